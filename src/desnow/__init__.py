@@ -1,0 +1,48 @@
+"""Take falling snow out of LiDAR scans.
+
+cloud = desnow.read("scan.bin")
+desnow.write("clean.bin", cloud[~desnow.detect(cloud)])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from desnow.cloud import PointCloud as PointCloud
+    from desnow.errors import DesnowError as DesnowError
+    from desnow.io.formats import read as read
+    from desnow.io.formats import write as write
+    from desnow.io.labels import read_labels as read_labels
+    from desnow.io.labels import write_labels as write_labels
+    from desnow.methods.base import Method as Method
+    from desnow.methods.registry import detect as detect
+    from desnow.methods.registry import load_method as load_method
+    from desnow.methods.registry import score as score
+    from desnow.methods.voting import vote as vote
+
+# Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
+_MODULES = {
+    "DesnowError": "errors",
+    "Method": "methods.base",
+    "PointCloud": "cloud",
+    "detect": "methods.registry",
+    "load_method": "methods.registry",
+    "read": "io.formats",
+    "read_labels": "io.labels",
+    "score": "methods.registry",
+    "vote": "methods.voting",
+    "write": "io.formats",
+    "write_labels": "io.labels",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

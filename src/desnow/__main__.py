@@ -1,0 +1,3 @@
+from desnow.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The `desnow` command. Commands import the library only when run, so that help is instant."""
+
+import sys
+
+import typer
+
+from desnow.cli import clean, demo, evaluate, info, methods, prepare, tune
+from desnow.cli.console import complain, show_library_notes
+from desnow.errors import DesnowError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    clean.clean,
+    demo.demo,
+    info.info,
+    methods.methods,
+    evaluate.evaluate,
+    tune.tune,
+    prepare.prepare,
+):
+    app.command(no_args_is_help=command not in (demo.demo, methods.methods))(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"desnow {version('desnow')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Take falling snow out of LiDAR scans.
+
+    \b
+      desnow clean scan.bin -o clean.bin
+      desnow clean winter/ -o out/
+      desnow evaluate wads/ --method dror --method lior-dsor
+    """
+    show_library_notes()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="desnow")
+    except DesnowError as error:
+        complain(str(error))
+        sys.exit(1)

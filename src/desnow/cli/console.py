@@ -1,0 +1,72 @@
+"""Results go to standard output; progress, notes and errors go to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def plain(text: object) -> str:
+    """Text that a terminal cannot mistake for a command, whatever a file's name holds."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def say(text: str) -> None:
+    print(plain(text))
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def complain(text: str) -> None:
+    note(f"error: {text}")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def show_library_notes() -> None:
+    logger = logging.getLogger("desnow")
+    logger.handlers = [_Notes()]
+    logger.setLevel(logging.INFO)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text to the left and numbers to the right, never wrapped or cut."""
+    body = list(rows)
+    cells = [[_cell(value) for value in row] for row in (header, *body)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    is_text = [isinstance(value, str) for value in (body[0] if body else header)]
+    for row in cells:
+        columns = zip(row, widths, is_text, strict=True)
+        print("  ".join(c.ljust(w) if text else c.rjust(w) for c, w, text in columns).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else plain(value)
+
+
+def progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+    """Show a bar on a terminal, and a line for each tenth in a log."""
+    if total > 1 and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        yield from track(items, description, total, console=Console(stderr=True), transient=True)
+        return
+    for done, item in enumerate(items, start=1):
+        if total >= 20 and done * 10 // total > (done - 1) * 10 // total:
+            note(f"{description}: {done:,} of {total:,}")
+        yield item

@@ -1,0 +1,99 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from desnow.cli import options
+from desnow.cli.console import note, print_json, print_table, progress, say
+
+if TYPE_CHECKING:
+    from desnow.evaluation.evaluate import Result
+    from desnow.evaluation.metrics import Confusion
+
+_SCORES = ("Precision", "Recall", "F1", "IoU")
+
+
+def evaluate(
+    dataset: options.Dataset,
+    method: options.Methods = None,
+    settings: options.Settings = None,
+    preset: options.Preset = None,
+    vote: options.VoteRule = None,
+    vote_weights: options.VoteWeights = None,
+    predictions: Annotated[
+        list[Path] | None, Option(help="A folder of another tool's label files. May be repeated.")
+    ] = None,
+    predicted_label: Annotated[
+        list[int] | None, Option(help="Snow's class in --predictions, if not 1 or the data set's.")
+    ] = None,
+    split: options.Split = None,
+    drives: options.Drives = None,
+    snow_labels: options.SnowLabels = None,
+    origin: options.OriginText = None,
+    columns: options.Columns = None,
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score methods against labels: overall, by range and by drive.
+
+    \b
+      desnow evaluate wads/ --split thesis-test -m dsor -m dsor:preset=original
+      desnow evaluate wads/ --predictions their-output/
+    """
+    from desnow.batch.workers import run_each
+    from desnow.datasets.semantic_kitti import find_samples
+    from desnow.evaluation.evaluate import Predictions, ScoringJob, pool
+
+    given = options.parse_settings(settings, preset=preset, threads=threads)
+    methods = options.build_methods(method, given) if method or given or not predictions else {}
+    if vote or vote_weights:
+        methods[f"{vote or 'weighted'} vote"] = options.build_vote(methods, vote, vote_weights)
+    files = {
+        str(root): Predictions(root, tuple(predicted_label or ())) for root in predictions or ()
+    }
+    samples = find_samples(
+        dataset,
+        split=split,
+        drives=drives or (),
+        snow_classes=snow_labels or (),
+        columns=columns,
+        origin=options.parse_origin(origin),
+    )
+    job = ScoringJob({**methods, **files})
+    results = pool(progress(run_each(job, samples), len(samples), "Scoring"))
+
+    counts = next(iter(results.values())).overall
+    if not counts.snow:
+        note(f"note: no point has the class {samples[0].snow_classes[0]}; see --snow-label")
+    if as_json:
+        scores = {name: result.as_dict() for name, result in results.items()}
+        print_json({"dataset": str(dataset), "scans": len(samples), "methods": scores})
+    else:
+        say(
+            f"{len(samples):,} scans, {counts.points:,} distinct rows, {counts.snow:,} of them snow"
+        )
+        _print_tables(results)
+
+
+def _scores(counts: "Confusion") -> list[float | None]:
+    return [counts.precision, counts.recall, counts.f1, counts.iou]
+
+
+def _print_tables(results: "dict[str, Result]") -> None:
+    print()
+    print_table(
+        ["Method", *_SCORES, "ms/scan"],
+        ([name, *_scores(result.overall), result.milliseconds] for name, result in results.items()),
+    )
+    for title in ("Range", "Drive"):
+        print()
+        print_table(
+            ["Method", title, *_SCORES, "Snow"],
+            (
+                [name, part, *_scores(counts), counts.snow]
+                for name, result in results.items()
+                for part, counts in (
+                    result.by_range.items() if title == "Range" else sorted(result.by_drive.items())
+                )
+            ),
+        )

@@ -1,0 +1,109 @@
+"""Options that several commands share, and their translation into the library's terms."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from desnow.errors import DesnowError, unknown
+
+if TYPE_CHECKING:
+    from desnow.cloud import Origin
+    from desnow.methods.base import Method
+
+Methods = Annotated[
+    list[str] | None,
+    Option(
+        "--method",
+        "-m",
+        metavar="NAME[:KEY=VALUE,...]",
+        help="A name from `desnow methods`, or a file from `desnow tune`. May be repeated.",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A parameter for every method that has it."),
+]
+Preset = Annotated[str | None, Option(help="Published parameters: thesis or original.")]
+VoteRule = Annotated[
+    str | None, Option("--vote", metavar="RULE", help="unanimous, majority or weighted.")
+]
+VoteWeights = Annotated[
+    str | None, Option(metavar="W,W,...", help="Each method's weight in a weighted vote.")
+]
+Threads = Annotated[int | None, Option(min=1, help="Threads for each scan.")]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="x,y,z,...", help="The columns of files without a header; ring:u2 gives a type."
+    ),
+]
+OriginText = Annotated[
+    str | None,
+    Option("--origin", metavar="X,Y,Z", help="The sensor's place in the cloud's frame, in metres."),
+]
+Dataset = Annotated[Path, Argument(help="A SemanticKITTI-style folder of labelled scans.")]
+Split = Annotated[
+    str | None, Option(help="A WADS split: thesis- or later-, then train, val or test.")
+]
+Drives = Annotated[list[str] | None, Option("--drive", help="Only this drive. May be repeated.")]
+SnowLabels = Annotated[
+    list[int] | None,
+    Option(
+        "--snow-label", help="Snow's class: by default 110, or 1 in SnowyKITTI and after prepare."
+    ),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def parse_origin(text: str | None) -> "Origin | None":
+    from desnow.cloud import as_origin
+
+    return None if text is None else as_origin(text.replace(",", " ").split())
+
+
+def parse_settings(pairs: Iterable[str] | None, **options: object) -> dict[str, Any]:
+    """KEY=VALUE pairs, with those of the options that were given."""
+    settings: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise DesnowError(f"a parameter is written KEY=VALUE, not {pair!r}")
+        settings[key.strip().replace("-", "_")] = value.strip()
+    return settings
+
+
+def parse_method(text: str) -> tuple[str, dict[str, Any]]:
+    """The name or file, and the parameters after its colon."""
+    name, colon, pairs = text.rpartition(":")
+    if not colon or Path(text).is_file() or (text.lower().endswith(".json") and "=" not in pairs):
+        return text, {}
+    return name, parse_settings(pairs.split(","))
+
+
+def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dict[str, Method]":
+    """Methods by the text that named them. Each takes the settings that it knows."""
+    from desnow.methods.registry import DEFAULT, make_method, parameter_names
+
+    methods, known = {}, {}
+    for text in texts or [DEFAULT]:
+        name, own = parse_method(text)
+        names = parameter_names(type(make_method(name)))
+        known |= dict.fromkeys(names)
+        shared = {key: value for key, value in settings.items() if key in names}
+        methods[text] = make_method(name, **shared | own)
+    for key in settings:
+        if key not in known:
+            raise unknown(f"{' or '.join(methods)} parameter", key, known)
+    return methods
+
+
+def build_vote(methods: "dict[str, Method]", rule: str | None, weights: str | None) -> "Method":
+    from desnow.methods.voting import vote
+
+    members = list(methods.values())
+    shares: Any = weights.split(",") if weights else None
+    chosen: Any = rule or "weighted"
+    return vote(members, chosen, weights=shares, threads=members[0].threads)

@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from desnow.cli import options
+from desnow.cli.console import print_json, progress, say
+from desnow.errors import DesnowError
+
+
+def tune(
+    dataset: options.Dataset,
+    method: Annotated[str, Option("--method", "-m", help="The method to start from.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The file to write; by default METHOD.json.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Hold a parameter at a value.")
+    ] = None,
+    preset: options.Preset = None,
+    trials: Annotated[int, Option(min=1, help="Sets of parameters to try.")] = 200,
+    scans: Annotated[int, Option(min=1, help="Use at most this many scans, evenly spread.")] = 20,
+    seed: Annotated[int, Option(min=0, help="The search's random seed.")] = 0,
+    split: options.Split = None,
+    drives: options.Drives = None,
+    snow_labels: options.SnowLabels = None,
+    origin: options.OriginText = None,
+    columns: options.Columns = None,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Fit a filter's parameters to labelled scans.
+
+    \b
+      desnow tune wads/ --split thesis-train --method dror -o dror.json
+      desnow clean winter/ -o out/ --method dror.json
+    """
+    from desnow.datasets.semantic_kitti import find_samples, spread_over
+    from desnow.evaluation import tuning
+    from desnow.io.atomic import already_exists
+    from desnow.methods.parameter_file import write_parameters
+
+    given = options.parse_settings(settings, preset=preset, threads=threads)
+    (start,) = options.build_methods([method], given).values()
+    output = output or Path(f"{start.name}.json")
+    if output.suffix.lower() != ".json":
+        raise DesnowError(f"{output}: a parameter file's name must end in .json")
+    if output.exists() and not overwrite:
+        raise already_exists(output)
+    samples = find_samples(
+        dataset,
+        split=split,
+        drives=drives or (),
+        snow_classes=snow_labels or (),
+        columns=columns,
+        origin=options.parse_origin(origin),
+    )
+    samples = spread_over(samples, scans)
+    fixed = {*given, *options.parse_method(method)[1]}
+    fits = tuning.tune(start, samples, trials=trials, fixed=fixed, seed=seed)
+    first, *_, best = progress(fits, trials + 1, "Tuning")
+
+    fitted = {"scans": len(samples), "f1_before": first.f1, "f1": best.f1}
+    write_parameters(output, best.method, fitted, overwrite=overwrite)
+    if as_json:
+        print_json({"method": start.name, "parameters": best.method.settings(), **fitted})
+        return
+    say(f"F1 on the {len(samples)} scans used: {first.f1:.2f} before, {best.f1:.2f} after.")
+    for name, value in best.method.settings().items():
+        if value != getattr(start, name):
+            say(f"  {name}: {getattr(start, name):g} -> {value:g}")
+    say(f"Wrote {output}. Use it as --method {output}, and score it on other scans.")

@@ -1,0 +1,145 @@
+"""Data sets laid out as SemanticKITTI is: `[sequences/]DRIVE/{velodyne,labels}/FRAME.*`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Mask, Origin, PointCloud
+from desnow.datasets.wads import in_split
+from desnow.errors import DesnowError, concerning
+from desnow.io.atomic import atomic
+from desnow.io.formats import is_scan, read, stem
+from desnow.io.labels import CLASS_BITS, read_labels
+
+WADS_SNOW = 110
+
+_MANIFEST = "dataset.json"
+_MANIFEST_VERSION = 1
+# Folders of scans, with their labels' folder and snow's class. The first is SnowyKITTI's.
+_FOLDERS = {"snow_velodyne": ("snow_labels", 1), "velodyne": ("labels", WADS_SNOW)}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A labelled scan, not yet read."""
+
+    drive: str
+    scan: Path
+    labels: Path
+    snow_classes: tuple[int, ...]
+    columns: str | None = None
+    origin: Origin | None = None
+
+    def read(self) -> tuple[PointCloud, Mask]:
+        """The cloud, and which of its rows are labelled snow."""
+        cloud = read(self.scan, columns=self.columns, origin=self.origin)
+        return cloud, has_class(read_labels(self.labels, len(cloud)), self.snow_classes)
+
+
+def has_class(labels: NDArray[np.uint32], classes: Sequence[int]) -> Mask:
+    return np.isin(labels & CLASS_BITS, classes)
+
+
+def find_samples(
+    root: Path,
+    *,
+    split: str | None = None,
+    drives: Sequence[str] = (),
+    snow_classes: Sequence[int] = (),
+    columns: str | None = None,
+    origin: Origin | None = None,
+) -> list[Sample]:
+    """The labelled scans of a data set, of one drive, or of a plain folder of scans and labels."""
+    with concerning(root):
+        found = _drives(root)
+        wanted = {name.lstrip("0") for name in drives}
+        if missing := wanted - {name.lstrip("0") for name in found}:
+            raise DesnowError(f"has no drive {min(missing)}, only {', '.join(found)}")
+        samples = []
+        for drive, (scans, labels, usual_class) in found.items():
+            if (wanted and drive.lstrip("0") not in wanted) or (
+                split and not in_split(drive, split)
+            ):
+                continue
+            classes = tuple(snow_classes or [_stated_class(scans) or usual_class])
+            samples += [
+                Sample(drive, scan, labels / f"{stem(scan)}.label", classes, columns, origin)
+                for scan in sorted(filter(is_scan, scans.iterdir()))
+            ]
+        if not samples:
+            chosen = f"the split {split}" if split else "the chosen drives"
+            raise DesnowError(f"has no scans in {chosen}; its drives are {', '.join(found)}")
+    for sample in samples:
+        if not sample.labels.is_file():
+            raise DesnowError(f"{sample.scan}: has no labels; expected {sample.labels}")
+    return samples
+
+
+def spread_over(samples: list[Sample], most: int) -> list[Sample]:
+    """At most so many of the samples, evenly spaced."""
+    count = min(most, len(samples))
+    return [samples[index * len(samples) // count] for index in range(count)]
+
+
+def _drives(root: Path) -> dict[str, tuple[Path, Path, int]]:
+    """For each drive: its folder of scans, its folder of labels, and snow's usual class."""
+    top = root / "sequences" if (root / "sequences").is_dir() else root
+    found: dict[str, tuple[Path, Path, int]] = {}
+    for drive in (top.resolve(), *sorted(top.iterdir())):
+        for scans, (labels, snow_class) in _FOLDERS.items():
+            if (drive / scans).is_dir():
+                found.setdefault(drive.name, (drive / scans, drive / labels, snow_class))
+    if not found and any(root.glob("*.label")):
+        return {root.resolve().name: (root, root, WADS_SNOW)}
+    if not found:
+        inner = sorted(str(folder.parent) for folder in root.glob("*/sequences"))
+        raise DesnowError(
+            "is not a data set: expected [sequences/]DRIVE/velodyne/ beside labels/"
+            + (f". Choose one of: {', '.join(inner)}" if inner else "")
+        )
+    return found
+
+
+def _stated_class(scans: Path) -> int | None:
+    """Snow's class by the manifest that `prepare` left in this folder or in one just above."""
+    for folder in scans.resolve().parents[:3]:
+        if (folder / _MANIFEST).is_file():
+            try:
+                manifest = json.loads((folder / _MANIFEST).read_bytes())
+            except ValueError as error:
+                raise DesnowError(f"{folder / _MANIFEST} is not valid JSON: {error}") from error
+            match manifest:
+                case {"format": "desnow-dataset", "version": 1, "snow_label": int(snow_class)}:
+                    return snow_class
+                case {"format": "desnow-dataset"}:
+                    raise DesnowError(f"{folder / _MANIFEST} is damaged, or needs a newer desnow")
+    return None
+
+
+def write_manifest(root: Path, snow_class: int, *, overwrite: bool) -> None:
+    """Record which class is snow, so that nobody has to remember it."""
+    manifest = {"format": "desnow-dataset", "version": _MANIFEST_VERSION, "snow_label": snow_class}
+    with atomic(root / _MANIFEST, overwrite=overwrite) as partial:
+        partial.write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def prediction_path(scan: Path) -> Path:
+    """Where SemanticKITTI's tools expect a scan's predicted labels, from the same root."""
+    folder = scan.parent.with_name("predictions") if scan.parent.name in _FOLDERS else scan.parent
+    return folder / f"{stem(scan)}.label"
+
+
+def find_predictions(root: Path, sample: Sample) -> Path:
+    """Another tool's labels for a sample, in any of the usual layouts."""
+    drives = [root / "sequences" / sample.drive, root / sample.drive, root]
+    folders = [drive / name for drive in drives for name in ("predictions", "labels", "")]
+    for folder in folders:
+        if (folder / sample.labels.name).is_file():
+            return folder / sample.labels.name
+    raise DesnowError(
+        f"{sample.scan}: has no prediction; expected {folders[0] / sample.labels.name}"
+    )

@@ -1,0 +1,34 @@
+"""What the library raises for bad input, and helpers that word its messages."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class DesnowError(Exception):
+    """Something is wrong with the input. The message names the cause and, if it can, a remedy."""
+
+
+class DesnowWarning(UserWarning):
+    """The work was done, with a loss that the caller should know of."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> DesnowError:
+    """The error for a name that is not among the known ones."""
+    choices = list(known)
+    close = get_close_matches(str(name).lower(), choices, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return DesnowError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}")
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Put a file's name before the errors of a block, and turn system errors into ours."""
+    try:
+        yield
+    except OSError as error:
+        raise DesnowError(f"{subject}: {error.strerror or error}") from error
+    except DesnowError as error:
+        if str(error).startswith(f"{subject}: "):
+            raise
+        raise DesnowError(f"{subject}: {error}") from error

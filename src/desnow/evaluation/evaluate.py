@@ -1,0 +1,119 @@
+"""Scoring methods, and other tools' predictions, over a data set's distinct rows."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from desnow.cloud import Mask, PointCloud
+from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
+from desnow.errors import DesnowError, concerning
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.scan import Scan
+from desnow.io.labels import read_labels
+from desnow.methods.base import Method
+
+_EDGES = (0, 5, 10, 20, 40)
+BANDS = (*(f"{near}-{far} m" for near, far in pairwise(_EDGES)), f"{_EDGES[-1]}+ m")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A folder of another tool's label files."""
+
+    root: Path
+    snow_classes: tuple[int, ...] = ()
+    """Without these, a file of only 0 and 1 is a mask, and any other has the data set's classes."""
+
+    def read(self, sample: Sample, rows: int) -> Mask:
+        labels = read_labels(find_predictions(self.root, sample), rows)
+        usual = (1,) if labels.max(initial=0) <= 1 else sample.snow_classes
+        return has_class(labels, self.snow_classes or usual)
+
+
+@dataclass(frozen=True)
+class ScanScore:
+    bands: Sequence[Confusion]
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class ScoringJob:
+    """Scores every contestant on one sample."""
+
+    contestants: Mapping[str, Method | Predictions]
+
+    def __call__(self, sample: Sample) -> dict[str, ScanScore]:
+        cloud, labelled = sample.read()
+        scan = Scan(cloud)
+        snow = scan.to_points(labelled)
+        band_of_point = np.digitize(scan.ranges, _EDGES[1:])
+        bands = [band_of_point == band for band in range(len(BANDS))]
+        scores = {}
+        for name, contestant in self.contestants.items():
+            rows, seconds = _predict(contestant, sample, cloud)
+            predicted = scan.to_points(rows)
+            scores[name] = ScanScore([Confusion.of(predicted[b], snow[b]) for b in bands], seconds)
+        return scores
+
+
+def _predict(
+    contestant: Method | Predictions, sample: Sample, cloud: PointCloud
+) -> tuple[Mask, float | None]:
+    if isinstance(contestant, Predictions):
+        return contestant.read(sample, len(cloud)), None
+    with concerning(sample.scan):
+        contestant.warm_up()
+        start = time.perf_counter()
+        return contestant.detect(cloud), time.perf_counter() - start
+
+
+@dataclass
+class Result:
+    """One contestant's pooled counts."""
+
+    by_drive: dict[str, Confusion] = field(default_factory=lambda: defaultdict(Confusion))
+    by_range: dict[str, Confusion] = field(default_factory=lambda: defaultdict(Confusion))
+    seconds: list[float] = field(default_factory=list)
+
+    def add(self, drive: str, score: ScanScore) -> None:
+        for band, counts in zip(BANDS, score.bands, strict=True):
+            self.by_drive[drive] += counts
+            self.by_range[band] += counts
+        self.seconds += [] if score.seconds is None else [score.seconds]
+
+    @property
+    def overall(self) -> Confusion:
+        return sum(self.by_range.values(), Confusion())
+
+    @property
+    def milliseconds(self) -> float | None:
+        """The median time for a scan, from its rows in memory to their mask."""
+        return 1000 * median(self.seconds) if self.seconds else None
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **self.overall.as_dict(),
+            "ms_per_scan": self.milliseconds,
+            "by_drive": {name: self.by_drive[name].as_dict() for name in sorted(self.by_drive)},
+            "by_range": {name: counts.as_dict() for name, counts in self.by_range.items()},
+        }
+
+
+def pool(
+    outcomes: Iterable[tuple[Sample, dict[str, ScanScore] | DesnowError]],
+) -> dict[str, Result]:
+    """Each contestant's result. A failed scan is an error: a score over the rest would mislead."""
+    results: dict[str, Result] = defaultdict(Result)
+    for sample, scores in outcomes:
+        if isinstance(scores, DesnowError):
+            raise scores
+        for name, score in scores.items():
+            results[name].add(sample.drive, score)
+    return dict(results)

@@ -1,0 +1,81 @@
+"""Fitting a method's parameters to labelled scans."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from desnow.cloud import Mask
+from desnow.datasets.semantic_kitti import Sample
+from desnow.errors import DesnowError
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.scan import Scan
+from desnow.methods.base import Method
+from desnow.methods.parameters import Parameter, parameters_of
+
+
+@dataclass(frozen=True)
+class Fit:
+    method: Method
+    f1: float
+
+
+def tune(
+    method: Method,
+    samples: Sequence[Sample],
+    *,
+    trials: int,
+    fixed: Collection[str] = (),
+    seed: int = 0,
+) -> Iterator[Fit]:
+    """Search for the highest F1. Gives the starting point, then the best so far after each trial.
+
+    F1 is a step function of parameters that trade off against each other. So each trial moves a
+    few of them at once, by a random factor that shrinks as the search goes on.
+    """
+    free = [
+        p for p in parameters_of(type(method)).values() if p.about.tuned and p.name not in fixed
+    ]
+    if not free:
+        raise DesnowError(f"{method.name} has no parameter left to tune")
+    scans = [_labelled_scan(sample, method.threads) for sample in samples]
+    if not any(snow.any() for _, snow in scans):
+        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+
+    def fit(candidate: Method) -> Fit:
+        counts = (Confusion.of(candidate.detect_points(scan), snow) for scan, snow in scans)
+        return Fit(candidate, sum(counts, Confusion()).f1 or 0.0)
+
+    random = np.random.default_rng(seed)
+    best = fit(method)
+    tried = {method}
+    yield best
+    for trial in range(trials):
+        reach = 0.3 * (0.02 / 0.3) ** (trial / trials)
+        moved = random.permutation(len(free))[: random.integers(1, 4)]
+        changes = {
+            free[i].name: _step(free[i], best.method, reach * random.normal()) for i in moved
+        }
+        candidate = replace(best.method, **changes)  # type: ignore[arg-type]
+        if candidate not in tried:
+            tried.add(candidate)
+            best = max(best, fit(candidate), key=lambda result: result.f1)
+        yield best
+
+
+def _labelled_scan(sample: Sample, threads: int | None) -> tuple[Scan, Mask]:
+    cloud, snow = sample.read()
+    scan = Scan(cloud, threads)
+    return scan, scan.to_points(snow)
+
+
+def _step(parameter: Parameter, method: Method, share: float) -> float:
+    """A parameter's value, moved by a share of its span on a logarithmic scale."""
+    assert parameter.about.tuned
+    low, high = parameter.about.tuned
+    value = max(getattr(method, parameter.name), low)
+    moved = value * (high / low) ** share
+    if parameter.kind is int:
+        moved = math.ceil(moved) if share > 0 else math.floor(moved)
+    return float(f"{min(max(moved, low), high):.3g}")

@@ -1,0 +1,1 @@
+"""Spatial indexes and searches: the Numba kernels."""

@@ -1,0 +1,43 @@
+"""How kernels are compiled and cached."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use. It runs without the GIL and is cached on disk."""
+    try:
+        return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
+    except RuntimeError:  # Neither the package nor the user's cache folder is writable.
+        return cast(Function, numba.njit(function, **_OPTIONS))
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into the kernels that call it. It may not allocate arrays."""
+    # Without the runtime, passing an array costs no atomic reference count.
+    return cast(Function, numba.njit(function, forceinline=True, _nrt=False, **_OPTIONS))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains, once, why a call takes seconds. Loading from the cache does not trigger it."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].__module__.startswith("desnow."):
+            self.announced = True
+            logging.getLogger(__name__).info("Compiling for this machine; later runs start fast.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

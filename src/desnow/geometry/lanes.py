@@ -1,0 +1,181 @@
+"""A SIMD value for kernels: 64 bytes of floats that are computed on at once.
+
+Numba vectorises simple loops only. With this type a kernel keeps vectors in registers across
+branches, as a tree search must. LLVM lowers it to what the processor has: one AVX-512 register,
+two AVX2 ones or four NEON ones. Arithmetic is plain IEEE, so every processor agrees.
+
+Lanes support `+ - * /`, with each other and with a scalar on the right. Loads and stores take
+an offset into the flat memory of a C-contiguous array, and check no bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+Lanes: TypeAlias = Any
+
+_BITS = 512
+DOUBLES = _BITS // 64
+SINGLES = _BITS // 32
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.count = _BITS // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _repeat(builder: Any, scalar: Any, count: int) -> Any:
+    blank = ir.VectorType(scalar.type, count)(ir.Undefined)
+    first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), count)(None))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: _LanesType) -> Any:
+    if given == lanes:
+        return value
+    return _repeat(builder, context.cast(builder, value, given, lanes.dtype), lanes.count)
+
+
+def _lanewise(emit: Callable[..., Any], result: Any = None) -> Callable[..., Any]:
+    """An operation on lanes and a second operand, which is repeated if it is a scalar."""
+
+    def typer(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, args[0], _as_lanes(context, builder, args[1], right, left))
+
+        return (result or left)(left, right), generate
+
+    return intrinsic(typer)  # type: ignore[no-any-return]
+
+
+def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    operation = _lanewise(emit)
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
+        return (lambda left, right: operation(left, right)) if type(left) is _LanesType else None
+
+    overload(symbol)(choose)
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+
+
+def _count_less(builder: Any, left: Any, right: Any) -> Any:
+    mask = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(left.type.count))
+    return builder.ctpop(builder.zext(mask, ir.IntType(64)))
+
+
+def _smaller(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+minimum = _lanewise(_smaller)
+"""Where either operand is NaN, the second is the result. The same holds for `maximum`."""
+maximum = _lanewise(_larger)
+count_less = _lanewise(_count_less, types.int64)
+"""In how many lanes the first operand is less than the second."""
+less = _lanewise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
+"""1 in the lanes where the first operand is less than the second, and 0 in the others."""
+
+
+def _llvm_call(builder: Any, name: str, *operands: Any) -> Any:
+    vector = operands[0].type
+    full_name = f"llvm.{name}.v{vector.count}f{_BITS // vector.count}"
+    signature = ir.FunctionType(vector, [vector] * len(operands))
+    function = cgutils.get_or_insert_function(builder.module, signature, full_name)
+    return builder.call(function, operands)
+
+
+def _unary(name: str) -> Callable[[Lanes], Lanes]:
+    def typer(_: Any, lanes: Any) -> Any:
+        return lanes(lanes), lambda context, builder, _, args: _llvm_call(builder, name, *args)
+
+    return intrinsic(typer)  # type: ignore[no-any-return]
+
+
+absolute = _unary("fabs")
+sqrt = _unary("sqrt")
+
+
+def _reduction(emit: Callable[..., Any]) -> Callable[[Lanes], float]:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (vector,) = args
+        while half := vector.type.count // 2:
+            indices = ir.VectorType(ir.IntType(32), half)
+            lower = builder.shuffle_vector(vector, vector, indices(list(range(half))))
+            upper = builder.shuffle_vector(vector, vector, indices(list(range(half, 2 * half))))
+            vector = emit(builder, lower, upper)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return intrinsic(lambda _, lanes: (lanes.dtype(lanes), generate))  # type: ignore[no-any-return]
+
+
+lowest = _reduction(_smaller)
+highest = _reduction(_larger)
+
+
+def _address(context: Any, builder: Any, array: Any, args: Any, count: int) -> Any:
+    data = context.make_array(array)(context, builder, args[0]).data
+    vector = ir.VectorType(context.get_value_type(array.dtype), count)
+    return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """Lanes of the array's own type, from `offset` on."""
+    lanes = _LanesType(array.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args, lanes.count), align=1)
+
+    return lanes(array, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Write lanes into an array of their type, from `offset` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, args, lanes.count), align=1)
+
+    return types.none(array, types.intp, _LanesType(array.dtype)), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def repeat(_: Any, scalar: Any) -> Any:
+    """Lanes that all hold one float."""
+    lanes = _LanesType(scalar)
+    return lanes(scalar), lambda context, builder, _, args: _repeat(builder, args[0], lanes.count)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def with_low_bits(_: Any, lanes: Any, mask: Any, bits: Any) -> Any:
+    """Lanes of float64 whose mantissa bits under `mask` are replaced by `bits`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = builder.bitcast(args[0], ir.VectorType(ir.IntType(64), DOUBLES))
+        kept = builder.and_(words, _repeat(builder, builder.not_(args[1]), DOUBLES))
+        return builder.bitcast(builder.or_(kept, _repeat(builder, args[2], DOUBLES)), args[0].type)
+
+    return lanes(lanes, types.int64, types.int64), generate

@@ -1,0 +1,117 @@
+"""Exact neighbour queries among a tree's own points. A point is never its own neighbour."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Doubles, Mask
+from desnow.geometry import lanes
+from desnow.geometry.jit import inline, kernel
+from desnow.geometry.packets import WIDTH, Packet, aim, new_packet, reduced, search
+from desnow.geometry.threads import share
+from desnow.geometry.tree import Indices, Nodes, Tree
+
+Distance = Literal["l1", "l2"]
+
+_GRAIN = 3_000
+
+
+def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:
+    """Each point's mean distance to its `k` nearest. The tree must hold more than `k` points."""
+    means = np.empty(len(tree))
+    share(
+        lambda start, stop: _mean_distances(tree.nodes, start, stop, k, distance == "l1", means),
+        len(tree),
+        tree.threads,
+        _GRAIN,
+    )
+    return means
+
+
+def are_isolated(
+    tree: Tree, among: Mask, radius: float | Doubles, min_neighbours: int, distance: Distance
+) -> Mask:
+    """Which of the points `among` have fewer than `min_neighbours` within the radius, inclusive.
+
+    `radius` is one for all, or one for each of the tree's points.
+    """
+    radii = np.broadcast_to(np.asarray(radius, np.float64), len(tree))
+    points = np.flatnonzero(among)
+    isolated = np.zeros(len(tree), np.bool_)
+    share(
+        lambda start, stop: _are_isolated(
+            tree.nodes, points[start:stop], radii, min_neighbours, distance == "l1", isolated
+        ),
+        len(points),
+        tree.threads,
+        _GRAIN,
+    )
+    return isolated
+
+
+@kernel
+def _mean_distances(nodes: Nodes, start: int, stop: int, k: int, l1: bool, means: Doubles) -> None:
+    packet = new_packet(nodes, k)
+    for first in range(start, stop, WIDTH):
+        for lane in range(WIDTH):
+            aim(packet, lane, nodes, min(first + lane, stop - 1), np.inf)
+        search(packet, nodes, l1, False, False)
+        total = lanes.repeat(0.0)
+        for rank in range(1, k + 1):
+            found = lanes.load(packet.best, rank * WIDTH)
+            total = total + (found if l1 else lanes.sqrt(found))
+        lanes.store(packet.best, 0, total / k)
+        for lane in range(min(WIDTH, stop - first)):
+            means[first + lane] = packet.best[0, lane]
+
+
+@inline
+def _count_beside(nodes: Nodes, point: int, limit: float, l1: bool) -> int:
+    """How many of the points stored beside one, itself included, are within `limit` of it."""
+    xyz = nodes.coordinates
+    row = xyz.shape[1]
+    count = 0
+    column = np.uint64(point)
+    for side in range(2):
+        first = max(point - WIDTH, 0) + side * WIDTH
+        x = lanes.load(xyz, first) - xyz[0, column]
+        y = lanes.load(xyz, first + row) - xyz[1, column]
+        z = lanes.load(xyz, first + 2 * row) - xyz[2, column]
+        count += lanes.count_less(reduced(x, y, z, l1), limit)
+    return count
+
+
+@inline
+def _exclusive_limit(radius: float, l1: bool) -> float:
+    """The least reduced distance that lies outside the radius."""
+    inclusive = np.float64(min(radius if l1 else radius * radius, 1e300))
+    return np.int64(inclusive.view(np.int64) + 1).view(np.float64)  # type: ignore[return-value]
+
+
+@kernel
+def _are_isolated(
+    nodes: Nodes,
+    points: NDArray[np.intp],
+    radii: Doubles,
+    min_neighbours: int,
+    l1: bool,
+    isolated: Mask,
+) -> None:
+    # Most points lie on a surface, and find their neighbours right beside them in memory.
+    doubtful = np.empty(len(points), np.int32)
+    count = 0
+    for point in points:
+        limit = _exclusive_limit(radii[np.uint64(point)], l1)
+        doubtful[np.uint64(count)] = point
+        count += _count_beside(nodes, point, limit, l1) <= min_neighbours
+
+    packet = new_packet(nodes, min_neighbours)
+    for first in range(0, count, WIDTH):
+        for lane in range(WIDTH):
+            point = doubtful[min(first + lane, count - 1)]
+            aim(packet, lane, nodes, point, _exclusive_limit(radii[point], l1))
+        search(packet, nodes, l1, False, True)
+        for lane in range(min(WIDTH, count - first)):
+            point = doubtful[first + lane]
+            isolated[point] = packet.best[-1, lane] == _exclusive_limit(radii[point], l1)

@@ -1,0 +1,104 @@
+"""The step before every method: from a cloud's rows to its distinct measurements, and back."""
+
+import math
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud
+from desnow.geometry.jit import kernel
+from desnow.geometry.threads import default_threads
+from desnow.geometry.tree import Indices, build_tree
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class Scan:
+    """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
+
+    Rows that are no measurement (not finite, or at the sensor's origin) have no point.
+    """
+
+    def __init__(self, cloud: PointCloud, threads: int | None = None) -> None:
+        self.cloud = cloud
+        self.tree = build_tree(
+            cloud.xyz, without=cloud.origin, threads=threads or default_threads()
+        )
+
+    def __len__(self) -> int:
+        return len(self.tree)
+
+    @property
+    def empty_rows(self) -> int:
+        return int(np.count_nonzero(self.tree.point_of_row < 0))
+
+    @property
+    def duplicate_rows(self) -> int:
+        return len(self.cloud) - len(self) - self.empty_rows
+
+    @cached_property
+    def ranges(self) -> Doubles:
+        """Each point's distance from the sensor."""
+        return _ranges(self.tree.nodes.coordinates, len(self), self.cloud.origin, 1.0)
+
+    @cached_property
+    def horizontal_ranges(self) -> Doubles:
+        """Each point's distance from the vertical through the sensor."""
+        return _ranges(self.tree.nodes.coordinates, len(self), self.cloud.origin, 0.0)
+
+    def largest(self, row_values: NDArray[Any]) -> NDArray[np.float32]:
+        """For each point, the largest value among its rows. NaN counts as infinity."""
+        values = np.asarray(row_values, np.float32).view()
+        values.flags.writeable = False
+        return _largest(values, self.tree.point_of_row, len(self))
+
+    def to_points(self, rows: Mask) -> Mask:
+        """The points that have a row in the mask."""
+        points = np.zeros(len(self) + 1, np.bool_)
+        points[self.tree.point_of_row[rows]] = True
+        return points[:-1]
+
+    def to_rows(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """For each row, its point's value; zero or False where it has no point."""
+        return _to_rows(values, self.tree.point_of_row)
+
+    def first_rows(self) -> NDArray[np.intp]:
+        """The first row of each point."""
+        first = np.empty(len(self) + 1, np.intp)
+        first[self.tree.point_of_row[::-1]] = np.arange(len(self.cloud))[::-1]
+        return first[:-1]
+
+
+@kernel
+def _ranges(coordinates: Doubles, count: int, origin: Origin, z_weight: float) -> Doubles:
+    ranges = np.empty(count)
+    for point in range(count):
+        x = coordinates[0, point] - origin[0]
+        y = coordinates[1, point] - origin[1]
+        z = (coordinates[2, point] - origin[2]) * z_weight
+        ranges[point] = math.sqrt(x * x + y * y + z * z)
+    return ranges
+
+
+@kernel
+def _largest(values: Floats, point_of_row: Indices, count: int) -> NDArray[np.float32]:
+    largest = np.full(count, -np.inf, np.float32)
+    for row in range(len(values)):
+        if point_of_row[row] >= 0:
+            point = np.uint64(point_of_row[row])
+            value = values[row] if values[row] == values[row] else np.float32(np.inf)
+            largest[point] = value if value > largest[point] else largest[point]
+    return largest
+
+
+@kernel
+def _to_rows(values: NDArray[Scalar], point_of_row: Indices) -> NDArray[Scalar]:
+    padded = np.zeros(len(values) + 1, values.dtype)
+    for point in range(len(values)):
+        padded[point + 1] = values[point]
+    rows = np.empty(len(point_of_row), values.dtype)
+    for row in range(len(rows)):
+        rows[row] = padded[np.uint64(point_of_row[row] + 1)]
+    return rows

@@ -1,0 +1,63 @@
+"""Running kernels on several threads.
+
+Numba's own `parallel=True` is not used: depending on the threading layer that it finds, it
+aborts the process either when two threads call it at once or after a fork.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+# Beyond this, waking a thread costs more than its share of a scan.
+_MOST_DEFAULT_THREADS = 8
+_SPANS_PER_THREAD = 4
+
+
+def default_threads() -> int:
+    """The number of threads to use when the caller names none."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_DEFAULT_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="desnow")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
+
+
+def run(task: Callable[[int], Result], count: int, threads: int) -> list[Result]:
+    """Call `task(index)` for each index under `count`, and give the results in order."""
+    waiting = deque(range(count))
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        while True:
+            try:
+                index = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = task(index)
+
+    helpers = [_pool().submit(work) for _ in range(min(threads, count) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():  # One that a busy pool has not begun is not waited for.
+            helper.result()
+    return [results[index] for index in range(count)]
+
+
+def share(task: Callable[[int, int], Result], count: int, threads: int, grain: int) -> list[Result]:
+    """Call `task(start, stop)` over `range(count)`, in several spans of at least `grain`."""
+    spans = min(_SPANS_PER_THREAD * threads, count // grain)
+    if threads == 1 or spans <= 1:
+        return [task(0, count)]
+    cuts = [count * span // spans for span in range(spans + 1)]
+    return run(lambda span: task(cuts[span], cuts[span + 1]), spans, threads)

@@ -1,0 +1,1 @@
+"""Ways to tell snow from the scene, all behind one interface."""

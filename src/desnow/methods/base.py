@@ -1,0 +1,62 @@
+"""The interface that every method has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
+from desnow.geometry.scan import Scan
+from desnow.methods.parameters import About, parameters_of
+
+Scores = NDArray[np.float32]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """Tells snow from the scene. A method never changes, so threads may share one.
+
+    A subclass judges the points of a `Scan`; `detect` and `score` carry that to the cloud's rows.
+    The first line of its docstring is its summary in `desnow methods`.
+    """
+
+    name: ClassVar[str]
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    threads: Annotated[int | None, About("threads to use; all cores, up to 8", 1, 1024)] = None
+
+    def __post_init__(self) -> None:
+        for name, parameter in parameters_of(type(self)).items():
+            object.__setattr__(self, name, parameter.check(getattr(self, name)))
+
+    @abstractmethod
+    def detect_points(self, scan: Scan) -> Mask:
+        """Which of the scan's points are snow."""
+
+    def score_points(self, scan: Scan) -> Scores:
+        """From 0 to 1, how surely each of the scan's points is snow."""
+        return self.detect_points(scan).astype(np.float32)
+
+    def detect(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Mask:
+        """True for each row that is snow."""
+        scan = Scan(as_cloud(cloud, origin), self.threads)
+        return scan.to_rows(self.detect_points(scan))
+
+    def score(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Scores:
+        """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""
+        scan = Scan(as_cloud(cloud, origin), self.threads)
+        return scan.to_rows(self.score_points(scan))
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that decides the result."""
+        names = [name for name in parameters_of(type(self)) if name != "threads"]
+        return {name: getattr(self, name) for name in names}
+
+    def warm_up(self) -> Self:
+        """Load or compile the kernels now, so that the first real scan is as quick as the rest."""
+        rows = np.random.default_rng(0).uniform(-10, 10, (300, 4)).astype(np.float32)
+        self.detect(PointCloud.from_array(rows))
+        return self

@@ -1,0 +1,102 @@
+"""LiOR, the filter that reads intensity, alone and joined with DSOR or DROR."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Mask
+from desnow.errors import DesnowError
+from desnow.geometry.neighbours import are_isolated
+from desnow.geometry.scan import Scan
+from desnow.methods.filters import Dror, Dsor, Filter, Neighbours, Radius
+from desnow.methods.parameters import About
+
+_USUAL_SCALES = (1.0, 255.0, 65535.0)
+# An intensity of 8/255, stored as float32, must still count as 8.
+_ROUNDING = 1 + 1e-6
+
+
+def intensity_scale(intensity: NDArray[Any]) -> float:
+    """The smallest of the usual scales that holds these intensities."""
+    peak = intensity.max(initial=0)
+    if not np.isfinite(peak):
+        peak = intensity[np.isfinite(intensity)].max(initial=0)
+    for scale in _USUAL_SCALES:
+        if peak <= scale * _ROUNDING:
+            return scale
+    raise DesnowError(f"intensities reach {peak:g}; state their scale with intensity_scale")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LowIntensity(Filter):
+    intensity_threshold: Annotated[
+        float, About("brightest snow, on a scale of 0–255", 0, 255, (0.05, 64))
+    ] = 0.066
+    intensity_scale: Annotated[
+        float | None, About("the scan's full intensity; else 1, 255 or 65535, by its peak", 1e-9)
+    ] = None
+    far_range: Annotated[float, About("metres beyond which every point counts as dim")] = 144.0
+
+    def detect_points(self, scan: Scan) -> Mask:
+        if self.iterations > 1 and self.intensity_scale is None:
+            # Settled now, since a pass may remove the brightest point.
+            scale = intensity_scale(self._intensity(scan))
+            return replace(self, intensity_scale=scale).detect_points(scan)
+        return super().detect_points(scan)
+
+    def _intensity(self, scan: Scan) -> NDArray[np.float32]:
+        if scan.cloud.intensity is None:
+            raise DesnowError(
+                f"{self.name} needs intensities, and the cloud has none; dror and dsor do not"
+            )
+        return scan.largest(scan.cloud.intensity)
+
+    def _dim_and_isolated(self, scan: Scan, among: Mask, radius: float, neighbours: int) -> Mask:
+        intensity = self._intensity(scan)
+        scale = self.intensity_scale or intensity_scale(intensity)
+        dim = intensity <= self.intensity_threshold * scale / 255 * _ROUNDING
+        candidates = among & (dim | (scan.ranges >= self.far_range))
+        return are_isolated(scan.tree, candidates, radius, neighbours, self.distance)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lior(_LowIntensity):
+    """Low-intensity outlier removal: dim points with few neighbours."""
+
+    name = "lior"
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"thesis": {}}
+
+    min_neighbours: Neighbours = 2
+    radius: Radius = 0.05
+
+    def outliers(self, scan: Scan, among: Mask) -> Mask:
+        return self._dim_and_isolated(scan, among, self.radius, self.min_neighbours)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LiorFirst(_LowIntensity):
+    """Hands LiOR's outliers on to the filter that follows it among a class's bases."""
+
+    lior_min_neighbours: Neighbours = Lior.min_neighbours
+    lior_radius: Radius = Lior.radius
+
+    def outliers(self, scan: Scan, among: Mask) -> Mask:
+        among = self._dim_and_isolated(scan, among, self.lior_radius, self.lior_min_neighbours)
+        return super().outliers(scan, among)  # type: ignore[safe-super]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiorDsor(_LiorFirst, Dsor):
+    """Points that both LiOR and DSOR call snow."""
+
+    name = "lior-dsor"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiorDror(_LiorFirst, Dror):
+    """Points that both LiOR and DROR call snow."""
+
+    name = "lior-dror"

@@ -1,0 +1,1 @@
+"""Weather and scenes made in code."""
