@@ -9,36 +9,44 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
 from desnow.errors import DesnowError, unknown
+from desnow.fields import AXES, USUAL_COLUMNS, default_columns, find_field, has_axes
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
+Rows: TypeAlias = NDArray[np.void]
 Origin: TypeAlias = tuple[float, float, float]
 
 MAX_POINTS = 50_000_000
-AXES = ("x", "y", "z")
-USUAL_COLUMNS = (*AXES, "intensity", "ring")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PointCloud:
     """A table with a row for each point. Index it with a field's name, a mask, indices or a slice.
 
-    `rows` is a one-dimensional structured array with at least the fields x, y and z, in metres.
-    `origin` is the sensor's place in the same frame. `header` holds what a file format needs to
-    write the cloud back as it was, under that format's name.
+    Field names match in any letter case, and by their usual aliases.
     """
 
-    rows: NDArray[np.void]
+    rows: Rows
+    """A one-dimensional structured array with at least the fields x, y and z, in metres."""
     origin: Origin = (0.0, 0.0, 0.0)
+    """The sensor's place in the cloud's frame."""
+    grid: tuple[int, int] | None = None
+    """The height and width of an organised cloud. Selecting rows drops it."""
     header: Mapping[str, Any] = field(default_factory=dict)
+    """What a file format needs to write the cloud back as it was."""
 
     def __post_init__(self) -> None:
-        if self.rows.ndim != 1 or not set(AXES) <= set(self.fields):
+        if self.rows.ndim != 1 or not has_axes(self.fields):
             raise DesnowError(
                 "a cloud needs one row for each point and the fields x, y and z, but has the "
                 f"shape {self.rows.shape} and the fields {list(self.fields)}"
             )
+        if any(self.rows.dtype[self._name(axis)].kind not in "fiu" for axis in AXES):
+            raise DesnowError("x, y and z must each be a single number")
+        if self.grid and self.grid[0] * self.grid[1] != len(self.rows):
+            raise DesnowError(f"a grid of {self.grid} does not fit {len(self.rows):,} rows")
         check_size(len(self.rows))
         object.__setattr__(self, "origin", as_origin(self.origin))
 
@@ -56,31 +64,20 @@ class PointCloud:
                 "expected a PointCloud or numbers of the shape (N, 3) or (N, 4), "
                 f"not {table.dtype} of the shape {table.shape}"
             )
-        check_size(len(table))
-        if columns is None:
-            if table.shape[1] > len(USUAL_COLUMNS):
-                raise DesnowError(
-                    f"an array of the shape {table.shape} is ambiguous: transpose it if its rows "
-                    "are x, y and z, or name its columns in PointCloud.from_array"
-                )
-            columns = USUAL_COLUMNS[: table.shape[1]]
-        if len(set(columns)) != len(columns) or len(columns) != table.shape[1]:
-            raise DesnowError(f"{table.shape[1]} columns need as many different names: {columns}")
-        layout = np.dtype([(name, table.dtype) for name in columns])
-        return cls(np.ascontiguousarray(table).view(layout).reshape(len(table)))
+        count, width = table.shape
+        check_size(count)
+        if columns is None and width > max(count, len(USUAL_COLUMNS)) and count >= 3:
+            raise DesnowError(f"the shape {table.shape} needs transposing: a row is a point")
+        names = columns or default_columns(width)
+        if len(set(names)) != len(names) or len(names) != width:
+            raise DesnowError(f"{width} columns need as many different names, not {list(names)}")
+        layout = np.dtype([(name, table.dtype) for name in names])
+        return cls(np.ascontiguousarray(table).view(layout).reshape(count))
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, ArrayLike]) -> "PointCloud":
         """Join arrays of one length, each keeping its type."""
-        arrays = {name: np.asarray(values) for name, values in fields.items()}
-        lengths = {array.shape[:1] for array in arrays.values()}
-        if len(lengths) != 1 or () in lengths:
-            raise DesnowError("every field needs one value for each point")
-        layout = [(name, array.dtype, array.shape[1:]) for name, array in arrays.items()]
-        rows = np.empty(lengths.pop(), layout)
-        for name, array in arrays.items():
-            rows[name] = array
-        return cls(rows)
+        return cls(pack({name: np.asarray(values) for name, values in fields.items()}))
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -89,21 +86,38 @@ class PointCloud:
     @property
     def xyz(self) -> Floats:
         """(N, 3) coordinates: float32 where that holds them exactly, otherwise float64."""
-        x, y, z = (self.rows[axis] for axis in AXES)
+        x, y, z = (self[axis] for axis in AXES)
         dtype = np.float32 if np.result_type(np.float32, x, y, z) == np.float32 else np.float64
-        layout = self.rows.dtype.fields or {}
-        offsets = [layout[axis][1] - layout["x"][1] for axis in AXES]
-        if x.dtype == y.dtype == z.dtype == dtype and offsets == [0, x.itemsize, 2 * x.itemsize]:
+        first, *others = ((self.rows.dtype.fields or {})[self._name(axis)][1] for axis in AXES)
+        adjacent = others == [first + x.itemsize, first + 2 * x.itemsize]
+        if adjacent and x.dtype == y.dtype == z.dtype == dtype:
             return as_strided(x, (len(x), 3), (x.strides[0], x.itemsize))
         return np.stack([x, y, z], axis=1, dtype=dtype)
 
     @property
     def intensity(self) -> NDArray[Any] | None:
         """The intensities as stored, or None if the cloud has none."""
-        return self["intensity"] if "intensity" in self.fields else None
+        return self["intensity"] if "intensity" in self else None
+
+    def without(self, unwanted: Mask) -> "PointCloud":
+        """The cloud less some rows. An organised one keeps its grid, and has them blanked."""
+        if not self.grid:
+            return self[~unwanted]
+        blanked = replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
+        x, y, z = (self[axis] for axis in AXES)
+        zeros, nans = (x == 0) & (y == 0) & (z == 0), np.isnan(x)
+        uses_zeros = np.count_nonzero(zeros) > np.count_nonzero(nans)
+        for axis in AXES:
+            blanked[axis][unwanted] = 0 if uses_zeros or self[axis].dtype.kind != "f" else np.nan
+        if "range" in self:  # Ouster's tools rebuild points from it; 0 is their missing echo.
+            blanked["range"][unwanted] = 0
+        return blanked
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __contains__(self, name: str) -> bool:
+        return find_field(name, self.fields) is not None
 
     @overload
     def __getitem__(self, key: str) -> NDArray[Any]: ...
@@ -111,21 +125,40 @@ class PointCloud:
     def __getitem__(self, key: slice | NDArray[Any] | list[int]) -> "PointCloud": ...
     def __getitem__(self, key: str | slice | NDArray[Any] | list[int]) -> Any:
         if isinstance(key, str):
-            if key not in self.fields:
-                raise unknown("field", key, self.fields)
-            return self.rows[key]
-        # NumPy selects opaque records several times faster than ones with fields.
-        records = self.rows.view(np.dtype((np.void, self.rows.itemsize)))
+            return self.rows[self._name(key)]
         try:
-            return replace(self, rows=np.atleast_1d(records[key]).view(self.rows.dtype))
+            selected = np.atleast_1d(_opaque(self.rows)[key])
         except IndexError as error:
             raise DesnowError(f"cannot select from {len(self)} rows: {error}") from error
+        return replace(self, rows=selected.view(self.rows.dtype), grid=None)
 
     def __repr__(self) -> str:
         return f"PointCloud({len(self)} rows of {', '.join(self.fields)})"
 
+    def _name(self, name: str) -> str:
+        if found := find_field(name, self.fields):
+            return found
+        raise unknown("field", name, self.fields)
+
 
 CloudLike: TypeAlias = PointCloud | ArrayLike
+
+
+def _opaque(rows: Rows) -> Rows:
+    """Rows as plain bytes, which NumPy copies with their padding and several times faster."""
+    return rows if rows.dtype.hasobject else rows.view(np.dtype((np.void, rows.itemsize)))
+
+
+def pack(columns: Mapping[str, NDArray[Any]]) -> Rows:
+    """Rows without padding from columns of one length."""
+    lengths = {values.shape[:1] for values in columns.values()}
+    if len(lengths) != 1 or () in lengths:
+        raise DesnowError("every field needs one value for each point")
+    layout = [(name, values.dtype, values.shape[1:]) for name, values in columns.items()]
+    rows = np.empty(lengths.pop(), layout)
+    for name, values in columns.items():
+        rows[name] = values
+    return rows
 
 
 def as_cloud(cloud: CloudLike, origin: ArrayLike | None = None) -> PointCloud:

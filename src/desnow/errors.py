@@ -3,6 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+_EXTRAS = {
+    "distributed": "dask",
+    "laspy": "las",
+    "lazrs": "las",
+    "lightning": "nn",
+    "rosbags": "ros",
+    "torch": "nn",
+}
 
 
 class DesnowError(Exception):
@@ -32,3 +43,17 @@ def concerning(subject: object) -> Iterator[None]:
         if str(error).startswith(f"{subject}: "):
             raise
         raise DesnowError(f"{subject}: {error}") from error
+
+
+def import_optional(module: str) -> ModuleType:
+    """Import a module that may need an extra, or say how to install that."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in _EXTRAS:
+            raise
+        raise DesnowError(
+            f"this needs {package}, which is not installed; in desnow's folder, run: "
+            f'pip install ".[{_EXTRAS[package]}]"'
+        ) from error

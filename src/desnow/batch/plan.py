@@ -7,7 +7,7 @@ from pathlib import Path
 from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import check_apart
-from desnow.io.formats import SUFFIXES, format_of, is_scan, stem
+from desnow.io.formats import SUFFIXES, format_of, scans_among, stem
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def plan(
     with concerning(source):
         source.stat()
         single = not source.is_dir()
-        scans = [source] if single else list(_scans_under(source))
+        scans = [source] if single else scans_among(_files_under(source))
         if not scans:
             raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
     for folder in (output, removed):
@@ -66,15 +66,15 @@ def plan(
     return tasks
 
 
-def _scans_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Follows links, of which data sets are often made, but never in a circle."""
     if folder.resolve() in above:
         return
     for path in sorted(folder.iterdir()):
-        if is_scan(path):
+        if not path.is_dir():
             yield path
-        elif path.is_dir() and not path.name.startswith("."):
-            yield from _scans_under(path, above | {folder.resolve()})
+        elif not path.name.startswith("."):
+            yield from _files_under(path, above | {folder.resolve()})
 
 
 def _check(tasks: list[Task]) -> None:

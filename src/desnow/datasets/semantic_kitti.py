@@ -12,7 +12,7 @@ from desnow.cloud import Mask, Origin, PointCloud
 from desnow.datasets.wads import in_split
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic
-from desnow.io.formats import is_scan, read, stem
+from desnow.io.formats import read, scans_among, stem
 from desnow.io.labels import CLASS_BITS, read_labels
 
 WADS_SNOW = 110
@@ -68,7 +68,7 @@ def find_samples(
             classes = tuple(snow_classes or [_stated_class(scans) or usual_class])
             samples += [
                 Sample(drive, scan, labels / f"{stem(scan)}.label", classes, columns, origin)
-                for scan in sorted(filter(is_scan, scans.iterdir()))
+                for scan in scans_among(sorted(scans.iterdir()))
             ]
         if not samples:
             chosen = f"the split {split}" if split else "the chosen drives"

@@ -2,9 +2,9 @@
 
 Numba vectorises simple loops only. With this type a kernel keeps vectors in registers across
 branches, as a tree search must. LLVM lowers it to what the processor has: one AVX-512 register,
-two AVX2 ones or four NEON ones. Arithmetic is plain IEEE, so every processor agrees.
+two AVX2 ones or four NEON ones.
 
-Lanes support `+ - * /`, with each other and with a scalar on the right. Loads and stores take
+Lanes support `+ += - * /`, with each other and with a scalar on the right. Loads and stores take
 an offset into the flat memory of a C-contiguous array, and check no bounds.
 """
 
@@ -72,6 +72,7 @@ def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> No
 
 
 _define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.iadd, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
@@ -179,3 +180,30 @@ def with_low_bits(_: Any, lanes: Any, mask: Any, bits: Any) -> Any:
         return builder.bitcast(builder.or_(kept, _repeat(builder, args[2], DOUBLES)), args[0].type)
 
     return lanes(lanes, types.int64, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def multiply_add(_: Any, lanes: Any, factor: Any, addend: Any) -> Any:
+    """`lanes * factor + addend`, in one rounding where the processor can."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        factors = _as_lanes(context, builder, args[1], factor, lanes)
+        return _llvm_call(builder, "fmuladd", args[0], factors, args[2])
+
+    return lanes(lanes, factor, lanes), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def exponent_and_mantissa(_: Any, lanes: Any) -> Any:
+    """Positive float32 lanes as `2 ** exponent * mantissa`, with the mantissa from 1 up to 2."""
+    pair = types.UniTuple(_LanesType(types.float32), 2)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(ir.IntType(32), SINGLES)
+        bits, floats = builder.bitcast(args[0], words), args[0].type
+        exponent = builder.sub(builder.lshr(bits, words(23)), words(127))
+        mantissa = builder.or_(builder.and_(bits, words(0x7FFFFF)), words(0x3F800000))
+        parts = builder.sitofp(exponent, floats), builder.bitcast(mantissa, floats)
+        return context.make_tuple(builder, pair, parts)
+
+    return pair(pair.dtype), generate

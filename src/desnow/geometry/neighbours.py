@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Mask
 from desnow.geometry import lanes
 from desnow.geometry.jit import inline, kernel
-from desnow.geometry.packets import WIDTH, Packet, aim, new_packet, reduced, search
+from desnow.geometry.packets import INDEX_MASK, WIDTH, aim, new_packet, reduced, search
 from desnow.geometry.threads import share
 from desnow.geometry.tree import Indices, Nodes, Tree
 
@@ -27,6 +27,22 @@ def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:
         _GRAIN,
     )
     return means
+
+
+def nearest(tree: Tree, points: NDArray[np.intp], k: int) -> Indices:
+    """(points, k): the nearest to each of some points in L2, nearest first.
+
+    The tree must hold more than `k` points. Distances that agree to eight digits count as equal.
+    The search is fastest where `points` ascend.
+    """
+    found = np.empty((len(points), k), np.int32)
+    share(
+        lambda start, stop: _nearest(tree.nodes, points[start:stop], found[start:stop]),
+        len(points),
+        tree.threads,
+        _GRAIN // 10,
+    )
+    return found
 
 
 def are_isolated(
@@ -64,6 +80,19 @@ def _mean_distances(nodes: Nodes, start: int, stop: int, k: int, l1: bool, means
         lanes.store(packet.best, 0, total / k)
         for lane in range(min(WIDTH, stop - first)):
             means[first + lane] = packet.best[0, lane]
+
+
+@kernel
+def _nearest(nodes: Nodes, points: NDArray[np.intp], found: Indices) -> None:
+    packet = new_packet(nodes, found.shape[1])
+    words = packet.best.view(np.int64)
+    for first in range(0, len(points), WIDTH):
+        for lane in range(WIDTH):
+            aim(packet, lane, nodes, points[min(first + lane, len(points) - 1)], np.inf)
+        search(packet, nodes, False, True, False)
+        for lane in range(min(WIDTH, len(points) - first)):
+            for rank in range(found.shape[1]):
+                found[first + lane, rank] = words[rank + 1, lane] & INDEX_MASK
 
 
 @inline

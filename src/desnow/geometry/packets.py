@@ -71,8 +71,8 @@ def _to_point(at: Triple, nodes: Nodes, point: int, stop: int, l1: bool, indexed
     xyz = nodes.coordinates
     column = np.uint64(point if point < stop else xyz.shape[1] - 1)  # Past the leaf: padding.
     distance = reduced(at[0] - xyz[0, column], at[1] - xyz[1, column], at[2] - xyz[2, column], l1)
-    if indexed:
-        return lanes.with_low_bits(distance, INDEX_MASK, point if point < stop else 0)
+    if indexed:  # The small term keeps 0 from becoming subnormal, which is slow on some processors.
+        return lanes.with_low_bits(distance + 1e-300, INDEX_MASK, point if point < stop else 0)
     return distance
 
 

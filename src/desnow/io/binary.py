@@ -6,9 +6,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import USUAL_COLUMNS, PointCloud, check_size
+from desnow.cloud import PointCloud, check_size
 from desnow.errors import DesnowError
-from desnow.io.records import convert, write_records
+from desnow.fields import USUAL_COLUMNS, find_field
+from desnow.io.records import write_records
+from desnow.io.storing import Storage
+
+ENCODINGS = ("binary",)
 
 _OTHER_WIDTHS = (3, 4, 5, 6, 7)
 _BLOCK = 420  # Values in a sampled block: every width divides it.
@@ -31,10 +35,17 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     return PointCloud(content.view(layout), header={"binary": layout} if columns else {})
 
 
-def write(path: Path, cloud: PointCloud, name: Path) -> NDArray[np.void]:
-    rows = convert(cloud, cloud.header.get("binary", _usual_layout(name)))
-    write_records(path, b"", rows)
-    return rows
+def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
+    layout = cloud.header.get("binary", _usual_layout(name))
+    storage = Storage(cloud)
+    for column in layout.names or ():
+        source = find_field(column, cloud.fields)
+        if source and cloud.rows.dtype[source].kind in "fiub":
+            storage.hold(source, column, layout[column])
+        else:
+            storage.columns[column] = np.zeros(len(cloud), layout[column])
+    write_records(path, "", storage.rows())
+    return storage.losses()
 
 
 def _usual_layout(path: Path) -> np.dtype[np.void]:

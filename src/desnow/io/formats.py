@@ -1,36 +1,52 @@
 """`read` and `write`: a file's suffix chooses its format."""
 
 import warnings
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Protocol, cast
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, PointCloud, as_cloud
-from desnow.errors import DesnowError, DesnowWarning, concerning, unknown
+from desnow.errors import DesnowError, DesnowWarning, concerning, import_optional, unknown
 from desnow.io.atomic import atomic
-from desnow.io.records import losses
 
-SUFFIXES = {".bin": "binary"}
+SUFFIXES = {
+    ".bin": "binary",
+    ".pcd": "pcd",
+    ".ply": "ply",
+    ".las": "las",
+    ".laz": "las",
+    ".npy": "npy",
+    ".csv": "text",
+    ".xyz": "text",
+    ".txt": "text",
+}
 """The module in this package that handles each suffix."""
 
 
 class Format(Protocol):
     """What each of those modules offers."""
 
+    ENCODINGS: tuple[str, ...]
+    """The first is the default."""
+
     def read(self, path: Path, columns: Sequence[str] | None) -> PointCloud: ...
 
-    def write(self, path: Path, cloud: PointCloud, name: Path) -> NDArray[np.void]:
-        """Write to `path` what will be renamed to `name`, and give the rows as stored."""
+    def write(self, path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
+        """Write to `path` what will be renamed to `name`, and say what the format changes."""
 
 
-def is_scan(path: Path) -> bool:
-    """Whether a folder's entry is a scan. Hidden files, such as macOS's `._` ones, are not."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+def scans_among(paths: Iterable[Path]) -> list[Path]:
+    """The scans among a folder's files. Hidden files, such as macOS's `._` ones, are none."""
+    scans = [
+        path
+        for path in paths
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+    ]
+    # Beside other scans, text files are a data set's poses, times and calibration.
+    return [path for path in scans if path.suffix.lower() != ".txt"] or scans
 
 
 def stem(path: Path) -> str:
@@ -42,7 +58,7 @@ def format_of(path: Path) -> Format:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise DesnowError(f"{path}: {unknown('scan format', suffix, SUFFIXES)}")
-    return cast(Format, import_module(f"desnow.io.{SUFFIXES[suffix]}"))
+    return cast(Format, import_optional(f"desnow.io.{SUFFIXES[suffix]}"))
 
 
 def read(
@@ -59,14 +75,26 @@ def read(
         return as_cloud(format_of(Path(path)).read(Path(path), columns), origin)
 
 
-def write(path: str | PathLike[str], cloud: CloudLike) -> None:
-    """Write a scan, whole or not at all. A warning names the fields that its format cannot hold."""
-    if loss := save(Path(path), as_cloud(cloud), overwrite=True):
+def write(path: str | PathLike[str], cloud: CloudLike, *, encoding: str | None = None) -> None:
+    """Write a scan, whole or not at all. A warning names the fields that its format cannot hold.
+
+    PCD's `encoding` is binary, ascii or compressed; PLY's is binary, ascii or big-endian. By
+    default it is the one that the cloud was read in.
+    """
+    if loss := save(Path(path), as_cloud(cloud), overwrite=True, encoding=encoding):
         warnings.warn(f"{path}: {loss}", DesnowWarning, stacklevel=2)
 
 
-def save(path: Path, cloud: PointCloud, *, overwrite: bool) -> str | None:
+def save(
+    path: Path, cloud: PointCloud, *, overwrite: bool, encoding: str | None = None
+) -> str | None:
     """Write a scan, and say what was lost, if anything."""
     writer = format_of(path)
+    if encoding is None:
+        read_as = cloud.header.get("encoding")
+        encoding = read_as if read_as in writer.ENCODINGS else writer.ENCODINGS[0]
     with atomic(path, overwrite=overwrite) as partial:
-        return losses(cloud, writer.write(partial, cloud, path))
+        if encoding not in writer.ENCODINGS:
+            raise unknown(f"{path.suffix} encoding", encoding, writer.ENCODINGS)
+        losses = writer.write(partial, cloud, path, encoding)
+    return f"the {path.suffix} output {'; '.join(losses)}" if losses else None

@@ -1,43 +1,42 @@
-"""Rows as packed bytes, which most formats are after their header."""
+"""What the formats with a header share: their header's lines, and packed rows after it."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from desnow.cloud import PointCloud
+from desnow.cloud import Rows, check_size
+from desnow.errors import DesnowError
 
-
-def convert(cloud: PointCloud, layout: np.dtype[np.void]) -> NDArray[np.void]:
-    """The cloud's rows in another layout. A field that the cloud lacks is 0."""
-    if cloud.rows.dtype == layout:
-        return cloud.rows
-    rows = np.zeros(len(cloud), layout)
-    for name in layout.names or ():
-        if name in cloud.fields:
-            with np.errstate(over="ignore", invalid="ignore"):  # `losses` reports these.
-                rows[name] = cloud[name]
-    return rows
+_LONGEST_HEADER = 1 << 20
 
 
-def losses(cloud: PointCloud, written: NDArray[np.void]) -> str | None:
-    """Which of a cloud's fields the written rows lack or hold less exactly, in words."""
-    if written is cloud.rows:
-        return None
-    kept = [name for name in cloud.fields if name in (written.dtype.names or ())]
-    dropped = [name for name in cloud.fields if name not in kept]
-    rounded = [
-        name for name in kept if not np.array_equal(cloud[name], written[name], equal_nan=True)
-    ]
-    parts = [
-        f"{verb} {', '.join(names)}"
-        for verb, names in (("cannot hold", dropped), ("rounds", rounded))
-        if names
-    ]
-    return "the output's format " + " and ".join(parts) if parts else None
+def header_lines(file: BinaryIO) -> Iterator[str]:
+    """The lines that are not blank. The caller stops at its format's last one."""
+    while file.tell() < _LONGEST_HEADER and (line := file.readline(_LONGEST_HEADER)):
+        if text := line.decode("utf-8-sig", "surrogateescape").strip():
+            yield text
+    raise DesnowError("the header does not end; the file is truncated, or of another format")
 
 
-def write_records(path: Path, header: bytes, rows: NDArray[np.void]) -> None:
+def bytes_left(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size - file.tell()
+
+
+def read_records(file: BinaryIO, layout: np.dtype[np.void], count: int) -> Rows:
+    check_size(count)
+    if bytes_left(file) < count * layout.itemsize:
+        raise truncated(bytes_left(file) // layout.itemsize, count)
+    return np.fromfile(file, np.uint8, count * layout.itemsize).view(layout)
+
+
+def truncated(found: int, promised: int) -> DesnowError:
+    return DesnowError(f"is truncated: it holds {found:,} of its header's {promised:,} points")
+
+
+def write_records(path: Path, header: str, rows: Rows) -> None:
     with path.open("wb") as file:
-        file.write(header)
+        file.write(header.encode(errors="surrogateescape"))
         file.write(np.ascontiguousarray(rows).view(np.uint8).data)

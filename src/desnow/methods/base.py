@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
+from desnow.cloud import CloudLike, Mask, Singles, as_cloud
 from desnow.geometry.scan import Scan
 from desnow.methods.parameters import About, parameters_of
-
-Scores = NDArray[np.float32]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +34,7 @@ class Method(ABC):
     def detect_points(self, scan: Scan) -> Mask:
         """Which of the scan's points are snow."""
 
-    def score_points(self, scan: Scan) -> Scores:
+    def score_points(self, scan: Scan) -> Singles:
         """From 0 to 1, how surely each of the scan's points is snow."""
         return self.detect_points(scan).astype(np.float32)
 
@@ -45,7 +43,7 @@ class Method(ABC):
         scan = Scan(as_cloud(cloud, origin), self.threads)
         return scan.to_rows(self.detect_points(scan))
 
-    def score(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Scores:
+    def score(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Singles:
         """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""
         scan = Scan(as_cloud(cloud, origin), self.threads)
         return scan.to_rows(self.score_points(scan))
@@ -55,8 +53,11 @@ class Method(ABC):
         names = [name for name in parameters_of(type(self)) if name != "threads"]
         return {name: getattr(self, name) for name in names}
 
+    def cards(self) -> list[Mapping[str, Any]]:
+        """The cards of the weights in use, if the method has learned anything."""
+        return []
+
     def warm_up(self) -> Self:
         """Load or compile the kernels now, so that the first real scan is as quick as the rest."""
-        rows = np.random.default_rng(0).uniform(-10, 10, (300, 4)).astype(np.float32)
-        self.detect(PointCloud.from_array(rows))
+        self.detect(np.random.default_rng(0).normal(0, 4, (6000, 4)).astype(np.float32))
         return self

@@ -48,11 +48,12 @@ class _LowIntensity(Filter):
         return super().detect_points(scan)
 
     def _intensity(self, scan: Scan) -> NDArray[np.float32]:
-        if scan.cloud.intensity is None:
+        intensity = scan.cloud.intensity
+        if intensity is None or intensity.ndim > 1 or intensity.dtype.kind not in "fiub":
             raise DesnowError(
-                f"{self.name} needs intensities, and the cloud has none; dror and dsor do not"
+                f"{self.name} needs an intensity for each point, which the cloud lacks; others do not"
             )
-        return scan.largest(scan.cloud.intensity)
+        return scan.largest(intensity)
 
     def _dim_and_isolated(self, scan: Scan, among: Mask, radius: float, neighbours: int) -> Mask:
         intensity = self._intensity(scan)

@@ -8,18 +8,19 @@ from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from desnow.cloud import CloudLike, Mask
+from desnow.cloud import CloudLike, Mask, Singles
 from desnow.errors import DesnowError, concerning, unknown
-from desnow.methods.base import Method, Scores
+from desnow.methods.base import Method
 from desnow.methods.parameter_file import read_parameters
 from desnow.methods.parameters import parameters_of
 
 MethodLike: TypeAlias = str | PathLike[str] | Method
 
-DEFAULT = "dror"
+DEFAULT = "raynet"
 
 # Classes are named and not imported, so that a method costs nothing until it is used.
 METHODS = {
+    "raynet": "desnow.methods.raynet.method:Raynet",
     "dsor": "desnow.methods.filters:Dsor",
     "dror": "desnow.methods.filters:Dror",
     "lior": "desnow.methods.lior:Lior",
@@ -108,6 +109,6 @@ def score(
     *,
     origin: ArrayLike | None = None,
     **parameters: Any,
-) -> Scores:
+) -> Singles:
     """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""
     return make_method(method, **parameters).score(cloud, origin=origin)

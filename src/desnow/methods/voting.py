@@ -1,15 +1,15 @@
 """A method made of methods."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from desnow.cloud import Doubles, Mask
+from desnow.cloud import Doubles, Mask, Singles
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method, Scores
+from desnow.methods.base import Method
 from desnow.methods.parameters import About, Parameter
 from desnow.methods.registry import MethodLike, make_method
 
@@ -46,13 +46,16 @@ class Vote(Method):
             total += weight * member.detect_points(scan)
         return total / sum(weights)
 
-    def score_points(self, scan: Scan) -> Scores:
+    def score_points(self, scan: Scan) -> Singles:
         """The share of the votes that call each point snow."""
         return self._share(scan).astype(np.float32)
 
     def detect_points(self, scan: Scan) -> Mask:
         # The margin keeps a tie such as 0.1 + 0.2 against 0.3 from being settled by rounding.
         return self._share(scan) > (1 - 1e-9 if self.rule == "unanimous" else 0.5 + 1e-9)
+
+    def cards(self) -> list[Mapping[str, Any]]:
+        return [card for member in self.members for card in member.cards()]
 
     def settings(self) -> dict[str, Any]:
         members = [{"method": member.name, **member.settings()} for member in self.members]

@@ -1,0 +1,70 @@
+"""Whether a cloud can be one scan taken from its origin."""
+
+import math
+
+import numpy as np
+
+from desnow.cloud import Doubles, Origin
+from desnow.errors import DesnowError
+from desnow.geometry.jit import kernel
+from desnow.geometry.scan import Scan
+from desnow.geometry.tree import Indices
+
+_FARTHEST_MEDIAN = 300.0
+_LEAVES = 256
+
+
+def check_centred(scan: Scan) -> None:
+    """Refuse a cloud that plainly is not one scan, in metres, around its origin."""
+    if fault := centring_fault(scan):
+        raise DesnowError(
+            f"this is not one scan around its origin: {fault}. Give the sensor's place with "
+            "--origin X,Y,Z; for maps and merged scans, use the method sor or ror"
+        )
+
+
+def centring_fault(scan: Scan) -> str | None:
+    """A scan's points thin out with their distance from the sensor, which shows where that was."""
+    if not len(scan):
+        return None
+    sample = np.sort(scan.ranges[:: len(scan) // _LEAVES + 1])
+    if (median := sample[len(sample) // 2]) > _FARTHEST_MEDIAN:
+        return f"half its points are over {median:.3g} m away"
+    nodes, origin = scan.tree.nodes, scan.cloud.origin
+    if len(nodes.links) < _LEAVES // 2:
+        return None
+    centres, sizes = _sample_leaves(nodes.boxes, nodes.leaves)
+    if (from_origin := _thinning(centres, sizes, origin)) > 0.5:
+        return None
+    x, y, z = np.median(centres[np.argsort(sizes)[: len(sizes) // 4]], axis=0)
+    from_densest = _thinning(centres, sizes, (x, y, z))
+    if math.dist((x, y, z), origin) > 12 and from_densest > max(0.5, from_origin + 0.25):
+        return f"its points spread out from about {x:.0f},{y:.0f},{z:.0f}"
+    return None
+
+
+@kernel
+def _sample_leaves(boxes: Doubles, leaves: Indices) -> tuple[Doubles, Doubles]:
+    """The centres of some of the tree's leaves, and the logarithms of their sizes."""
+    centres, sizes = np.empty((_LEAVES, 3)), np.empty(_LEAVES)
+    for index in range(_LEAVES):
+        box = boxes[leaves[index * len(leaves) // _LEAVES]]
+        for axis in range(3):
+            centres[index, axis] = (box[axis] + box[axis + 3]) / 2
+        sizes[index] = np.log(max(box[3] - box[0], box[4] - box[1], box[5] - box[2], 0.01))
+    return centres, sizes
+
+
+@kernel
+def _thinning(centres: Doubles, sizes: Doubles, place: Origin) -> float:
+    """The correlation of the leaves' sizes with the logarithms of their distances from a place."""
+    far = size = far_squared = size_squared = product = 0.0
+    for index in range(len(sizes)):
+        x, y, z = centres[index, 0], centres[index, 1], centres[index, 2]
+        reach = np.log((x - place[0]) ** 2 + (y - place[1]) ** 2 + (z - place[2]) ** 2 + 1)
+        far, far_squared = far + reach, far_squared + reach**2
+        size, size_squared = size + sizes[index], size_squared + sizes[index] ** 2
+        product += reach * sizes[index]
+    count = len(sizes)
+    spread = (count * far_squared - far**2) * (count * size_squared - size**2)
+    return float((count * product - far * size) / np.sqrt(max(spread, 1e-12)))

@@ -1,0 +1,81 @@
+"""The weights file: safetensors, with a format version, the model's settings and its card."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from desnow.errors import DesnowError, concerning
+from desnow.io.atomic import atomic
+
+SHIPPED = Path(__file__).parents[1] / "weights"
+
+_KEY = "desnow"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Weights:
+    model: str
+    arrays: Mapping[str, NDArray[Any]]
+    config: Mapping[str, Any] = field(default_factory=dict)
+    """What is needed to rebuild the model and prepare its input."""
+    card: Mapping[str, Any] = field(default_factory=dict)
+    """For people: the training data with its credit and terms, scores, and known limits."""
+
+    def digest(self) -> str:
+        """A fingerprint of the numbers, which safetensors itself does not check."""
+        digest = hashlib.sha256()
+        for name in sorted(self.arrays):
+            digest.update(name.encode() + self.arrays[name].tobytes())
+        return digest.hexdigest()
+
+
+def find_weights(model: str, name: str) -> Path:
+    """A shipped set by its name, or else the user's file."""
+    shipped = {path.stem.removeprefix(f"{model}-"): path for path in SHIPPED.glob(f"{model}-*.safetensors")}
+    if name not in shipped and not Path(name).is_file():
+        names = ", ".join(sorted(shipped)) or "none"
+        raise DesnowError(f"{name}: no such weights file; the sets shipped for {model} are: {names}")
+    return shipped.get(name, Path(name))
+
+
+def write_weights(path: Path, weights: Weights, *, overwrite: bool = True) -> None:
+    about = {
+        "version": _VERSION,
+        "model": weights.model,
+        "sha256": weights.digest(),
+        "config": weights.config,
+        "card": weights.card,
+    }
+    with atomic(path, overwrite=overwrite) as partial:
+        partial.write_bytes(safetensors.numpy.save(dict(weights.arrays), {_KEY: json.dumps(about)}))
+
+
+def read_weights(path: Path, model: str | None = None) -> Weights:
+    """Read a file, which must be for `model` if that is given."""
+    with concerning(path):
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                about = json.loads((file.metadata() or {}).get(_KEY, "null"))
+                arrays = {name: file.get_tensor(name) for name in file.keys()} if about else {}  # noqa: SIM118
+        except (safetensors.SafetensorError, ValueError, TypeError) as error:
+            raise DesnowError(f"is damaged, or is no safetensors file: {error}") from error
+        match about:
+            case {"version": int(version)} if version > _VERSION:
+                raise DesnowError(f"has format version {version}; upgrade desnow to read it")
+            case {"model": str(found), "sha256": digest, "config": dict(config), "card": dict(card)}:
+                weights = Weights(found, arrays, config, card)
+            case _:
+                raise DesnowError("is not a weights file, as `desnow train` writes them")
+        if weights.digest() != digest:
+            raise DesnowError("is damaged: its numbers do not match their checksum")
+        if model and weights.model != model:
+            raise DesnowError(f"holds weights for {weights.model}, not for {model}")
+        return weights

@@ -1,0 +1,1 @@
+"""The default method: two small networks that see a point against its neighbours and rays."""

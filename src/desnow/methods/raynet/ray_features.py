@@ -1,0 +1,148 @@
+"""A point against the rays beside its own, and against the first network's view of the scan.
+
+A flake floats in front of whatever the rays around it hit. That holds for every sensor.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Doubles, Singles
+from desnow.geometry import lanes
+from desnow.geometry.jit import inline, kernel
+from desnow.geometry.lanes import Lanes
+from desnow.geometry.tree import Indices
+from desnow.methods.raynet import shape_features
+from desnow.methods.raynet.surroundings import (
+    WIDTH,
+    Scene,
+    Sheet,
+    constant,
+    gather,
+    itself,
+    length,
+    log2,
+    neighbour,
+    new_batch,
+    plus,
+    put,
+    signed_log,
+    times,
+)
+
+RAYS = 12
+_WEATHER = 3
+COUNT = shape_features.COUNT + 40 + _WEATHER
+"""With the shape features, which come first."""
+
+_STEP = 0.05  # Metres of range that count as one step, and below which noise decides.
+_BANDS, _BANDS_PER_OCTAVE = 32, 3
+
+
+@inline
+def _insert(ranked: Singles, count: int, value: Lanes) -> None:
+    """Add a value to the `count` that are sorted in each lane."""
+    for rank in range(count):
+        held = lanes.load(ranked, rank * WIDTH)
+        lanes.store(ranked, rank * WIDTH, lanes.minimum(held, value))
+        value = lanes.maximum(held, value)
+    lanes.store(ranked, count * WIDTH, value)
+
+
+@inline
+def _put_rays(batch: Singles, depths: Singles, sizes: Singles, sheet: Sheet, row: int) -> int:
+    place, reach, _ = itself(batch)
+    zero, one = constant(0), constant(1)
+    heading = (zero, zero, zero)
+    snowy = firm_depth = firm_beside = zero
+    nearest_firm = gentlest = constant(12)
+    for rank in range(RAYS):
+        offset, excess, suspicion = neighbour(batch, rank)
+        # The other echo's direction less our own, arranged so that nothing large cancels.
+        across = plus(offset, times(place, zero - excess / reach))
+        angle = length(across) / lanes.maximum(reach + excess, 0.05)
+        heading = plus(heading, times(across, one / (length(across) + 1e-3)))
+        depth = signed_log(excess / _STEP)
+        _insert(depths, rank, depth)
+        _insert(sizes, rank, lanes.absolute(depth))
+        snowy += suspicion
+        firm_depth += depth * (one - suspicion)
+        firm_beside += (one - suspicion) / (excess * excess * 16.0 + 1.0)
+        nearest_firm = lanes.minimum(nearest_firm, lanes.absolute(depth) + suspicion * 12.0)
+        gentlest = lanes.minimum(gentlest, log2(lanes.absolute(excess) / (angle * reach + 2e-3) + 0.5))
+        if rank in (0, 1, 2, 3, 7, 11):
+            row = put(sheet, row, log2(angle + 3e-4))
+        if rank < 2:
+            row = put(sheet, row, depth)
+        if rank in (3, 11):
+            row = put(sheet, row, snowy / (rank + 1))
+            row = put(sheet, row, firm_beside / (rank + 1))
+            row = put(sheet, row, length(heading) / (rank + 1))
+        if rank == 3:
+            for order in range(4):
+                row = put(sheet, row, lanes.load(depths, order * WIDTH))
+    for order in (0, 1, 2, 4, 6, 8, 11):
+        row = put(sheet, row, lanes.load(depths, order * WIDTH))
+    for order in (0, 1, 2, 4):
+        row = put(sheet, row, lanes.load(sizes, order * WIDTH))
+    row = put(sheet, row, firm_depth / (constant(RAYS + 0.5) - snowy))
+    return put(sheet, put(sheet, row, nearest_firm), gentlest)
+
+
+@inline
+def _put_company(batch: Singles, sheet: Sheet, row: int) -> int:
+    """What the first network thinks of the point, and of its neighbours in space."""
+    _, _, own = itself(batch)
+    row = put(sheet, row, log2(own + 1e-4) - log2(constant(1.0001) - own))
+    total, least = constant(0), constant(1)
+    nearest_firm = constant(4)
+    for rank in range(shape_features.NEIGHBOURS):
+        offset, _, suspicion = neighbour(batch, rank)
+        total += suspicion
+        least = lanes.minimum(least, suspicion)
+        nearest_firm = lanes.minimum(nearest_firm, length(offset) + suspicion * suspicion * 4.0)
+        if rank in (0, 1, 3, 7):
+            row = put(sheet, row, total / (rank + 1))
+        if rank in (2, 7):
+            row = put(sheet, row, least)
+    return put(sheet, row, log2(nearest_firm + 1e-3))
+
+
+@kernel
+def describe(
+    scene: Scene,
+    points: NDArray[np.intp],
+    neighbours: Indices,
+    rays: Indices,
+    features: Singles,
+    start: int,
+) -> None:
+    """Fill the rows after the shape features, for `points` from the column `start` on."""
+    near, beside = new_batch(shape_features.NEIGHBOURS), new_batch(RAYS)
+    depths, sizes = np.empty(RAYS * WIDTH, np.float32), np.empty(RAYS * WIDTH, np.float32)
+    spare = np.empty(WIDTH, np.float32)
+    for first in range(0, len(points), WIDTH):
+        gather(scene, points, neighbours, first, near)
+        gather(scene, points, rays, first, beside)
+        sheet = Sheet(features, start + first, min(WIDTH, len(points) - first), spare)
+        row = _put_company(near, sheet, shape_features.COUNT)
+        row = _put_rays(beside, depths, sizes, sheet, row)
+        assert row == COUNT - _WEATHER
+
+
+@kernel
+def describe_weather(ranges: Doubles, suspicion: Singles, scan_size: int, features: Singles) -> None:
+    """Fill the last rows: the scan's share of sure flakes in all, at each range, and beyond it."""
+    places = np.empty(len(ranges))
+    flakes = np.zeros(_BANDS)
+    for index in range(len(ranges)):
+        places[index] = place = _BANDS_PER_OCTAVE * np.log2(min(max(4 * ranges[index], 1.0), 256.0))
+        band, sureness = int(place), max(suspicion[index] - 0.8, 0.0) / 0.2
+        flakes[band] += sureness * (band + 1 - place)
+        flakes[band + 1] += sureness * (place - band)
+    here = np.log2((flakes + 1) / scan_size + 1e-4)
+    beyond = np.log2((np.cumsum(flakes[::-1])[::-1] + 1) / scan_size + 1e-4)
+    for index in range(len(ranges)):
+        band, part = int(places[index]), places[index] % 1
+        features[-3, index] = beyond[0]
+        features[-2, index] = here[band] + part * (here[band + 1] - here[band])
+        features[-1, index] = beyond[band + 1] + part * (beyond[band + 2] - beyond[band + 1])

@@ -1,0 +1,137 @@
+"""What the two feature kernels share: a batch of points' neighbours, laid out in SIMD lanes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Doubles, Singles
+from desnow.geometry import lanes
+from desnow.geometry.jit import inline, kernel
+from desnow.geometry.lanes import Lanes
+from desnow.geometry.tree import Indices
+
+WIDTH = lanes.SINGLES
+Vector = tuple[Lanes, Lanes, Lanes]
+
+_FARTHEST = 1e4  # Larger offsets are cut to this, so that float32 products cannot overflow.
+
+
+class Scene(NamedTuple):
+    """What is known of every point of a scan."""
+
+    coordinates: Doubles
+    ranges: Doubles
+    origin: tuple[float, float, float]
+    suspicion: Singles
+    """From 0 to 1, what the previous stage thinks of the point."""
+
+
+@kernel
+def new_batch(k: int) -> Singles:
+    """(k + 1, 5, WIDTH): x, y, z, range and suspicion.
+
+    For the k neighbours, the first four are relative to the point. The point itself comes last,
+    relative to the sensor.
+    """
+    return np.empty((k + 1, 5, WIDTH), np.float32)
+
+
+@inline
+def gather(scene: Scene, points: NDArray[np.intp], neighbours: Indices, first: int, batch: Singles) -> None:
+    xyz, ranges, origin, suspicion = scene
+    k = neighbours.shape[1]
+    for lane in range(WIDTH):
+        index = np.uint64(min(first + lane, len(points) - 1))
+        point = np.uint64(points[index])
+        x, y, z, reach = xyz[0, point], xyz[1, point], xyz[2, point], ranges[point]
+        for rank in range(k):
+            other = np.uint64(neighbours[index, rank])
+            batch[rank, 0, lane] = xyz[0, other] - x
+            batch[rank, 1, lane] = xyz[1, other] - y
+            batch[rank, 2, lane] = xyz[2, other] - z
+            batch[rank, 3, lane] = ranges[other] - reach
+            batch[rank, 4, lane] = suspicion[other]
+        batch[k, 0, lane], batch[k, 1, lane] = x - origin[0], y - origin[1]
+        batch[k, 2, lane], batch[k, 3, lane] = z - origin[2], reach
+        batch[k, 4, lane] = suspicion[point]
+
+
+@inline
+def _part(batch: Singles, rank: int, part: int) -> Lanes:
+    value = lanes.load(batch, (5 * rank + part) * WIDTH)
+    return lanes.minimum(lanes.maximum(value, -_FARTHEST), _FARTHEST)
+
+
+@inline
+def neighbour(batch: Singles, rank: int) -> tuple[Vector, Lanes, Lanes]:
+    """A neighbour's offset, its excess of range, and its suspicion."""
+    offset = _part(batch, rank, 0), _part(batch, rank, 1), _part(batch, rank, 2)
+    return offset, _part(batch, rank, 3), _part(batch, rank, 4)
+
+
+@inline
+def itself(batch: Singles) -> tuple[Vector, Lanes, Lanes]:
+    """The point's place from the sensor, its range, and its suspicion."""
+    place, reach, suspicion = neighbour(batch, len(batch) - 1)
+    return place, lanes.maximum(reach, 0.05), suspicion
+
+
+@inline
+def constant(value: float) -> Lanes:
+    return lanes.repeat(np.float32(value))
+
+
+@inline
+def log2(value: Lanes) -> Lanes:
+    """Within 0.008 of the logarithm, continuous and increasing, which is all that a feature needs."""
+    exponent, mantissa = lanes.exponent_and_mantissa(value)
+    fraction = mantissa - 1.0
+    return exponent + fraction * (fraction * -0.3466 + 1.3466)
+
+
+@inline
+def signed_log(value: Lanes) -> Lanes:
+    """Linear near 0, and logarithmic far from it on both sides."""
+    return log2(lanes.maximum(value, 0.0) + 1.0) - log2(constant(1) - lanes.minimum(value, 0.0))
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def times(a: Vector, factor: Lanes) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inline
+def length(a: Vector) -> Lanes:
+    return lanes.sqrt(dot(a, a))
+
+
+class Sheet(NamedTuple):
+    """Where a batch's features go: one row after another, in the columns from `first` on."""
+
+    features: Singles
+    first: int
+    count: int
+    spare: Singles
+
+
+@inline
+def put(sheet: Sheet, row: int, value: Lanes) -> int:
+    """Write a feature, and give the next row."""
+    if sheet.count == WIDTH:
+        lanes.store(sheet.features[np.uint64(row)], sheet.first, value)
+    else:
+        lanes.store(sheet.spare, 0, value)
+        for lane in range(sheet.count):
+            sheet.features[row, sheet.first + lane] = sheet.spare[lane]
+    return row + 1

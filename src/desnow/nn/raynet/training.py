@@ -1,0 +1,68 @@
+"""Training raynet's two networks, one after the other."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from desnow.cloud import Mask, Singles
+from desnow.geometry.scan import Scan
+from desnow.geometry.threads import default_threads, run
+from desnow.methods.raynet.model import Model, screen
+from desnow.methods.raynet.perceptron import Perceptron
+from desnow.methods.raynet.stages import Points, first_stage, second_stage
+from desnow.nn.raynet.curriculum import Curriculum
+from desnow.nn.raynet.fitting import Table, fit_perceptron
+
+_log = logging.getLogger(__name__)
+
+_SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
+_POINTS_PER_EXAMPLE = 3000
+
+Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
+"""The points of a labelled scan that a network sees, and their features."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    examples: int = 1500
+    """Scans drawn from the curriculum for the second network. The first gets a third as many."""
+    epochs: int = 16
+    seed: int = 0
+    device: str = "auto"
+
+
+def train(curriculum: Curriculum, recipe: Recipe, start: Model | None = None) -> Model:
+    """Train from nothing, or fine-tune `start`."""
+    fit = partial(fit_perceptron, epochs=recipe.epochs, seed=recipe.seed, device=recipe.device)
+    table = _tabulate(curriculum, _shape_stage, max(recipe.examples // 3, 8), (recipe.seed, 0))
+    shape = fit(table, start.shape if start else _SHAPE_LAYERS, title="Shape network")
+    # Fresh examples, so that the second network sees the first one's real mistakes.
+    table = _tabulate(curriculum, partial(_ray_stage, shape), recipe.examples, (recipe.seed, 1))
+    return Model(shape, fit(table, start.rays if start else _RAY_LAYERS, title="Ray network"))
+
+
+def _shape_stage(scan: Scan, snow: Mask) -> tuple[Points, Singles]:
+    suspects = first_stage(scan, lambda points, _: snow[points].astype(np.float32))
+    return suspects.points, suspects.features
+
+
+def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[Points, Singles]:
+    return second_stage(scan, screen(scan, shape))
+
+
+def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[int, int]) -> Table:
+    def tabulate(index: int) -> Table:
+        if index % 100 == 0:
+            _log.info("Making examples: %d of %d", index, examples)
+        random = np.random.default_rng((*seed, index))
+        example = curriculum.draw(random)
+        scan = Scan(example.cloud(), threads=1)
+        snow = scan.to_points(example.snow)
+        points, features = stage(scan, snow)
+        taken = random.permutation(len(points))[:_POINTS_PER_EXAMPLE]
+        return Table(features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]])
+
+    return Table.join(run(tabulate, examples, default_threads()))

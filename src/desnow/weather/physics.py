@@ -1,0 +1,101 @@
+"""How many particles a laser beam meets, and how strongly they echo.
+
+An echo's strength is a reflectivity over the range squared. Lengths are in metres.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from desnow.cloud import Doubles
+from desnow.errors import unknown
+
+Kind = Literal["snow", "rain"]
+
+
+@dataclass(frozen=True)
+class Particles:
+    """Particles whose diameters are exponentially distributed."""
+
+    density: float
+    """How many there are in a cubic metre."""
+    mean_diameter: float
+    reflectivity: float
+
+    @classmethod
+    def falling(cls, kind: Kind, rate: float) -> "Particles":
+        """Snow by Gunn and Marshall, or rain by Marshall and Palmer, at a water rate in mm/h."""
+        if kind == "snow":
+            intercept, slope, reflectivity = 7600 * rate**-0.87, 2.55 * rate**-0.48, 0.9
+        elif kind == "rain":  # A drop sends back little of the light that it stops.
+            intercept, slope, reflectivity = 8000, 4.1 * rate**-0.21, 0.2
+        else:
+            raise unknown("weather", kind, ("snow", "rain"))
+        return cls(intercept / slope, 1e-3 / slope, reflectivity)
+
+    @property
+    def extinction(self) -> float:
+        """The light lost in a metre. A particle removes twice what its outline stops."""
+        return math.pi * self.density * self.mean_diameter**2
+
+
+@dataclass(frozen=True)
+class Optics:
+    """A sensor's beam and receiver. The defaults resemble those of the sensor that made WADS."""
+
+    divergence: float = 0.003
+    """Radians."""
+    aperture: float = 0.008
+    """The beam's width as it leaves."""
+    floor: float = 2e-5
+    """The weakest echo that is detected."""
+    blind_range: float = 2.8
+    """Nearer than this, the receiver sees nothing of the beam."""
+    full_range: float = 6.5
+    """From here on, it sees all of it."""
+    sharing: float = 0.1
+    """The chance that a particle where two beams overlap shows on both."""
+    noise: float = 0.015
+    """The standard deviation of a faint echo's range."""
+
+    def width(self, ranges: Doubles) -> Doubles:
+        return self.aperture + self.divergence * ranges
+
+    def gain(self, ranges: Doubles) -> Doubles:
+        """The echo of a white target that fills the beam."""
+        overlap = (ranges - self.blind_range) / (self.full_range - self.blind_range)
+        return np.clip(overlap, 1e-6, 1) ** 2 / np.maximum(ranges, 1e-3) ** 2
+
+
+@dataclass(frozen=True)
+class Echoes:
+    ray: np.typing.NDArray[np.intp]
+    ranges: Doubles
+    strength: Doubles
+
+
+def particle_echoes(
+    particles: Particles,
+    optics: Optics,
+    free_path: Doubles,
+    gust: Doubles,
+    random: np.random.Generator,
+) -> Echoes:
+    """Draw the detectable particles on rays that are free for so far, in air so much denser."""
+    edges = np.linspace(optics.blind_range, 60, 600)
+    widths = optics.width(edges)
+    # A particle covers (diameter / width)² of the beam, which sets the smallest that is seen.
+    smallest = widths * np.sqrt(optics.floor / (particles.reflectivity * optics.gain(edges)))
+    seen = np.exp(-smallest / particles.mean_diameter) * (smallest < widths)
+    per_metre = particles.density * math.pi / 4 * widths**2 * seen
+    expected = (np.cumsum(per_metre) - per_metre[0]) * (edges[1] - edges[0])
+
+    on_ray = np.interp(free_path, edges, expected)
+    ray = np.repeat(np.arange(len(free_path)), random.poisson(on_ray * gust))
+    ranges = np.interp(random.random(len(ray)) * on_ray[ray], expected, edges)
+    # Above any size, an exponential distribution looks the same.
+    diameter = np.interp(ranges, edges, smallest) + random.exponential(particles.mean_diameter, len(ray))
+    covered = np.minimum(diameter / optics.width(ranges), 1) ** 2
+    return Echoes(ray, ranges, particles.reflectivity * covered * optics.gain(ranges))

@@ -1,0 +1,142 @@
+"""A scan as other sensors, mountings and weather would have given it, for training and testing."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from desnow.cloud import Floats, Mask, PointCloud
+from desnow.geometry.rays import nearest_rays
+from desnow.geometry.scan import Scan
+from desnow.weather.physics import Optics
+from desnow.weather.snowfall import simulate_snow
+
+_SAME_RAY = 3e-4  # Radians; a fifth of the finest spacing between real rays.
+
+
+@dataclass(frozen=True)
+class Example:
+    """Distinct points around a sensor at (0, 0, 0), and which of them are snow."""
+
+    xyz: Floats
+    snow: Mask
+    weight: NDArray[np.float32]
+    """How much a wrong verdict on each point costs."""
+
+    @classmethod
+    def of(cls, cloud: PointCloud, snow: Mask | None = None, weight: Floats | None = None) -> "Example":
+        scan = Scan(cloud, threads=1)
+        return cls(
+            (scan.tree.xyz - cloud.origin).astype(np.float32),
+            np.zeros(len(scan), np.bool_) if snow is None else scan.to_points(snow),
+            np.ones(len(scan), np.float32) if weight is None else scan.largest(weight),
+        )
+
+    def __getitem__(self, kept: Mask) -> "Example":
+        return Example(self.xyz[kept], self.snow[kept], self.weight[kept])
+
+    def cloud(self) -> PointCloud:
+        return PointCloud.from_array(self.xyz.astype(np.float32))
+
+
+def echo_order(xyz: Floats) -> NDArray[np.int8]:
+    """For distinct points: −1 if another echo lies behind on the ray, 1 if before, or else 0."""
+    scan = Scan(PointCloud.from_array(xyz), threads=1)
+    other = nearest_rays(scan, np.arange(len(scan)), 1)[:, 0]
+    directions = scan.tree.xyz / scan.ranges[:, None]
+    shared = np.linalg.norm(directions - directions[other], axis=1) < _SAME_RAY
+    return scan.to_rows((shared * np.sign(scan.ranges - scan.ranges[other])).astype(np.int8))
+
+
+def beam_numbers(xyz: Floats) -> NDArray[np.intp]:
+    """Each point's beam, counted upwards. Where beams blur together, bands stand in for them."""
+    elevation = np.degrees(np.arctan2(xyz[:, 2], np.hypot(xyz[:, 0], xyz[:, 1])))
+    ordered = np.sort(elevation)
+    firsts = ordered[1:][np.diff(ordered) > 0.08]
+    beams = np.searchsorted(firsts, elevation, side="right")
+    sharp = len(firsts) > 8 and np.bincount(beams).max() < len(xyz) / 8
+    return beams if sharp else np.floor(elevation / 0.45).astype(np.intp)
+
+
+def rotation(heading: float, tilt: float) -> Floats:
+    """A turn about z and then a tilt about y, in degrees."""
+    (c, s), (ct, st) = ((math.cos(a), math.sin(a)) for a in map(math.radians, (heading, tilt)))
+    return np.array([[ct, 0, st], [0, 1, 0], [-st, 0, ct]]) @ np.array([[c, -s, 0], [s, c, 0], [0, 0, 1]])
+
+
+def _log_uniform(random: Generator, low: float, high: float) -> float:
+    return math.exp(random.uniform(math.log(low), math.log(high)))
+
+
+def thinned(example: Example, random: Generator) -> Example:
+    """With fewer beams, fewer firings, lost echoes, or a narrower view."""
+    azimuth = np.degrees(np.arctan2(example.xyz[:, 1], example.xyz[:, 0]))
+    kept = np.ones(len(azimuth), np.bool_)
+    if random.random() < 0.35:
+        every = random.choice([2, 2, 3, 4]) if len(azimuth) > 50_000 else 2
+        kept &= beam_numbers(example.xyz) % every == random.integers(every)
+    if random.random() < 0.15:
+        kept &= azimuth // 0.2 % 2 == 0
+    if random.random() < 0.15:
+        kept &= random.random(len(azimuth)) > random.uniform(0, 0.3)
+    if random.random() < 0.2:
+        middle = random.choice(azimuth) if len(azimuth) else 0
+        kept &= abs((azimuth - middle + 180) % 360 - 180) < random.uniform(35, 100)
+    return example[kept]
+
+
+def rescaled(example: Example, random: Generator, most: float) -> Example:
+    return replace(example, xyz=example.xyz * _log_uniform(random, 1 / most, most))
+
+
+def remounted(example: Example, random: Generator) -> Example:
+    """Turned and tilted; sometimes smeared by motion, or in a frame that is not the sensor's."""
+    xyz = example.xyz.astype(np.float64)
+    if random.random() < 0.25:
+        sweep = np.arctan2(xyz[:, 1], xyz[:, 0]) / math.tau
+        xyz += np.outer(sweep, random.normal(0, [0.7, 0.7, 0.02]))
+    if random.random() < 0.25:
+        xyz += random.normal(0, 0.5, 3) * (1, 1, 0) + (0, 0, random.uniform(0, 2.4))
+    turned = np.einsum("ij,kj->ik", xyz, rotation(random.uniform(0, 360), random.normal(0, 10)))
+    return replace(example, xyz=turned)
+
+
+def snowed_on(example: Example, random: Generator) -> Example:
+    """With simulated weather, on a receiver of any sensitivity and any blind range."""
+    blind = _log_uniform(random, 0.3, 3.5)
+    optics = Optics(
+        divergence=random.uniform(0.002, 0.004),
+        aperture=random.uniform(0.005, 0.015),
+        floor=_log_uniform(random, 6e-6, 1e-4),
+        blind_range=blind,
+        full_range=blind * random.uniform(1.3, 3.5),
+        sharing=random.random() ** 3,
+        noise=random.uniform(0.003, 0.03),
+    )
+    # Surfaces of unknown brightness: the darker they are, the more often a flake outshines them.
+    brightness = np.exp(random.normal(0, random.uniform(0, 1.5), len(example.xyz)))
+    dual = random.random() < 0.35
+    fall = simulate_snow(
+        np.column_stack([example.xyz, brightness]),
+        _log_uniform(random, 0.15, 4),
+        seed=int(random.integers(1 << 31)),
+        kind="rain" if random.random() < 0.1 else "snow",
+        gusts=random.uniform(0, 1.2),
+        returns="dual" if dual else "single",
+        optics=optics,
+    )
+    # Thinning the flakes gives light snow that still reaches far, and bounds the heaviest.
+    wanted = _log_uniform(random, 0.004, 0.25) / max(fall.snow.mean(), 1e-9) if len(fall.snow) else 1
+    flakes = fall.snow & (random.random(len(fall.snow)) < wanted)
+    blocked = fall.source_rows[flakes]
+    kept = np.ones(len(example.xyz), np.bool_)
+    if not dual:
+        kept[blocked[blocked >= 0]] = False
+    count = np.count_nonzero(flakes)
+    return Example(
+        np.concatenate([example.xyz[kept], fall.cloud.xyz[flakes]]),
+        np.append(example.snow[kept], np.ones(count, np.bool_)),
+        np.append(example.weight[kept], np.ones(count, np.float32)),
+    )
