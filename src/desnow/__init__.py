@@ -10,26 +10,34 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from desnow.cloud import PointCloud as PointCloud
     from desnow.errors import DesnowError as DesnowError
+    from desnow.errors import DesnowWarning as DesnowWarning
     from desnow.io.formats import read as read
     from desnow.io.formats import write as write
     from desnow.io.labels import read_labels as read_labels
     from desnow.io.labels import write_labels as write_labels
     from desnow.methods.base import Method as Method
+    from desnow.methods.live import MessageCleaner as MessageCleaner
     from desnow.methods.registry import detect as detect
     from desnow.methods.registry import load_method as load_method
     from desnow.methods.registry import score as score
     from desnow.methods.voting import vote as vote
+    from desnow.weather.physics import Optics as Optics
+    from desnow.weather.snowfall import simulate_snow as simulate_snow
 
 # Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
 _MODULES = {
     "DesnowError": "errors",
+    "DesnowWarning": "errors",
+    "MessageCleaner": "methods.live",
     "Method": "methods.base",
+    "Optics": "weather.physics",
     "PointCloud": "cloud",
     "detect": "methods.registry",
     "load_method": "methods.registry",
     "read": "io.formats",
     "read_labels": "io.labels",
     "score": "methods.registry",
+    "simulate_snow": "weather.snowfall",
     "vote": "methods.voting",
     "write": "io.formats",
     "write_labels": "io.labels",

@@ -88,7 +88,8 @@ class PointCloud:
         """(N, 3) coordinates: float32 where that holds them exactly, otherwise float64."""
         x, y, z = (self[axis] for axis in AXES)
         dtype = np.float32 if np.result_type(np.float32, x, y, z) == np.float32 else np.float64
-        first, *others = ((self.rows.dtype.fields or {})[self._name(axis)][1] for axis in AXES)
+        layout: Any = self.rows.dtype.fields
+        first, *others = (layout[self._name(axis)][1] for axis in AXES)
         adjacent = others == [first + x.itemsize, first + 2 * x.itemsize]
         if adjacent and x.dtype == y.dtype == z.dtype == dtype:
             return as_strided(x, (len(x), 3), (x.strides[0], x.itemsize))
@@ -97,11 +98,12 @@ class PointCloud:
     @property
     def intensity(self) -> NDArray[Any] | None:
         """The intensities as stored, or None if the cloud has none."""
-        return self["intensity"] if "intensity" in self else None
+        name = find_field("intensity", self.fields)
+        return self.rows[name] if name else None
 
-    def without(self, unwanted: Mask) -> "PointCloud":
+    def without(self, unwanted: Mask, *, flatten: bool = False) -> "PointCloud":
         """The cloud less some rows. An organised one keeps its grid, and has them blanked."""
-        if not self.grid:
+        if flatten or not self.grid:
             return self[~unwanted]
         blanked = replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
         x, y, z = (self[axis] for axis in AXES)

@@ -11,8 +11,11 @@ _EXTRAS = {
     "laspy": "las",
     "lazrs": "las",
     "lightning": "nn",
+    "mcap": "ros",
     "rosbags": "ros",
+    "ruamel": "ros",
     "torch": "nn",
+    "zstandard": "ros",
 }
 
 

@@ -1,65 +1,86 @@
-"""Cleaning one file, and the account of cleaning many."""
+"""Cleaning every task of a plan."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-import numpy as np
-
-from desnow.batch.plan import Task
-from desnow.cloud import Origin
-from desnow.datasets.semantic_kitti import WADS_SNOW
-from desnow.errors import DesnowError, concerning
-from desnow.io.formats import read, save
-from desnow.io.labels import write_labels
-from desnow.methods.base import Method
-
-
-@dataclass(frozen=True)
-class Cleaned:
-    """What became of one input."""
-
-    scans: int
-    rows: int
-    removed: int
-    notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class CleaningJob:
-    """Everything but the paths. It is sent as it is to whichever worker takes a task."""
-
-    method: Method
-    columns: str | None = None
-    origin: Origin | None = None
-    snow_class: int = WADS_SNOW
-    overwrite: bool = False
-
-    def __call__(self, task: Task) -> Cleaned:
-        cloud = read(task.source, columns=self.columns, origin=self.origin)
-        with concerning(task.source):
-            snow = self.method.detect(cloud)
-        losses = [save(task.output, cloud[~snow], overwrite=self.overwrite)]
-        if task.removed:
-            losses.append(save(task.removed, cloud[snow], overwrite=self.overwrite))
-        if task.labels:
-            write_labels(task.labels, snow * np.uint32(self.snow_class), overwrite=self.overwrite)
-        return Cleaned(1, len(cloud), int(np.count_nonzero(snow)), tuple(filter(None, losses)))
+from desnow.batch.job import EVERY_TOPIC, Cleaned, Job
+from desnow.batch.journal import Journal
+from desnow.batch.plan import Plan, Task
+from desnow.batch.scans import clean_scan
+from desnow.batch.workers import run_each
+from desnow.errors import DesnowError, import_optional
+from desnow.geometry.threads import default_threads
+from desnow.io.atomic import already_exists, sweep
 
 
 @dataclass
 class Summary:
     """The account of a run."""
 
-    scans: int = 0
-    rows: int = 0
-    removed: int = 0
-    notes: list[str] = field(default_factory=list)
+    cleaned: Cleaned = field(default_factory=Cleaned)
+    resumed: int = 0
+    """Inputs that an earlier run had finished. They count in `cleaned` too."""
     failures: list[str] = field(default_factory=list)
 
-    def add(self, outcome: Cleaned | DesnowError) -> None:
+
+def clean_task(job: Job, task: Task) -> Cleaned:
+    """What runs for each input, here or on a cluster."""
+    if not task.is_recording:
+        return clean_scan(job, task)
+    cleaned: Cleaned = import_optional("desnow.batch.recordings").clean_recording(job, task)
+    return cleaned
+
+
+def clean_all(
+    job: Job,
+    plan: Plan,
+    summary: Summary,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Task]:
+    """Give each task as it ends, and keep the summary up to date. A failure stops no other."""
+    _check(job, plan)
+    journal = Journal(plan.tree, job.fingerprint()) if plan.tree else None
+    waiting = []
+    for task in plan.tasks:
+        if journal and (earlier := journal.finished(task)):
+            summary.cleaned += earlier
+            summary.resumed += 1
+            yield task
+        else:
+            waiting.append(task)
+
+    workers = workers or max(default_threads() // (job.method.threads or 1), 1)
+    several_scans = len(waiting) > 1 or any(task.is_recording for task in waiting)
+    if several_scans and job.method.threads is None:
+        # Whole scans side by side keep the cores busier than threads within a scan do.
+        threads = 1 if scheduler else max(default_threads() // workers, 1)
+        job = replace(job, method=replace(job.method, threads=threads))
+    job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
+
+    for task, outcome in run_each(
+        partial(clean_task, job), waiting, workers=workers, scheduler=scheduler
+    ):
         if isinstance(outcome, DesnowError):
-            self.failures.append(str(outcome))
-            return
-        self.scans += outcome.scans
-        self.rows += outcome.rows
-        self.removed += outcome.removed
-        self.notes += [note for note in dict.fromkeys(outcome.notes) if note not in self.notes]
+            summary.failures.append(str(outcome))
+        else:
+            summary.cleaned += outcome
+            if journal:
+                journal.record(task, outcome)
+        yield task
+    sweep(path for task in plan.tasks for path in task.outputs)
+
+
+def _check(job: Job, plan: Plan) -> None:
+    choice = job.choice
+    about_topics = choice.topics or choice.sensor_frames or set(choice.origins) - {EVERY_TOPIC}
+    if about_topics and not any(task.is_recording for task in plan.tasks):
+        raise DesnowError("topics and sensor frames belong to recordings, and the input holds none")
+    if job.snow_topic and not any(task.is_recording and not task.unpack_as for task in plan.tasks):
+        raise DesnowError("--snow-topic needs a recording as the output; for scans, use --removed")
+    if not (plan.tree or job.overwrite or plan.tasks[0].unpack_as):
+        for path in plan.tasks[0].outputs:
+            if path.is_file() or any(path.glob("*")):
+                raise already_exists(path)

@@ -1,4 +1,4 @@
-"""From the paths that a user names to a task for each file."""
+"""From the paths that a user names to a task for each scan or recording."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import check_apart
 from desnow.io.formats import SUFFIXES, format_of, scans_among, stem
+from desnow.io.ros.recording import is_recording
 
 
 @dataclass(frozen=True)
@@ -18,66 +19,128 @@ class Task:
     output: Path
     removed: Path | None = None
     labels: Path | None = None
+    is_recording: bool = False
+    unpack_as: str | None = None
+    """The suffix of the scans into which a recording is unpacked. The outputs are then folders."""
 
     @property
     def outputs(self) -> list[Path]:
         return [path for path in (self.output, self.removed, self.labels) if path]
 
+    def __str__(self) -> str:
+        return str(self.source)
 
-def plan(
-    source: Path,
-    output: Path,
-    *,
-    removed: Path | None = None,
-    labels: Path | None = None,
-    suffix: str | None = None,
-) -> list[Task]:
-    """Tasks for a file, or for a tree of folders that the outputs mirror.
 
-    For one file, an output with a suffix is a file and any other is a folder. `suffix` changes
-    the format of the scans that go into a folder.
-    """
+@dataclass(frozen=True)
+class Plan:
+    tasks: list[Task]
+    tree: Path | None
+    """The output folder, if the input is a tree of folders."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What the user asks for. For one input, a path with a suffix is a file; others are folders."""
+
+    cleaned: Path
+    removed: Path | None = None
+    labels: Path | None = None
+    suffix: str | None = None
+    """Another format for the scans, without its dot. It unpacks recordings."""
+
+
+def plan(source: Path, outputs: Outputs) -> Plan:
+    """Tasks for a scan, a recording, or a tree of folders that the outputs mirror."""
     with concerning(source):
         source.stat()
-        single = not source.is_dir()
-        scans = [source] if single else scans_among(_files_under(source))
-        if not scans:
-            raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
-    for folder in (output, removed):
-        if folder and not single and folder.resolve().is_relative_to(source.resolve()):
+        single = not source.is_dir() or is_recording(source)
+        found = [source] if single else list(_entries_under(source))
+        recordings = set(filter(is_recording, found))
+        inputs = found if single else sorted({*recordings, *scans_among(found)})
+        if not inputs:
+            raise DesnowError(f"holds no recordings and no scans; looked for {', '.join(SUFFIXES)}")
+    for folder in (outputs.cleaned, outputs.removed):
+        if folder and source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
             raise DesnowError(f"{folder}: the output is the input, or inside it; choose another")
 
-    def place(root: Path, name: Path) -> Path:
-        return root if single and root.suffix and not root.is_dir() else root / name
-
-    tasks = []
-    for scan in scans:
-        name = Path(scan.name) if single else scan.relative_to(source)
-        renamed = name.with_name(f"{stem(name)}.{suffix.lstrip('.')}") if suffix else name
-        tasks.append(
-            Task(
-                scan,
-                place(output, renamed),
-                removed and place(removed, renamed),
-                labels and place(labels, prediction_path(name)),
-            )
+    tasks = [
+        (_recording_task if path in recordings else _scan_task)(
+            path, None if single else path.relative_to(source), outputs
         )
-    _check(tasks)
-    return tasks
+        for path in inputs
+    ]
+    check_apart(inputs, [path for task in tasks for path in task.outputs if not task.unpack_as])
+    return Plan(tasks, None if single else outputs.cleaned)
 
 
-def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Follows links, of which data sets are often made, but never in a circle."""
+def find_scans(root: Path) -> list[Path]:
+    """A scan, or the scans in a tree of folders."""
+    with concerning(root):
+        scans = scans_among(_entries_under(root)) if root.is_dir() else [root]
+        if not scans:
+            raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
+        return scans
+
+
+def _entries_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Files and bags. Follows links, of which data sets are often made, but never in a circle."""
     if folder.resolve() in above:
         return
     for path in sorted(folder.iterdir()):
-        if not path.is_dir():
+        if path.name.startswith("."):
+            continue
+        if path.is_dir() and not is_recording(path):
+            yield from _entries_under(path, above | {folder.resolve()})
+        else:
             yield path
-        elif not path.name.startswith("."):
-            yield from _files_under(path, above | {folder.resolve()})
 
 
-def _check(tasks: list[Task]) -> None:
-    for path in filter(None, (tasks[0].output, tasks[0].removed)):
-        format_of(path)
-    check_apart([task.source for task in tasks], [path for task in tasks for path in task.outputs])
+def _names_a_file(path: Path) -> bool:
+    return bool(path.suffix) and not path.is_dir()
+
+
+def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:
+    def place(root: Path, name: Path) -> Path:
+        return root if relative is None and _names_a_file(root) else root / name
+
+    name = relative or Path(scan.name)
+    renamed = name.with_name(f"{stem(name)}.{outputs.suffix}") if outputs.suffix else name
+    task = Task(
+        scan,
+        place(outputs.cleaned, renamed),
+        outputs.removed and place(outputs.removed, renamed),
+        outputs.labels and place(outputs.labels, prediction_path(name)),
+    )
+    if relative is None:
+        for path in filter(None, (scan, task.output, task.removed)):
+            format_of(path)
+    return task
+
+
+def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) -> Task:
+    if outputs.suffix:
+        roots = (outputs.removed, outputs.labels)
+        removed, labels = (root and root / (relative or "") for root in roots)
+        return Task(
+            recording, outputs.cleaned / (relative or ""), removed, labels, True, outputs.suffix
+        )
+    if outputs.removed or outputs.labels:
+        raise DesnowError(
+            f"{recording}: --removed and --labels need --format, which unpacks a recording into "
+            "scans; or use --snow-topic"
+        )
+    output = outputs.cleaned
+    if relative:
+        output /= relative
+    elif recording.is_dir() and output.suffix.lower() not in (*SUFFIXES, ".bag", ".mcap", ".db3"):
+        if output.is_dir() and any(output.iterdir()) and not is_recording(output):
+            output /= recording.resolve().name
+    elif not _names_a_file(output):
+        output /= recording.name
+    elif output.suffix.lower() != recording.suffix.lower() or recording.is_dir():
+        kind = "a folder" if recording.is_dir() else f"a {recording.suffix} file"
+        raise DesnowError(
+            f"{output}: a recording keeps its format, so name {kind}; or unpack it into a folder "
+            "with --format pcd"
+        )
+    return Task(recording, output, is_recording=True)

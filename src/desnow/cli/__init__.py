@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from desnow.cli import clean, demo, evaluate, info, methods, prepare, tune
+from desnow.cli import clean, demo, evaluate, info, methods, prepare, simulate, train, tune
 from desnow.cli.console import complain, show_library_notes
 from desnow.errors import DesnowError
 
@@ -23,8 +23,10 @@ for command in (
     evaluate.evaluate,
     tune.tune,
     prepare.prepare,
+    simulate.simulate,
 ):
     app.command(no_args_is_help=command not in (demo.demo, methods.methods))(command)
+app.add_typer(train.train, name="train")
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,9 +46,10 @@ def _root(
     """Take falling snow out of LiDAR scans.
 
     \b
-      desnow clean scan.bin -o clean.bin
+      desnow clean scan.pcd -o clean.pcd
+      desnow clean drive.bag -o clean.bag
       desnow clean winter/ -o out/
-      desnow evaluate wads/ --method dror --method lior-dsor
+      desnow evaluate wads/ --method raynet --method lior-dsor
     """
     show_library_notes()
 

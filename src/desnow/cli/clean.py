@@ -1,71 +1,142 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from desnow.cli import options
-from desnow.cli.console import complain, note, print_json, progress, say
+from desnow.cli.console import complain, counted, note, print_json, progress, say
 from desnow.errors import DesnowError
+
+if TYPE_CHECKING:
+    from desnow.batch.cleaning import Summary
 
 
 def clean(
-    source: Annotated[Path, Argument(help="A scan, or a tree of folders of scans.")],
-    output: Annotated[Path, Option("--output", "-o", help="A file or a folder.")],
+    source: Annotated[Path, Argument(help="A scan, a recording, or a tree of folders of them.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="A file, whose suffix is its format, or a folder.")
+    ],
     method: options.Methods = None,
+    threshold: options.Threshold = None,
+    weights: options.Weights = None,
     settings: options.Settings = None,
     preset: options.Preset = None,
     vote: options.VoteRule = None,
     vote_weights: options.VoteWeights = None,
-    origin: options.OriginText = None,
+    origins: Annotated[
+        list[str] | None,
+        Option(
+            "--origin",
+            metavar="[TOPIC=]X,Y,Z",
+            help="The sensor's place in the cloud's frame, in metres.",
+        ),
+    ] = None,
     columns: options.Columns = None,
+    suffix: Annotated[
+        str | None,
+        Option(
+            "--format",
+            metavar="SUFFIX",
+            help="Write a folder's or a recording's scans as pcd, ply, ...",
+        ),
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(help="binary, ascii, compressed (PCD) or big-endian (PLY).")
+    ] = None,
+    flatten: Annotated[
+        bool, Option("--flatten", help="Drop an organised cloud's snow, not blank it.")
+    ] = False,
     removed: Annotated[Path | None, Option(help="Also write the removed points here.")] = None,
     labels: Annotated[Path | None, Option(help="Also write SemanticKITTI labels here.")] = None,
     snow_label: Annotated[int, Option(min=1, max=65535, help="Snow's class in --labels.")] = 110,
+    topics: Annotated[
+        list[str] | None, Option("--topic", help="Clean only this topic. May be repeated.")
+    ] = None,
+    sensor_frames: Annotated[
+        list[str] | None,
+        Option("--sensor-frame", metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static."),
+    ] = None,
+    snow_topic: Annotated[
+        str | None, Option(help="Record the snow on a topic, such as '{topic}/snow'.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Scans at once; by default one a core, up to 8.")
+    ] = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Remove the snow from a scan or a folder.
+    """Remove the snow from a scan, a recording or a folder.
 
     \b
-      desnow clean scan.bin -o clean.bin --removed snow.bin
+      desnow clean scan.pcd -o clean.pcd --removed snow.pcd
+      desnow clean drive.bag -o clean.bag --snow-topic '{topic}/snow'
+      desnow clean drive.mcap -o scans/ --format pcd
       desnow clean winter/ -o out/ --method dsor --set k=6
-      desnow clean winter/ -o out/ -m dsor -m dror -m lior --vote majority
     """
-    from desnow.batch.cleaning import CleaningJob, Summary
-    from desnow.batch.plan import plan
-    from desnow.batch.workers import run_each
+    from desnow.batch.cleaning import Summary, clean_all
+    from desnow.batch.job import Job, TopicChoice
+    from desnow.batch.plan import Outputs, plan
+    from desnow.io.formats import format_of
 
-    methods = options.build_methods(
-        method, options.parse_settings(settings, preset=preset, threads=threads)
+    given = options.parse_settings(
+        settings, preset=preset, threads=threads, threshold=threshold, weights=weights
     )
+    methods = options.build_methods(method, given)
     if vote or vote_weights:
         chosen = options.build_vote(methods, vote, vote_weights)
     elif len(methods) > 1:
         raise DesnowError("several methods need --vote unanimous, majority or weighted")
     else:
         (chosen,) = methods.values()
-    tasks = plan(source, output, removed=removed, labels=labels)
-    job = CleaningJob(chosen, columns, options.parse_origin(origin), snow_label, overwrite)
+    if suffix:
+        suffix = suffix.lstrip(".")
+        format_of(Path(f"--format .{suffix}"))
+    places = {topic: options.parse_point(text) for topic, text in _by_topic(origins).items()}
+    choice = TopicChoice(tuple(topics or ()), places, _by_topic(sensor_frames))
+    job = Job(chosen, choice, columns, flatten, encoding, snow_label, snow_topic, overwrite)
+    here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
+    planned = plan(
+        here / source,
+        Outputs(here / output, removed and here / removed, labels and here / labels, suffix),
+    )
 
     start, summary = time.perf_counter(), Summary()
-    for _, outcome in progress(run_each(job, tasks), len(tasks), "Cleaning"):
-        summary.add(outcome)
+    ending = clean_all(job, planned, summary, workers=workers, scheduler=scheduler)
+    for _ in progress(ending, len(planned.tasks), "Cleaning"):
+        pass
     seconds = time.perf_counter() - start
 
-    for text in summary.notes:
+    for text in summary.cleaned.notes:
         note(f"note: {text}")
     if as_json:
-        print_json({"method": chosen.name, **asdict(summary), "seconds": seconds})
-    elif summary.scans:
+        rest = {"resumed": summary.resumed, "failures": summary.failures, "seconds": seconds}
+        print_json({"method": chosen.name, **asdict(summary.cleaned), **rest})
+    elif summary.cleaned.scans:
         say(
-            f"Cleaned {summary.scans:,} scan{'s' * (summary.scans != 1)} with {chosen.name} in "
-            f"{seconds:.1f} s: removed {summary.removed:,} of {summary.rows:,} rows "
-            f"({summary.removed / max(summary.rows, 1):.2%}). Output: {output}"
+            f"{_account(summary)} {chosen.name}, {seconds:.1f} s. Output: "
+            f"{planned.tree or planned.tasks[0].output}"
         )
     for failure in sorted(summary.failures):
         complain(failure)
     if summary.failures:
         raise Exit(1)
+
+
+def _by_topic(texts: list[str] | None) -> dict[str, str]:
+    """Values written [TOPIC=]VALUE. One without a topic has the key ""."""
+    return {topic: value for topic, _, value in (text.rpartition("=") for text in texts or ())}
+
+
+def _account(summary: "Summary") -> str:
+    done = summary.cleaned
+    earlier = f" ({counted(summary.resumed, 'input')} done before)" if summary.resumed else ""
+    failed = f" {counted(len(summary.failures), 'input')} failed." if summary.failures else ""
+    return (
+        f"Cleaned {counted(done.scans, 'scan')}{earlier}: removed {done.removed:,} of "
+        f"{done.rows:,} "
+        f"rows ({done.removed / max(done.rows, 1):.2%}).{failed}"
+    )

@@ -3,8 +3,8 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -37,8 +37,26 @@ def show_library_notes() -> None:
     logger.setLevel(logging.INFO)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_outline(entries: Mapping[str, Any], indent: str = "") -> None:
+    """Nested mappings and lists, an item to a line."""
+    for key, value in entries.items():
+        if isinstance(value, Mapping):
+            say(f"{indent}{key}:")
+            print_outline(value, indent + "  ")
+        elif isinstance(value, list):
+            say(f"{indent}{key}:")
+            for item in value:
+                say(f"{indent}  - {item}")
+        else:
+            say(f"{indent}{key}: {value}")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

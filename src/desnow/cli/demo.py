@@ -1,1 +1,52 @@
-def demo() -> None: ...
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from desnow.cli.console import print_table, say
+
+_RATE = 1.5
+
+
+def demo(
+    output: Annotated[
+        Path, Option("--output", "-o", help="The folder for the scans and the picture.")
+    ] = Path("demo"),
+    seed: Annotated[int, Option(min=0, help="Another number gives another street.")] = 0,
+) -> None:
+    """Let it snow on a street made in code, and clean the scan."""
+    from desnow.evaluation.metrics import Confusion
+    from desnow.io.formats import write
+    from desnow.methods.registry import DEFAULT, load_method
+    from desnow.view.before_after import draw_before_after
+    from desnow.weather.snowfall import simulate_snow
+    from desnow.weather.street import scan_street
+
+    fall = simulate_snow(scan_street(seed).cloud, _RATE, seed=seed)
+    say(
+        f"A synthetic street in simulated snow: {len(fall.cloud):,} points, "
+        f"{fall.snow.sum():,} of them flakes."
+    )
+    rows, masks = [], {}
+    for name in (DEFAULT, "dror", "dsor"):
+        method = load_method(name)
+        start = time.perf_counter()
+        masks[name] = method.detect(fall.cloud)
+        milliseconds = 1000 * (time.perf_counter() - start)
+        counts = Confusion.of(masks[name], fall.snow)
+        rows.append(
+            [name, counts.precision, counts.recall, counts.f1, counts.false_positives, milliseconds]
+        )
+    print()
+    print_table(["Method", "Precision", "Recall", "F1", "Scene points lost", "ms"], rows)
+    print()
+
+    write(output / "demo-snowy.pcd", fall.cloud)
+    write(output / "demo-cleaned.pcd", fall.cloud[~masks[DEFAULT]])
+    caption = f"A synthetic street in simulated snow, cleaned by {DEFAULT}. Flakes are white."
+    draw_before_after(
+        output / "demo-before-after.png", fall.cloud, fall.snow, masks[DEFAULT], caption
+    )
+    say(f"Wrote demo-snowy.pcd, demo-cleaned.pcd and demo-before-after.png in {output}.")
+    say("The scene is synthetic, so these scores say little about real snow.")

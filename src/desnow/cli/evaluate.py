@@ -16,6 +16,8 @@ _SCORES = ("Precision", "Recall", "F1", "IoU")
 def evaluate(
     dataset: options.Dataset,
     method: options.Methods = None,
+    threshold: options.Threshold = None,
+    weights: options.Weights = None,
     settings: options.Settings = None,
     preset: options.Preset = None,
     vote: options.VoteRule = None,
@@ -32,6 +34,7 @@ def evaluate(
     origin: options.OriginText = None,
     columns: options.Columns = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score methods against labels: overall, by range and by drive.
@@ -42,17 +45,21 @@ def evaluate(
     """
     from desnow.batch.workers import run_each
     from desnow.datasets.semantic_kitti import find_samples
-    from desnow.evaluation.evaluate import Predictions, ScoringJob, pool
+    from desnow.evaluation.evaluate import Predictions, ScoringJob, pool, seen_in_training
 
-    given = options.parse_settings(settings, preset=preset, threads=threads)
+    given = options.parse_settings(
+        settings, preset=preset, threads=threads, threshold=threshold, weights=weights
+    )
     methods = options.build_methods(method, given) if method or given or not predictions else {}
     if vote or vote_weights:
         methods[f"{vote or 'weighted'} vote"] = options.build_vote(methods, vote, vote_weights)
+    here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
     files = {
-        str(root): Predictions(root, tuple(predicted_label or ())) for root in predictions or ()
+        str(root): Predictions(here / root, tuple(predicted_label or ()))
+        for root in predictions or ()
     }
     samples = find_samples(
-        dataset,
+        here / dataset,
         split=split,
         drives=drives or (),
         snow_classes=snow_labels or (),
@@ -60,13 +67,23 @@ def evaluate(
         origin=options.parse_origin(origin),
     )
     job = ScoringJob({**methods, **files})
-    results = pool(progress(run_each(job, samples), len(samples), "Scoring"))
+    results = pool(progress(run_each(job, samples, scheduler=scheduler), len(samples), "Scoring"))
 
     counts = next(iter(results.values())).overall
     if not counts.snow:
         note(f"note: no point has the class {samples[0].snow_classes[0]}; see --snow-label")
+    seen = {name: seen_in_training(each, samples) for name, each in methods.items()}
+    for name, scans_of_drive in seen.items():
+        for drive, scans in scans_of_drive.items():
+            note(
+                f"note: {name} was trained on a drive {drive}; its scores on these {scans} "
+                "scans flatter it"
+            )
     if as_json:
-        scores = {name: result.as_dict() for name, result in results.items()}
+        scores = {
+            name: {**result.as_dict(), "scans_from_training_drives": seen.get(name, {})}
+            for name, result in results.items()
+        }
         print_json({"dataset": str(dataset), "scans": len(samples), "methods": scores})
     else:
         say(

@@ -1,33 +1,56 @@
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
 from desnow.cli import options
-from desnow.cli.console import print_json, print_table, say
+from desnow.cli.console import print_json, print_outline, print_table, say
+from desnow.errors import concerning, import_optional
 
 
 def info(
-    file: Annotated[Path, Argument(help="A scan.")],
+    file: Annotated[Path, Argument(help="A scan, a recording or a weights file.")],
     origin: options.OriginText = None,
     columns: options.Columns = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show what a scan holds."""
+    """Show what a file holds."""
     from desnow.geometry.summary import summarise
     from desnow.io.formats import read
+    from desnow.io.ros.recording import is_recording
+    from desnow.io.weights import read_weights
 
-    summary = summarise(read(file, columns=columns, origin=options.parse_origin(origin)))
-    if as_json:
-        print_json(summary)
-        return
+    summary: Mapping[str, Any]
+    show: Callable[[Mapping[str, Any]], None]
+    if file.suffix == ".safetensors":
+        weights = read_weights(file)
+        summary, show = {"model": weights.model, **weights.card}, print_outline
+    elif is_recording(file):
+        with concerning(file):
+            summary, show = import_optional("desnow.batch.topics").describe(file), _print_topics
+    else:
+        cloud = read(file, columns=columns, origin=options.parse_origin(origin))
+        summary, show = summarise(cloud), _print_scan
+    (print_json if as_json else show)(summary)
+
+
+def _print_scan(summary: Mapping[str, Any]) -> None:
     counts = (
         "{rows:,} rows: {distinct:,} distinct, {duplicate_rows:,} duplicate, {empty_rows:,} empty"
     )
-    say(f"{file}: {counts.format_map(summary)}. The sensor is at {summary['origin']}.")
+    grid = ", in a grid of {} by {}".format(*summary["grid"]) if summary["grid"] else ""
+    say(f"{counts.format_map(summary)}{grid}. The sensor is at {summary['origin']}.")
     print()
     fields = {**summary["fields"], "(range)": {"type": "", **summary["range"]}}
     print_table(
         ["Field", "Type", "Min", "Median", "Max"],
         ([name, *figures.values()] for name, figures in fields.items()),
+    )
+
+
+def _print_topics(summary: Mapping[str, Any]) -> None:
+    print_table(
+        ["Topic", "Type", "Messages", "Cleaning"],
+        (list(each.values()) for each in summary["topics"]),
     )

@@ -3,14 +3,14 @@ from typing import Annotated
 from typer import Argument
 
 from desnow.cli import options
-from desnow.cli.console import print_json, print_table, say
+from desnow.cli.console import print_json, print_outline, print_table, say
 
 
 def methods(
     name: Annotated[str | None, Argument(help="Show this method's parameters.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the methods, or one method's parameters."""
+    """List the methods, or one method's parameters and weights."""
     from desnow.methods.registry import DEFAULT, METHODS, describe
 
     described = {each: describe(each) for each in ([name] if name else METHODS)}
@@ -30,6 +30,9 @@ def methods(
         for preset, values in described[name]["presets"].items():
             changes = ", ".join(f"{key}={_text(value)}" for key, value in values.items())
             say(f"Preset {preset}: {changes or 'the defaults'}")
+        for weights, card in described[name]["weights"].items():
+            print()
+            print_outline({f"Weights {weights}": card})
 
 
 def _text(value: object) -> str:

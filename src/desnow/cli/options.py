@@ -25,6 +25,16 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A parameter for every method that has it."),
 ]
+Threshold = Annotated[
+    float | None, Option(help="The probability above which a point is snow. Higher removes less.")
+]
+Weights = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="default, simulated, or a file from `desnow train`."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that shares these files.")
+]
 Preset = Annotated[str | None, Option(help="Published parameters: thesis or original.")]
 VoteRule = Annotated[
     str | None, Option("--vote", metavar="RULE", help="unanimous, majority or weighted.")
@@ -54,14 +64,22 @@ SnowLabels = Annotated[
         "--snow-label", help="Snow's class: by default 110, or 1 in SnowyKITTI and after prepare."
     ),
 ]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Device = Annotated[str, Option(help="cpu, cuda or mps; auto takes the best one present.")]
+Card = Annotated[Path | None, Option(help="A JSON object for the card: credit, terms, limits.")]
+WeightsOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def parse_origin(text: str | None) -> "Origin | None":
+def parse_point(text: str) -> "Origin":
     from desnow.cloud import as_origin
 
-    return None if text is None else as_origin(text.replace(",", " ").split())
+    return as_origin(text.replace(",", " ").split())
+
+
+def parse_origin(text: str | None) -> "Origin | None":
+    return None if text is None else parse_point(text)
 
 
 def parse_settings(pairs: Iterable[str] | None, **options: object) -> dict[str, Any]:
@@ -87,7 +105,8 @@ def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dic
     """Methods by the text that named them. Each takes the settings that it knows."""
     from desnow.methods.registry import DEFAULT, make_method, parameter_names
 
-    methods, known = {}, {}
+    methods = {}
+    known: dict[str, None] = {}
     for text in texts or [DEFAULT]:
         name, own = parse_method(text)
         names = parameter_names(type(make_method(name)))

@@ -20,7 +20,7 @@ def tune(
     preset: options.Preset = None,
     trials: Annotated[int, Option(min=1, help="Sets of parameters to try.")] = 200,
     scans: Annotated[int, Option(min=1, help="Use at most this many scans, evenly spread.")] = 20,
-    seed: Annotated[int, Option(min=0, help="The search's random seed.")] = 0,
+    seed: options.Seed = 0,
     split: options.Split = None,
     drives: options.Drives = None,
     snow_labels: options.SnowLabels = None,
@@ -38,7 +38,7 @@ def tune(
     """
     from desnow.datasets.semantic_kitti import find_samples, spread_over
     from desnow.evaluation import tuning
-    from desnow.io.atomic import already_exists
+    from desnow.io.atomic import check_writable
     from desnow.methods.parameter_file import write_parameters
 
     given = options.parse_settings(settings, preset=preset, threads=threads)
@@ -46,8 +46,7 @@ def tune(
     output = output or Path(f"{start.name}.json")
     if output.suffix.lower() != ".json":
         raise DesnowError(f"{output}: a parameter file's name must end in .json")
-    if output.exists() and not overwrite:
-        raise already_exists(output)
+    check_writable(output, overwrite=overwrite)
     samples = find_samples(
         dataset,
         split=split,

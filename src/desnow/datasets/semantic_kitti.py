@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic
 from desnow.io.formats import read, scans_among, stem
 from desnow.io.labels import CLASS_BITS, read_labels
+
+Item = TypeVar("Item")
 
 WADS_SNOW = 110
 
@@ -33,6 +36,9 @@ class Sample:
     snow_classes: tuple[int, ...]
     columns: str | None = None
     origin: Origin | None = None
+
+    def __str__(self) -> str:
+        return str(self.scan)
 
     def read(self) -> tuple[PointCloud, Mask]:
         """The cloud, and which of its rows are labelled snow."""
@@ -60,14 +66,15 @@ def find_samples(
         if missing := wanted - {name.lstrip("0") for name in found}:
             raise DesnowError(f"has no drive {min(missing)}, only {', '.join(found)}")
         samples = []
-        for drive, (scans, labels, usual_class) in found.items():
+        for drive, scans in found.items():
             if (wanted and drive.lstrip("0") not in wanted) or (
                 split and not in_split(drive, split)
             ):
                 continue
+            _, usual_class = _FOLDERS.get(scans.name, _FOLDERS["velodyne"])
             classes = tuple(snow_classes or [_stated_class(scans) or usual_class])
             samples += [
-                Sample(drive, scan, labels / f"{stem(scan)}.label", classes, columns, origin)
+                Sample(drive, scan, labels_path(scan), classes, columns, origin)
                 for scan in scans_among(sorted(scans.iterdir()))
             ]
         if not samples:
@@ -79,22 +86,22 @@ def find_samples(
     return samples
 
 
-def spread_over(samples: list[Sample], most: int) -> list[Sample]:
+def spread_over(samples: Sequence[Item], most: int) -> list[Item]:
     """At most so many of the samples, evenly spaced."""
     count = min(most, len(samples))
     return [samples[index * len(samples) // count] for index in range(count)]
 
 
-def _drives(root: Path) -> dict[str, tuple[Path, Path, int]]:
-    """For each drive: its folder of scans, its folder of labels, and snow's usual class."""
+def _drives(root: Path) -> dict[str, Path]:
+    """Each drive's folder of scans."""
     top = root / "sequences" if (root / "sequences").is_dir() else root
-    found: dict[str, tuple[Path, Path, int]] = {}
+    found: dict[str, Path] = {}
     for drive in (top.resolve(), *sorted(top.iterdir())):
-        for scans, (labels, snow_class) in _FOLDERS.items():
+        for scans in _FOLDERS:
             if (drive / scans).is_dir():
-                found.setdefault(drive.name, (drive / scans, drive / labels, snow_class))
+                found.setdefault(drive.name, drive / scans)
     if not found and any(root.glob("*.label")):
-        return {root.resolve().name: (root, root, WADS_SNOW)}
+        return {root.resolve().name: root}
     if not found:
         inner = sorted(str(folder.parent) for folder in root.glob("*/sequences"))
         raise DesnowError(
@@ -125,6 +132,13 @@ def write_manifest(root: Path, snow_class: int, *, overwrite: bool) -> None:
     manifest = {"format": "desnow-dataset", "version": _MANIFEST_VERSION, "snow_label": snow_class}
     with atomic(root / _MANIFEST, overwrite=overwrite) as partial:
         partial.write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def labels_path(scan: Path) -> Path:
+    """Where a scan's labels belong: in the drive's folder for them, or else beside it."""
+    name = scan.parent.name
+    folder = scan.parent.with_name(_FOLDERS[name][0]) if name in _FOLDERS else scan.parent
+    return folder / f"{stem(scan)}.label"
 
 
 def prediction_path(scan: Path) -> Path:

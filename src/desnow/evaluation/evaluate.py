@@ -1,7 +1,7 @@
 """Scoring methods, and other tools' predictions, over a data set's distinct rows."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -117,3 +117,9 @@ def pool(
         for name, score in scores.items():
             results[name].add(sample.drive, score)
     return dict(results)
+
+
+def seen_in_training(method: Method, samples: Iterable[Sample]) -> dict[str, int]:
+    """How many samples come from each drive that the method's cards list as training data."""
+    listed = {drive.lstrip("0") for card in method.cards() for drive in card.get("drives", ())}
+    return dict(Counter(sample.drive for sample in samples if sample.drive.lstrip("0") in listed))

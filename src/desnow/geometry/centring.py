@@ -16,7 +16,7 @@ _LEAVES = 256
 
 def check_centred(scan: Scan) -> None:
     """Refuse a cloud that plainly is not one scan, in metres, around its origin."""
-    if fault := centring_fault(scan):
+    if not scan.centred and (fault := centring_fault(scan)):
         raise DesnowError(
             f"this is not one scan around its origin: {fault}. Give the sensor's place with "
             "--origin X,Y,Z; for maps and merged scans, use the method sor or ror"

@@ -4,6 +4,8 @@ A row becomes one int64 *word*: its cell on the curve in the high bits, and its 
 low ones. Sorting plain integers is several times faster than an argsort.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +18,7 @@ Box = tuple[float, float, float, float, float, float]
 
 _EMPTY = np.iinfo(np.int64).max
 # Anything larger is a marker for missing data, and its square might overflow.
-_LARGEST = np.finfo(np.float32).max
+_LARGEST: Any = np.finfo(np.float32).max
 _GRAIN = 50_000
 _BLOCK = 448  # Not a power of two, whose rows would collide in the cache.
 
@@ -85,7 +87,7 @@ def _spread(coordinate: float) -> int:
     bits = (bits | bits << 16) & 0xFF0000FF
     bits = (bits | bits << 8) & 0xF00F00F00F
     bits = (bits | bits << 4) & 0xC30C30C30C3
-    return (bits | bits << 2) & 0x249249249249
+    return int((bits | bits << 2) & 0x249249249249)
 
 
 @inline
@@ -99,12 +101,12 @@ def _cell(x: float, y: float, z: float, box: Box, scale: float) -> int:
 
 @inline
 def _is_finite(x: float, y: float, z: float) -> bool:
-    return (abs(x) <= _LARGEST) & (abs(y) <= _LARGEST) & (abs(z) <= _LARGEST)
+    return bool((abs(x) <= _LARGEST) & (abs(y) <= _LARGEST) & (abs(z) <= _LARGEST))
 
 
 @kernel
 def _bounds(xyz: Floats) -> Box:
-    big = xyz.dtype.type(np.inf)  # In the rows' own type, which spares converting each value.
+    big: Any = xyz.dtype.type(np.inf)  # In the rows' own type, which spares converting each value.
     box = (big, big, big, -big, -big, -big)
     for row in range(len(xyz)):
         x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]

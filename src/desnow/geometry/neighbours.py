@@ -12,6 +12,8 @@ from desnow.geometry.packets import INDEX_MASK, WIDTH, aim, new_packet, reduced,
 from desnow.geometry.threads import share
 from desnow.geometry.tree import Indices, Nodes, Tree
 
+Points = NDArray[np.intp]
+"""Indices of a tree's points."""
 Distance = Literal["l1", "l2"]
 
 _GRAIN = 3_000
@@ -29,20 +31,20 @@ def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:
     return means
 
 
-def nearest(tree: Tree, points: NDArray[np.intp], k: int) -> Indices:
-    """(points, k): the nearest to each of some points in L2, nearest first.
+def nearest(tree: Tree, points: Points, k: int) -> Indices:
+    """(points, k): the nearest to each of some points in L2, nearest first, on one thread.
 
     The tree must hold more than `k` points. Distances that agree to eight digits count as equal.
     The search is fastest where `points` ascend.
     """
-    found = np.empty((len(points), k), np.int32)
-    share(
-        lambda start, stop: _nearest(tree.nodes, points[start:stop], found[start:stop]),
-        len(points),
-        tree.threads,
-        _GRAIN // 10,
-    )
-    return found
+    return _nearest(tree.nodes, points, k)
+
+
+def isolated_with_nearest(
+    tree: Tree, points: Points, radii: Doubles, min_neighbours: int, k: int
+) -> tuple[Points, Indices]:
+    """`are_isolated` in L2 among some points, and `nearest` for those that are, in one search."""
+    return _isolated_with_nearest(tree.nodes, points, radii, min_neighbours, k)
 
 
 def are_isolated(
@@ -83,16 +85,18 @@ def _mean_distances(nodes: Nodes, start: int, stop: int, k: int, l1: bool, means
 
 
 @kernel
-def _nearest(nodes: Nodes, points: NDArray[np.intp], found: Indices) -> None:
-    packet = new_packet(nodes, found.shape[1])
+def _nearest(nodes: Nodes, points: Points, k: int) -> Indices:
+    found = np.empty((len(points), k), np.int32)
+    packet = new_packet(nodes, k)
     words = packet.best.view(np.int64)
     for first in range(0, len(points), WIDTH):
         for lane in range(WIDTH):
             aim(packet, lane, nodes, points[min(first + lane, len(points) - 1)], np.inf)
         search(packet, nodes, False, True, False)
         for lane in range(min(WIDTH, len(points) - first)):
-            for rank in range(found.shape[1]):
+            for rank in range(k):
                 found[first + lane, rank] = words[rank + 1, lane] & INDEX_MASK
+    return found
 
 
 @inline
@@ -115,26 +119,50 @@ def _count_beside(nodes: Nodes, point: int, limit: float, l1: bool) -> int:
 def _exclusive_limit(radius: float, l1: bool) -> float:
     """The least reduced distance that lies outside the radius."""
     inclusive = np.float64(min(radius if l1 else radius * radius, 1e300))
-    return np.int64(inclusive.view(np.int64) + 1).view(np.float64)  # type: ignore[return-value]
+    return np.int64(inclusive.view(np.int64) + 1).view(np.float64)
+
+
+@kernel
+def _doubtful(
+    nodes: Nodes, points: Points, radii: Doubles, min_neighbours: int, l1: bool
+) -> Points:
+    """The points that may be isolated. Most lie on a surface, beside their neighbours in memory."""
+    doubtful, count = np.empty_like(points), 0
+    for point in points:
+        limit = _exclusive_limit(radii[np.uint64(point)], l1)
+        doubtful[np.uint64(count)] = point
+        count += _count_beside(nodes, point, limit, l1) <= min_neighbours
+    return doubtful[:count]
+
+
+@kernel
+def _isolated_with_nearest(
+    nodes: Nodes, points: Points, radii: Doubles, min_neighbours: int, k: int
+) -> tuple[Points, Indices]:
+    points = _doubtful(nodes, points, radii, min_neighbours, False)
+    found, xyz, count = _nearest(nodes, points, k), nodes.coordinates, 0
+    for index, point in enumerate(points):
+        other, squared = found[index, min_neighbours - 1], 0.0
+        for axis in range(3):
+            squared += (xyz[axis, point] - xyz[axis, other]) ** 2
+        points[count] = point
+        for rank in range(k):
+            found[count, rank] = found[index, rank]
+        count += squared > radii[point] ** 2
+    return points[:count], found[:count]
 
 
 @kernel
 def _are_isolated(
     nodes: Nodes,
-    points: NDArray[np.intp],
+    points: Points,
     radii: Doubles,
     min_neighbours: int,
     l1: bool,
     isolated: Mask,
 ) -> None:
-    # Most points lie on a surface, and find their neighbours right beside them in memory.
-    doubtful = np.empty(len(points), np.int32)
-    count = 0
-    for point in points:
-        limit = _exclusive_limit(radii[np.uint64(point)], l1)
-        doubtful[np.uint64(count)] = point
-        count += _count_beside(nodes, point, limit, l1) <= min_neighbours
-
+    doubtful = _doubtful(nodes, points, radii, min_neighbours, l1)
+    count = len(doubtful)
     packet = new_packet(nodes, min_neighbours)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):

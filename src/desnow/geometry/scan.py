@@ -21,7 +21,11 @@ class Scan:
     Rows that are no measurement (not finite, or at the sensor's origin) have no point.
     """
 
-    def __init__(self, cloud: PointCloud, threads: int | None = None) -> None:
+    def __init__(
+        self, cloud: PointCloud, threads: int | None = None, *, centred: bool = False
+    ) -> None:
+        self.centred = centred
+        """Whether the cloud is already known to be one scan around its origin."""
         self.cloud = cloud
         self.tree = build_tree(
             cloud.xyz, without=cloud.origin, threads=threads or default_threads()

@@ -20,6 +20,7 @@ def summarise(cloud: PointCloud) -> dict[str, Any]:
         "distinct": len(scan),
         "duplicate_rows": scan.duplicate_rows,
         "empty_rows": scan.empty_rows,
+        "grid": cloud.grid,
         "origin": cloud.origin,
         "range": _spread(scan.ranges),
         "fields": fields,

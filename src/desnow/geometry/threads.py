@@ -12,21 +12,27 @@ from functools import cache
 from typing import TypeVar
 
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 # Beyond this, waking a thread costs more than its share of a scan.
 _MOST_DEFAULT_THREADS = 8
-_SPANS_PER_THREAD = 4
+_SPANS_PER_THREAD = 3
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_threads() -> int:
     """The number of threads to use when the caller names none."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_DEFAULT_THREADS)
+    return min(_cores(), _MOST_DEFAULT_THREADS)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="desnow")
+    return ThreadPoolExecutor(
+        max(_cores() - 1, 1), thread_name_prefix="desnow"
+    )  # Callers work too.
 
 
 if hasattr(os, "register_at_fork"):
@@ -52,6 +58,16 @@ def run(task: Callable[[int], Result], count: int, threads: int) -> list[Result]
         if not helper.cancel():  # One that a busy pool has not begun is not waited for.
             helper.result()
     return [results[index] for index in range(count)]
+
+
+def both(
+    first: Callable[[], Result], second: Callable[[], Other], threads: int
+) -> tuple[Result, Other]:
+    """Call two functions at once. The second's thread then helps with what the first shares out."""
+    if threads == 1:
+        return first(), second()
+    helper = _pool().submit(second)
+    return first(), second() if helper.cancel() else helper.result()
 
 
 def share(task: Callable[[int, int], Result], count: int, threads: int, grain: int) -> list[Result]:

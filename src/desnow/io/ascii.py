@@ -1,5 +1,6 @@
 """Rows as lines of numbers, for the formats whose header states their types."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,9 +19,10 @@ _CHUNK = 50_000
 def read_ascii(file: BinaryIO, layout: np.dtype[np.void], count: int) -> Rows:
     """The next `count` lines that are not blank."""
     check_size(count)
-    if 2 * count * _values_in(layout) > bytes_left(file) + 1:  # Before any memory is taken.
-        raise DesnowError(f"is truncated: it is too short for its header's {count:,} points")
     names = layout.names or ()
+    values = sum(math.prod(layout[name].shape) for name in names)
+    if 2 * count * values > bytes_left(file) + 1:  # Before any memory is taken.
+        raise DesnowError(f"is truncated: it is too short for its header's {count:,} points")
     # Some writers give an integer field as 11.0. Only 64-bit ones need parsing as integers.
     lenient = [
         (name, layout[name].base if layout[name].base.itemsize == 8 else "f8", layout[name].shape)
@@ -46,10 +48,6 @@ def read_ascii(file: BinaryIO, layout: np.dtype[np.void], count: int) -> Rows:
             if layout[name].base.kind != "f" and (chunk[name] != parsed[name]).any():
                 raise DesnowError(f"the field {name} holds a value that is no {layout[name].base}")
     return rows
-
-
-def _values_in(layout: np.dtype[np.void]) -> int:
-    return sum(layout[index].itemsize // layout[index].base.itemsize for index in range(len(layout)))
 
 
 def text_rows(columns: Iterable[NDArray[Any]]) -> Iterator[tuple[str, ...]]:

@@ -4,8 +4,10 @@ import filecmp
 import os
 import secrets
 import shutil
+import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from desnow.errors import DesnowError, concerning
@@ -14,30 +16,82 @@ _PARTIAL = ".desnow-partial-"
 
 
 @contextmanager
-def atomic(target: Path, *, overwrite: bool = True) -> Iterator[Path]:
+def atomic(target: Path, *, overwrite: bool = True, folder: bool = False) -> Iterator[Path]:
     """Give a temporary path beside `target`, and move it into place if the block succeeds.
 
     Without `overwrite`, a target that exists is an error unless it holds the same bytes.
     """
-    with concerning(target):
-        if target.exists() and not target.is_file():
-            raise DesnowError("exists and is not a regular file; choose another output")
+    partial = target.with_name(_prefix(target) + secrets.token_hex(6))
+    try:
+        if target.exists() and not (target.is_dir() if folder else target.is_file()):
+            kind = "folder" if folder else "regular file"
+            raise DesnowError(f"{target}: exists and is not a {kind}; choose another output")
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = partial_path(target)
-        try:
-            yield partial
-            if target.exists():
-                if not overwrite and not filecmp.cmp(partial, target, shallow=False):
-                    raise already_exists(target)
-                shutil.copymode(target, partial)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        yield partial
+        (_put_folder if folder else _put_file)(partial, target, overwrite)
+    except OSError as error:
+        raise DesnowError(f"{target}: cannot be written: {error.strerror or error}") from error
+    finally:
+        _remove(partial)
 
 
-def partial_path(target: Path) -> Path:
-    """A fresh hidden name in the target's folder, from which a rename is atomic."""
-    return target.with_name(_PARTIAL + secrets.token_hex(8))
+def _put_file(partial: Path, target: Path, overwrite: bool) -> None:
+    if target.exists():
+        if not overwrite:
+            if not filecmp.cmp(partial, target, shallow=False):
+                raise already_exists(target)
+            return
+        shutil.copymode(target, partial)
+    partial.replace(target)
+
+
+def _put_folder(partial: Path, target: Path, overwrite: bool) -> None:
+    names = sorted(path.name for path in partial.iterdir())
+    present = sorted(path.name for path in target.glob("*"))
+    if present and not overwrite:
+        if present != names or filecmp.cmpfiles(partial, target, names, shallow=False)[0] != names:
+            raise already_exists(target)
+        return
+    if strangers := sorted(set(present) - set(names)):
+        raise DesnowError(
+            f"{target}: replacing it would delete its {strangers[0]}; choose another output"
+        )
+    old = partial.with_name(partial.name + "-old")
+    if target.exists():
+        target.rename(old)
+    partial.rename(target)
+    _remove(old)
+
+
+def _prefix(target: Path) -> str:
+    return f"{_PARTIAL}{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def sweep(targets: Iterable[Path]) -> None:
+    """Remove what killed runs left beside these outputs, or in them. Other outputs' is spared."""
+    wanted = set(targets)
+    prefixes = {(target.parent, _prefix(target)) for target in wanted}
+    for folder in {parent for parent, _ in prefixes} | {each for each in wanted if each.is_dir()}:
+        for path in folder.glob(_PARTIAL + "*"):
+            if folder in wanted or (folder, path.name[: len(_PARTIAL) + 9]) in prefixes:
+                _remove(path)
+
+
+def check_writable(target: Path, *, overwrite: bool) -> None:
+    """Fail now, and not after the long work whose result goes there."""
+    if target.exists() and not (overwrite and target.is_file()):
+        raise already_exists(target)
+    with concerning(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
 
 
 def already_exists(target: Path) -> DesnowError:

@@ -26,7 +26,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     check_size(count)
     content = np.fromfile(path, np.uint8)
     if not columns:
-        _check_width(content[: size - size % 4].view("<f4"), len(layout))
+        _check_width(content[: size - size % 4].view("<f4"), layout.itemsize // 4)
     if spare:
         raise DesnowError(
             f"{size:,} bytes are not a whole number of {layout.itemsize}-byte rows; the file is "
@@ -60,7 +60,7 @@ def _stated_layout(columns: Sequence[str]) -> np.dtype[np.void]:
         layout = np.dtype([(name, kind or "<f4") for name, _, kind in parts])
     except (TypeError, ValueError, SyntaxError) as error:
         raise DesnowError(f"cannot use the columns {','.join(columns)}: {error}") from error
-    if any(layout[index].kind not in "fiu" for index in range(len(layout))):
+    if any(layout[name].kind not in "fiu" for name in layout.names or ()):
         raise DesnowError("a column's type must be a number's, such as f4, f8, u1 or i2")
     return layout
 

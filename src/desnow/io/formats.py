@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from desnow.cloud import CloudLike, PointCloud, as_cloud
 from desnow.errors import DesnowError, DesnowWarning, concerning, import_optional, unknown
 from desnow.io.atomic import atomic
+from desnow.io.ros.recording import is_recording
 
 SUFFIXES = {
     ".bin": "binary",
@@ -56,6 +57,10 @@ def stem(path: Path) -> str:
 
 def format_of(path: Path) -> Format:
     suffix = path.suffix.lower()
+    if is_recording(path):
+        raise DesnowError(
+            f"{path}: is a recording, not a scan; `desnow clean --format` unpacks one"
+        )
     if suffix not in SUFFIXES:
         raise DesnowError(f"{path}: {unknown('scan format', suffix, SUFFIXES)}")
     return cast(Format, import_optional(f"desnow.io.{SUFFIXES[suffix]}"))
@@ -93,8 +98,9 @@ def save(
     if encoding is None:
         read_as = cloud.header.get("encoding")
         encoding = read_as if read_as in writer.ENCODINGS else writer.ENCODINGS[0]
-    with atomic(path, overwrite=overwrite) as partial:
+    with concerning(path), atomic(path, overwrite=overwrite) as partial:
         if encoding not in writer.ENCODINGS:
             raise unknown(f"{path.suffix} encoding", encoding, writer.ENCODINGS)
         losses = writer.write(partial, cloud, path, encoding)
+    losses += [f"leaves out the {name} element" for name in cloud.header.get("left_out", ())]
     return f"the {path.suffix} output {'; '.join(losses)}" if losses else None

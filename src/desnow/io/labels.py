@@ -28,7 +28,7 @@ def read_labels(path: str | PathLike[str], rows: int | None = None) -> NDArray[n
 def write_labels(path: str | PathLike[str], labels: ArrayLike, *, overwrite: bool = True) -> None:
     """Write a label for each row: whole numbers, or a mask as 0 and 1."""
     given = np.asarray(labels)
-    with atomic(Path(path), overwrite=overwrite) as partial:
+    with concerning(path), atomic(Path(path), overwrite=overwrite) as partial:
         whole = given.ndim == 1 and (given.dtype.kind in "biu" or not given.size)
         if not whole or (given.astype("<u4") != given).any():
             raise DesnowError("labels must be a list of whole numbers from 0 to 2**32 - 1")

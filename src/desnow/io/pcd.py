@@ -120,7 +120,12 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
     storage.hold_numbers(_TYPES, "<")
     columns = storage.columns
     colour = columns.get("rgb")
-    if encoding == "ascii" and colour is not None and colour.dtype == "f4" and np.isnan(colour).any():
+    if (
+        encoding == "ascii"
+        and colour is not None
+        and colour.dtype == "f4"
+        and np.isnan(colour).any()
+    ):
         columns["rgb"] = colour.view("u4")  # As PCL does: some colours' bits spell NaN.
     height, width = cloud.grid or (1, len(cloud))
     entries = {
@@ -149,5 +154,7 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
         if len(content) >= 1 << 31:
             raise DesnowError("is too large for compressed PCD; choose --encoding binary")
         packed = lzf.compress(content, len(content) * 17 // 16 + 16) if content else b""
-        write_records(path, header, np.frombuffer(_SIZES.pack(len(packed), len(content)) + packed, "V1"))
+        write_records(
+            path, header, np.frombuffer(_SIZES.pack(len(packed), len(content)) + packed, "V1")
+        )
     return storage.losses()

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic
 
-SHIPPED = Path(__file__).parents[1] / "weights"
-
+_SHIPPED = Path(__file__).parents[1] / "weights"
 _KEY = "desnow"
 _VERSION = 1
 
@@ -37,13 +36,29 @@ class Weights:
         return digest.hexdigest()
 
 
+def shipped_weights(model: str) -> dict[str, Path]:
+    paths = sorted(_SHIPPED.glob(f"{model}-*.safetensors"))
+    return {path.stem.removeprefix(f"{model}-"): path for path in paths}
+
+
 def find_weights(model: str, name: str) -> Path:
     """A shipped set by its name, or else the user's file."""
-    shipped = {path.stem.removeprefix(f"{model}-"): path for path in SHIPPED.glob(f"{model}-*.safetensors")}
+    shipped = shipped_weights(model)
     if name not in shipped and not Path(name).is_file():
-        names = ", ".join(sorted(shipped)) or "none"
-        raise DesnowError(f"{name}: no such weights file; the sets shipped for {model} are: {names}")
+        names = ", ".join(shipped) or "none"
+        raise DesnowError(
+            f"{name}: no such weights file; the sets shipped for {model} are: {names}"
+        )
     return shipped.get(name, Path(name))
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """What a user has written for a card, as a JSON object."""
+    with concerning(path):
+        try:
+            return dict(json.loads(path.read_bytes()).items())
+        except (ValueError, AttributeError) as error:
+            raise DesnowError(f"does not hold a JSON object: {error}") from error
 
 
 def write_weights(path: Path, weights: Weights, *, overwrite: bool = True) -> None:
@@ -70,7 +85,12 @@ def read_weights(path: Path, model: str | None = None) -> Weights:
         match about:
             case {"version": int(version)} if version > _VERSION:
                 raise DesnowError(f"has format version {version}; upgrade desnow to read it")
-            case {"model": str(found), "sha256": digest, "config": dict(config), "card": dict(card)}:
+            case {
+                "model": str(found),
+                "sha256": digest,
+                "config": dict(config),
+                "card": dict(card),
+            }:
                 weights = Weights(found, arrays, config, card)
             case _:
                 raise DesnowError("is not a weights file, as `desnow train` writes them")

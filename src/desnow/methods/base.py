@@ -38,10 +38,12 @@ class Method(ABC):
         """From 0 to 1, how surely each of the scan's points is snow."""
         return self.detect_points(scan).astype(np.float32)
 
+    def detect_rows(self, scan: Scan) -> Mask:
+        return scan.to_rows(self.detect_points(scan))
+
     def detect(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Mask:
         """True for each row that is snow."""
-        scan = Scan(as_cloud(cloud, origin), self.threads)
-        return scan.to_rows(self.detect_points(scan))
+        return self.detect_rows(Scan(as_cloud(cloud, origin), self.threads))
 
     def score(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Singles:
         """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""

@@ -51,7 +51,8 @@ class _LowIntensity(Filter):
         intensity = scan.cloud.intensity
         if intensity is None or intensity.ndim > 1 or intensity.dtype.kind not in "fiub":
             raise DesnowError(
-                f"{self.name} needs an intensity for each point, which the cloud lacks; others do not"
+                f"{self.name} needs an intensity for each point, which the cloud lacks; "
+                "others do not"
             )
         return scan.largest(intensity)
 

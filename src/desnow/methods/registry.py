@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, Singles
 from desnow.errors import DesnowError, concerning, unknown
+from desnow.io.weights import read_weights, shipped_weights
 from desnow.methods.base import Method
 from desnow.methods.parameter_file import read_parameters
 from desnow.methods.parameters import parameters_of
@@ -44,14 +45,20 @@ def parameter_names(kind: type[Method]) -> list[str]:
 
 
 def describe(name: str) -> dict[str, Any]:
-    """A method's summary, parameters and presets."""
+    """A method's summary, parameters, presets, and the cards of its shipped weights."""
     kind = method_class(name)
     parameters = {
         key: {"default": parameter.default, "meaning": parameter.about.meaning}
         for key, parameter in reversed(parameters_of(kind).items())
     }
     summary = (kind.__doc__ or "").partition("\n")[0]
-    return {"summary": summary, "parameters": parameters, "presets": dict(kind.presets)}
+    cards = {key: read_weights(path).card for key, path in shipped_weights(kind.name).items()}
+    return {
+        "summary": summary,
+        "parameters": parameters,
+        "presets": dict(kind.presets),
+        "weights": cards,
+    }
 
 
 def make_method(method: MethodLike, /, **parameters: Any) -> Method:

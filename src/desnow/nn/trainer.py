@@ -16,8 +16,16 @@ class _EpochReport(lightning.Callback):
         self.title = title
 
     def on_train_epoch_end(self, trainer: lightning.Trainer, _: lightning.LightningModule) -> None:
-        figures = ", ".join(f"{name} {float(v):.4f}" for name, v in trainer.callback_metrics.items())
-        _log.info("%s, epoch %d of %s: %s", self.title, trainer.current_epoch + 1, trainer.max_epochs, figures)
+        figures = ", ".join(
+            f"{name} {float(v):.4f}" for name, v in trainer.callback_metrics.items()
+        )
+        _log.info(
+            "%s, epoch %d of %s: %s",
+            self.title,
+            trainer.current_epoch + 1,
+            trainer.max_epochs,
+            figures,
+        )
 
 
 @contextmanager
@@ -29,7 +37,14 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def fit(module: lightning.LightningModule, batches: Iterable[Any], *, title: str, epochs: int, device: str) -> None:
+def fit(
+    module: lightning.LightningModule,
+    batches: Iterable[Any],
+    *,
+    title: str,
+    epochs: int,
+    device: str,
+) -> None:
     with _quietly():
         lightning.Trainer(
             accelerator=device,

@@ -7,10 +7,11 @@ from desnow.cloud import Doubles
 
 _BAND, _SECTORS = np.radians(1.0), 120
 _SPOT = np.radians(0.3)
+_NEAREST = 1.0  # Some drivers park their missing echoes this near, all in one direction.
 _LOWEST = np.radians(-4)  # Further down, a missing echo is the vehicle's shadow or a wet road.
 
 
-def empty_rays(directions: Doubles) -> tuple[Doubles, NDArray[np.intp]]:
+def empty_rays(directions: Doubles, ranges: Doubles) -> tuple[Doubles, NDArray[np.intp]]:
     """Unit vectors of rays without an echo, and for each a real ray of the same beam.
 
     In each band of elevation, the fullest sector shows the sensor's pattern. It is turned about
@@ -20,16 +21,19 @@ def empty_rays(directions: Doubles) -> tuple[Doubles, NDArray[np.intp]]:
     azimuth = np.arctan2(directions[:, 1], directions[:, 0]) % (2 * np.pi)
     band = ((elevation + np.pi / 2) / _BAND).astype(np.intp)
     sector = (azimuth / (2 * np.pi) * _SECTORS).astype(np.intp) % _SECTORS
-    counts = np.bincount(band * _SECTORS + sector, minlength=181 * _SECTORS).reshape(-1, _SECTORS)
+    far = ranges > _NEAREST
+    counts = np.bincount((band * _SECTORS + sector)[far], minlength=181 * _SECTORS).reshape(
+        -1, _SECTORS
+    )
 
     wanting = (counts < 0.6 * counts.max(axis=1, keepdims=True)) & counts.any(axis=0)
-    pattern = np.flatnonzero((sector == counts.argmax(axis=1)[band]) & (elevation > _LOWEST))
+    pattern = np.flatnonzero((sector == counts.argmax(axis=1)[band]) & (elevation > _LOWEST) & far)
     copied, into = np.nonzero(wanting[band[pattern]])
     source = pattern[copied]
     turned = (azimuth[source] + (into - sector[source]) * 2 * np.pi / _SECTORS) % (2 * np.pi)
 
     def spot(elevations: Doubles, azimuths: Doubles) -> NDArray[np.intp]:
-        return ((elevations // _SPOT) * 2000 + azimuths // _SPOT).astype(np.intp)
+        return np.asarray((elevations // _SPOT) * 2000 + azimuths // _SPOT, np.intp)
 
     free = ~np.isin(spot(elevation[source], turned), spot(elevation, azimuth))
     return unit_vectors(turned[free], elevation[source[free]]), source[free]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from desnow.cloud import Doubles
 from desnow.errors import unknown
@@ -66,12 +67,12 @@ class Optics:
     def gain(self, ranges: Doubles) -> Doubles:
         """The echo of a white target that fills the beam."""
         overlap = (ranges - self.blind_range) / (self.full_range - self.blind_range)
-        return np.clip(overlap, 1e-6, 1) ** 2 / np.maximum(ranges, 1e-3) ** 2
+        return np.asarray((overlap.clip(1e-6, 1) / ranges.clip(1e-3)) ** 2)
 
 
 @dataclass(frozen=True)
 class Echoes:
-    ray: np.typing.NDArray[np.intp]
+    ray: NDArray[np.intp]
     ranges: Doubles
     strength: Doubles
 
@@ -96,6 +97,8 @@ def particle_echoes(
     ray = np.repeat(np.arange(len(free_path)), random.poisson(on_ray * gust))
     ranges = np.interp(random.random(len(ray)) * on_ray[ray], expected, edges)
     # Above any size, an exponential distribution looks the same.
-    diameter = np.interp(ranges, edges, smallest) + random.exponential(particles.mean_diameter, len(ray))
+    diameter = np.interp(ranges, edges, smallest) + random.exponential(
+        particles.mean_diameter, len(ray)
+    )
     covered = np.minimum(diameter / optics.width(ranges), 1) ** 2
     return Echoes(ray, ranges, particles.reflectivity * covered * optics.gain(ranges))

@@ -36,7 +36,9 @@ class Hits(NamedTuple):
     shapes: Indices
 
 
-def cast(directions: Doubles, shapes: list[Shape], divergence: float, random: np.random.Generator) -> Hits:
+def cast(
+    directions: Doubles, shapes: list[Shape], divergence: float, random: np.random.Generator
+) -> Hits:
     """Cast unit vectors from (0, 0, 0). A ray that hits nothing has an infinite range."""
     azimuth = np.arctan2(directions[:, 1], directions[:, 0])
     order = np.argsort(azimuth)
@@ -46,7 +48,9 @@ def cast(directions: Doubles, shapes: list[Shape], divergence: float, random: np
         first, second = tuple(map(float, first)), tuple(map(float, second))  # type: ignore[assignment]
         for start, stop in azimuth.searchsorted(_sectors(shapes[index])):
             chance = random.random(stop - start)
-            _cast(rays, start, chance, int(form), first, second, float(extra), divergence, index, hits)
+            _cast(
+                rays, start, chance, int(form), first, second, float(extra), divergence, index, hits
+            )
     back = np.argsort(order)
     return Hits(hits.ranges[:, back], hits.shapes[:, back])
 
@@ -72,16 +76,25 @@ def _dot(a: Vector, b: Vector) -> float:
 @inline
 def _box(ray: Vector, centre: Vector, half: Vector, cosine: float, sine: float) -> float:
     turned = (cosine * ray[0] + sine * ray[1], cosine * ray[1] - sine * ray[0], ray[2])
-    middle = (cosine * centre[0] + sine * centre[1], cosine * centre[1] - sine * centre[0], centre[2])
+    middle = (
+        cosine * centre[0] + sine * centre[1],
+        cosine * centre[1] - sine * centre[0],
+        centre[2],
+    )
     enters, leaves = -np.inf, np.inf
     for axis in range(3):
-        near, far = (middle[axis] - half[axis]) / turned[axis], (middle[axis] + half[axis]) / turned[axis]
+        near, far = (
+            (middle[axis] - half[axis]) / turned[axis],
+            (middle[axis] + half[axis]) / turned[axis],
+        )
         enters, leaves = max(enters, min(near, far)), min(leaves, max(near, far))
     return enters if enters < leaves else np.inf
 
 
 @inline
-def _capsule(ray: Vector, start: Vector, end: Vector, radius: float, divergence: float) -> tuple[float, float]:
+def _capsule(
+    ray: Vector, start: Vector, end: Vector, radius: float, divergence: float
+) -> tuple[float, float]:
     """The range of the ray's closest approach, and the share of the beam that is stopped."""
     axis = (end[0] - start[0], end[1] - start[1], end[2] - start[2])
     along = _dot(ray, axis)
@@ -129,6 +142,9 @@ def _cast(
             reach, covered = _capsule(ray, first, second, extra, divergence)
             reach, grazes = reach if covered > 0.4 * luck else np.inf, covered < 0.7
         else:
-            reach, grazes = _foliage(ray, first, second, -extra * math.log(1 - luck)), index % 3 == 0
+            reach, grazes = (
+                _foliage(ray, first, second, -extra * math.log(1 - luck)),
+                index % 3 == 0,
+            )
         if 0 < reach < hits.ranges[int(grazes), index]:
             hits.ranges[int(grazes), index], hits.shapes[int(grazes), index] = reach, shape

@@ -21,6 +21,7 @@ class Sensor:
     veiling: float = 0.0
     """The chance that a ray which grazes one surface before another reports a range between."""
     dual_return: bool = False
+    sees_carrier: bool = False
 
 
 def spinning(elevations: Doubles, step: float, offsets: Doubles | float = 0.0) -> Doubles:
@@ -41,14 +42,18 @@ def random_sensor(random: np.random.Generator) -> Sensor:
         time = np.linspace(0, 1, int(random.uniform(15_000, 60_000)))
         width, height = np.radians(random.uniform([30, 10], [70, 30]))
         sweeps = random.uniform([250, 40], [450, 70])
-        directions = unit_vectors(width * np.sin(sweeps[0] * time), height * np.sin(sweeps[1] * time))
+        directions = unit_vectors(
+            width * np.sin(sweeps[0] * time), height * np.sin(sweeps[1] * time)
+        )
     else:
         beams = random.choice([16, 32, 40, 64, 128], p=[0.15, 0.25, 0.1, 0.4, 0.1])
         elevations = np.linspace(random.uniform(-32, -12), random.uniform(3, 22), beams)
         if style == "crowded":
             crowd = np.linspace(random.uniform(-8, -4), random.uniform(1, 4), beams * 3 // 4)
             outer = elevations[::3]
-            elevations = np.append(crowd, outer[(outer < crowd[0] - 0.5) | (outer > crowd[-1] + 0.5)])
+            elevations = np.append(
+                crowd, outer[(outer < crowd[0] - 0.5) | (outer > crowd[-1] + 0.5)]
+            )
         step = random.choice([0.1, 0.17, 0.2, 0.2, 0.35, 0.5]) * (2 if beams == 128 else 1)
         offsets = random.choice([0, step / 2, random.uniform(0, 3)]) * np.arange(len(elevations))
         directions = spinning(elevations, step, offsets)
@@ -60,4 +65,5 @@ def random_sensor(random: np.random.Generator) -> Sensor:
         dropout=random.uniform(0, 0.35) ** 2,
         veiling=random.uniform(0, 0.5),
         dual_return=bool(random.random() < 0.5),
+        sees_carrier=bool(random.random() < 0.5),
     )

@@ -63,7 +63,7 @@ def simulate_snow(
     rows = scan.first_rows()
 
     hits = (scan.tree.xyz - clear.origin) / np.maximum(scan.ranges, 1e-300)[:, None]
-    sky, sky_sources = empty_rays(hits)
+    sky, sky_sources = empty_rays(hits, scan.ranges)
     directions = np.concatenate([hits, sky])
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
     gust = _gust_field(directions, gusts, random)
@@ -112,7 +112,11 @@ def _gust_field(directions: Doubles, spread: float, random: np.random.Generator)
 
 
 def _spill(
-    echoes: Echoes, directions: Doubles, free_path: Doubles, optics: Optics, random: np.random.Generator
+    echoes: Echoes,
+    directions: Doubles,
+    free_path: Doubles,
+    optics: Optics,
+    random: np.random.Generator,
 ) -> Echoes:
     """Near the sensor, beams overlap, and one particle shows on several rays."""
     tree = build_tree(directions)
@@ -126,7 +130,11 @@ def _spill(
     gap = np.linalg.norm(directions[beside] - directions[echoes.ray, None], axis=2) * ranges
     overlap = optics.sharing * (1 - gap / optics.width(ranges))
     strength = echoes.strength[:, None] * random.uniform(0.2, 1, gap.shape)
-    seen = (random.random(gap.shape) < overlap) & (strength > optics.floor) & (ranges < free_path[beside])
+    seen = (
+        (random.random(gap.shape) < overlap)
+        & (strength > optics.floor)
+        & (ranges < free_path[beside])
+    )
     return Echoes(
         np.append(echoes.ray, beside[seen]),
         np.append(echoes.ranges, echoes.ranges[np.nonzero(seen)[0]]),
@@ -153,5 +161,7 @@ def _reflectivity(cloud: PointCloud) -> Doubles:
 def _place(cloud: PointCloud, particles: Mask, xyz: Doubles) -> None:
     for axis, values in zip(AXES, xyz.T, strict=True):
         cloud[axis][particles] = values
-    if cloud.intensity is not None:  # A particle fills so little of the beam that it reads as black.
+    if (
+        cloud.intensity is not None
+    ):  # A particle fills so little of the beam that it reads as black.
         cloud.intensity[particles] = 0

@@ -47,8 +47,12 @@ def _rod(start: Vector, end: Vector, radius: float) -> Shape:
     return Shape(Form.CAPSULE, start, end, radius)
 
 
-def _block(length: float, width: float, bottom: float, top: float, x: float = 0, y: float = 0) -> Shape:
-    return Shape(Form.BOX, (x, y, (bottom + top) / 2), (length / 2, width / 2, (top - bottom) / 2), 0)
+def _block(
+    length: float, width: float, bottom: float, top: float, x: float = 0, y: float = 0
+) -> Shape:
+    return Shape(
+        Form.BOX, (x, y, (bottom + top) / 2), (length / 2, width / 2, (top - bottom) / 2), 0
+    )
 
 
 def _building(random: Generator) -> Parts:
@@ -56,7 +60,9 @@ def _building(random: Generator) -> Parts:
     yield _block(length, width, 0, height)
     yield _block(length + 1, width + 1, height, height + 0.2)
     for x in random.uniform(-length / 2, length / 2, 4):  # Porches and bays.
-        yield _block(random.uniform(0.2, 2), width + random.uniform(0.2, 2), 0, random.uniform(1, 3), x)
+        yield _block(
+            random.uniform(0.2, 2), width + random.uniform(0.2, 2), 0, random.uniform(1, 3), x
+        )
 
 
 def _vehicle(random: Generator) -> Parts:
@@ -103,7 +109,9 @@ def _branches(random: Generator) -> Parts:
         x, y, z = start + heading / np.linalg.norm(heading) * length
         yield _rod(start, (x, y, z), radius)
         for _ in range(3 if radius > thinnest else 0):
-            yield from grow((x, y, z), heading + random.normal(0, 0.7, 3), 0.75 * length, 0.5 * radius)
+            yield from grow(
+                (x, y, z), heading + random.normal(0, 0.7, 3), 0.75 * length, 0.5 * radius
+            )
 
     size = random.uniform(0.5, 2.2)
     thinnest = 0.008 * size
@@ -114,7 +122,9 @@ def _foliage(random: Generator) -> Parts:
     size, depth = random.uniform(0.3, 2.5), math.exp(random.uniform(math.log(0.08), math.log(1.2)))
     lift = random.uniform(1, 3) if size > 1.2 else 0
     yield _rod((0, 0, 0), (0, 0, lift + size), 0.06 * size)
-    for x, y, z, part in random.uniform([-0.6, -0.6, 0.2, 0.2], [0.6, 0.6, 1.8, 0.7], (10, 4)) * size:
+    for x, y, z, part in (
+        random.uniform([-0.6, -0.6, 0.2, 0.2], [0.6, 0.6, 1.8, 0.7], (10, 4)) * size
+    ):
         yield Shape(Form.FOLIAGE, (x, y, lift + z), (part, part, part * 0.8), depth * size)
 
 
@@ -132,6 +142,20 @@ def _bank(random: Generator) -> Parts:
     yield Shape(Form.FOLIAGE, (0, 0, 0), tuple(half), random.uniform(0.1, 0.5) ** 2)
 
 
+def _carrier(random: Generator) -> Parts:
+    """What a sensor sees of its own vehicle: roof, masts, and fuzz from cables and stray light."""
+    length, width, drop = random.uniform([0.6, 0.5, 0.25], [3, 1.6, 0.6])
+    yield _block(length, width, -drop - 0.1, -drop)
+    for x, y, top, radius in random.uniform(
+        [-1.2, -0.7, -0.2, 0.002], [1.2, 0.7, 0.4, 0.03], (5, 4)
+    ):
+        yield _rod((x, y, -drop), (x, y, top), radius)
+        size = random.uniform(0.04, 0.25)
+        yield Shape(
+            Form.FOLIAGE, (y, x, top - 0.2), (size, size, size), size * random.uniform(1, 30)
+        )
+
+
 # How each kind is made, how many stand at most, and the span of their distance from the kerb.
 _KINDS: dict[Thing, tuple[Callable[[Generator], Parts], int, tuple[float, float]]] = {
     Thing.GROUND: (_bank, 24, (1, 14)),
@@ -141,20 +165,26 @@ _KINDS: dict[Thing, tuple[Callable[[Generator], Parts], int, tuple[float, float]
     Thing.POLE: (_pole, 30, (0, 5)),
     Thing.WIRE: (_wire, 6, (0, 6)),
     Thing.BRANCHES: (_branches, 14, (1, 14)),
-    Thing.FOLIAGE: (_foliage, 30, (2, 25)),
+    Thing.FOLIAGE: (_foliage, 40, (0, 20)),
     Thing.FENCE: (_fence, 5, (2, 8)),
 }
 
 
 def _lay_out(random: Generator, ground: float) -> Iterator[tuple[Thing, list[Shape]]]:
-    kerb = random.uniform(4, 8)
+    kerb = random.uniform(3.5, 8)
     yield Thing.GROUND, [_block(600, 600, ground - 1, ground)]
     for side in (-1, 1):
         yield Thing.GROUND, [_block(300, 3, ground, ground + 0.12, 0, side * (kerb + 1.5))]
     for thing, (make, most, (near, far)) in _KINDS.items():
         for _ in range(random.integers(most // 4, most + 1)):
             x, y = random.normal(0, 22), random.choice([-1, 1]) * (kerb + random.uniform(near, far))
-            aligned = thing in (Thing.GROUND, Thing.BUILDING, Thing.VEHICLE, Thing.WIRE, Thing.FENCE)
+            aligned = thing in (
+                Thing.GROUND,
+                Thing.BUILDING,
+                Thing.VEHICLE,
+                Thing.WIRE,
+                Thing.FENCE,
+            )
             heading = random.normal(0, 0.08 if aligned else 3)
             yield thing, [_moved(part, heading, (x, y, ground)) for part in make(random)]
 
@@ -175,6 +205,8 @@ def scan_street(seed: int = 0, sensor: Sensor | None = None) -> Street:
     """Build a random street and scan it."""
     random, sensor = np.random.default_rng(seed), sensor or demo_sensor()
     objects = list(_lay_out(random, -sensor.height))
+    if sensor.sees_carrier:
+        objects.append((Thing.VEHICLE, list(_carrier(random))))
     shapes = [shape for _, parts in objects for shape in parts]
     object_of_shape = np.repeat(np.arange(len(objects)), [len(parts) for _, parts in objects])
     hits = raycast.cast(sensor.directions, shapes, Optics.divergence, random)
@@ -185,7 +217,7 @@ def scan_street(seed: int = 0, sensor: Sensor | None = None) -> Street:
     grazed[veiled] += random.random(veiled.sum()) * (solid[veiled] - grazed[veiled])
     behind = sensor.dual_return & (solid > grazed + 1)
     reported = np.array([~in_front | behind, in_front]) & (hits.ranges < sensor.reach)
-    reported &= (hits.ranges > 0.5) & (random.random(reported.shape) >= sensor.dropout)
+    reported &= (hits.ranges > 0.3) & (random.random(reported.shape) >= sensor.dropout)
 
     ray, echo = np.nonzero(reported.T)
     ranges = hits.ranges[echo, ray] + random.normal(0, sensor.noise, len(ray))

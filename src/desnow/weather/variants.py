@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from desnow.cloud import Floats, Mask, PointCloud
-from desnow.geometry.rays import nearest_rays
+from desnow.cloud import Doubles, Floats, Mask, PointCloud
+from desnow.geometry.neighbours import are_isolated
+from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.weather.physics import Optics
 from desnow.weather.snowfall import simulate_snow
@@ -26,7 +27,9 @@ class Example:
     """How much a wrong verdict on each point costs."""
 
     @classmethod
-    def of(cls, cloud: PointCloud, snow: Mask | None = None, weight: Floats | None = None) -> "Example":
+    def of(
+        cls, cloud: PointCloud, snow: Mask | None = None, weight: Floats | None = None
+    ) -> "Example":
         scan = Scan(cloud, threads=1)
         return cls(
             (scan.tree.xyz - cloud.origin).astype(np.float32),
@@ -44,7 +47,7 @@ class Example:
 def echo_order(xyz: Floats) -> NDArray[np.int8]:
     """For distinct points: −1 if another echo lies behind on the ray, 1 if before, or else 0."""
     scan = Scan(PointCloud.from_array(xyz), threads=1)
-    other = nearest_rays(scan, np.arange(len(scan)), 1)[:, 0]
+    other = Rays(scan).nearest(np.arange(len(scan)), 1)[:, 0]
     directions = scan.tree.xyz / scan.ranges[:, None]
     shared = np.linalg.norm(directions - directions[other], axis=1) < _SAME_RAY
     return scan.to_rows((shared * np.sign(scan.ranges - scan.ranges[other])).astype(np.int8))
@@ -63,7 +66,9 @@ def beam_numbers(xyz: Floats) -> NDArray[np.intp]:
 def rotation(heading: float, tilt: float) -> Floats:
     """A turn about z and then a tilt about y, in degrees."""
     (c, s), (ct, st) = ((math.cos(a), math.sin(a)) for a in map(math.radians, (heading, tilt)))
-    return np.array([[ct, 0, st], [0, 1, 0], [-st, 0, ct]]) @ np.array([[c, -s, 0], [s, c, 0], [0, 0, 1]])
+    tilted: Doubles = np.array([[ct, 0, st], [0, 1, 0], [-st, 0, ct]])
+    turned: Doubles = np.array([[c, -s, 0], [s, c, 0], [0, 0, 1]])
+    return tilted @ turned
 
 
 def _log_uniform(random: Generator, low: float, high: float) -> float:
@@ -87,6 +92,14 @@ def thinned(example: Example, random: Generator) -> Example:
     return example[kept]
 
 
+def lighter(example: Example, random: Generator) -> Example:
+    """With fewer flakes. Stray points thin out too, since many are flakes that went unlabelled."""
+    scan = Scan(example.cloud(), threads=1)
+    stray = are_isolated(scan.tree, scan.ranges < 15, 0.1 + 0.015 * scan.ranges, 2, "l2")
+    loose = example.snow | scan.to_rows(stray)
+    return example[~loose | (random.random(len(loose)) < _log_uniform(random, 0.005, 1))]
+
+
 def rescaled(example: Example, random: Generator, most: float) -> Example:
     return replace(example, xyz=example.xyz * _log_uniform(random, 1 / most, most))
 
@@ -101,6 +114,22 @@ def remounted(example: Example, random: Generator) -> Example:
         xyz += random.normal(0, 0.5, 3) * (1, 1, 0) + (0, 0, random.uniform(0, 2.4))
     turned = np.einsum("ij,kj->ik", xyz, rotation(random.uniform(0, 360), random.normal(0, 10)))
     return replace(example, xyz=turned)
+
+
+def _with_plumes(flakes: Floats, random: Generator) -> Floats:
+    """Wind and traffic gather heavy snow into sheets: draw some flakes in, along their rays."""
+    ranges = np.linalg.norm(flakes, axis=1)
+    directions = flakes / ranges[:, None]
+    for centre in random.choice(len(flakes), random.integers(12)) if len(flakes) > 3000 else ():
+        offsets = directions - directions[centre]
+        pull = np.exp(-(offsets**2).sum(axis=1) / random.uniform(0.03, 0.12) ** 2)
+        sheet = ranges[centre] * (1 + (offsets * random.normal(0, 0.7, 3)).sum(axis=1))
+        # Only inwards, so that no flake ends up behind its ray's surface.
+        drawn = (random.random(len(flakes)) < pull * random.uniform(0.5, 1.5)) & (sheet < ranges)
+        ranges[drawn] = np.abs(
+            sheet[drawn] + random.normal(0, random.uniform(0.08, 0.4), drawn.sum())
+        )
+    return directions * ranges[:, None]  # type: ignore[no-any-return]
 
 
 def snowed_on(example: Example, random: Generator) -> Example:
@@ -128,15 +157,15 @@ def snowed_on(example: Example, random: Generator) -> Example:
         optics=optics,
     )
     # Thinning the flakes gives light snow that still reaches far, and bounds the heaviest.
-    wanted = _log_uniform(random, 0.004, 0.25) / max(fall.snow.mean(), 1e-9) if len(fall.snow) else 1
-    flakes = fall.snow & (random.random(len(fall.snow)) < wanted)
+    share = min(_log_uniform(random, 0.0007, 1), 0.25) * len(fall.snow) / max(fall.snow.sum(), 1)
+    flakes = fall.snow & (random.random(len(fall.snow)) < share)
     blocked = fall.source_rows[flakes]
     kept = np.ones(len(example.xyz), np.bool_)
     if not dual:
         kept[blocked[blocked >= 0]] = False
     count = np.count_nonzero(flakes)
     return Example(
-        np.concatenate([example.xyz[kept], fall.cloud.xyz[flakes]]),
+        np.concatenate([example.xyz[kept], _with_plumes(fall.cloud.xyz[flakes], random)]),
         np.append(example.snow[kept], np.ones(count, np.bool_)),
         np.append(example.weight[kept], np.ones(count, np.float32)),
     )

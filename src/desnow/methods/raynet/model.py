@@ -9,18 +9,20 @@ import numpy as np
 
 from desnow.cloud import Singles
 from desnow.errors import DesnowError
+from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
+from desnow.geometry.threads import both
 from desnow.io.weights import Weights
 from desnow.methods.raynet import ray_features, shape_features
 from desnow.methods.raynet.perceptron import Perceptron
-from desnow.methods.raynet.stages import Suspects, first_stage, second_stage
+from desnow.methods.raynet.stages import Judge, first_stage, second_stage
 
 NAME = "raynet"
 _FEATURES_VERSION = 1
 
 
-def screen(scan: Scan, shape: Perceptron) -> Suspects:
-    return first_stage(scan, lambda _, features: shape.probabilities(features, scan.tree.threads))
+def judge_by(network: Perceptron) -> Judge:
+    return lambda _, features: network.probabilities(features)
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,10 @@ class Model:
     rays: Perceptron
 
     def probabilities(self, scan: Scan) -> Singles:
-        suspects = screen(scan, self.shape)
-        points, features = second_stage(scan, suspects)
-        suspects.suspicion[points] = self.rays.probabilities(features, scan.tree.threads)
-        return suspects.suspicion
+        suspects, rays = both(
+            lambda: first_stage(scan, judge_by(self.shape)), lambda: Rays(scan), scan.tree.threads
+        )
+        return second_stage(scan, rays, suspects, judge_by(self.rays))
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
         arrays = {

@@ -13,11 +13,9 @@ from numpy.typing import NDArray
 from desnow.cloud import Singles
 from desnow.geometry import lanes
 from desnow.geometry.jit import inline, kernel
-from desnow.geometry.threads import share
 
 _WIDTH = lanes.SINGLES
 _AT_ONCE = 8
-_GRAIN = 2_000
 
 Layer = tuple[Singles, Singles]
 """Weights of the shape (outputs, inputs), and biases."""
@@ -34,22 +32,18 @@ class Perceptron:
         """The numbers in the order in which the kernel reads them, and the layers' sizes."""
         parts, sizes = [], []
         for weights, biases in self.layers:
-            table = np.pad(np.column_stack([biases, weights]), ((0, -len(biases) % _AT_ONCE), (0, 0)))
+            table = np.pad(
+                np.column_stack([biases, weights]), ((0, -len(biases) % _AT_ONCE), (0, 0))
+            )
             parts.append(table.reshape(-1, _AT_ONCE, table.shape[1]).transpose(0, 2, 1).ravel())
             sizes.append((len(table), weights.shape[1]))
-        return np.concatenate(parts, dtype=np.float32).reshape(-1, _AT_ONCE), np.array(sizes, np.intp)
-
-    def probabilities(self, features: Singles, threads: int) -> Singles:
-        """One for each column of the features."""
-        logits = np.empty(features.shape[1], np.float32)
-        numbers, sizes = self._packed
-        share(
-            lambda start, stop: _forward(numbers, sizes, features, start, logits[start:stop]),
-            len(logits),
-            threads,
-            _GRAIN,
+        return np.concatenate(parts, dtype=np.float32).reshape(-1, _AT_ONCE), np.array(
+            sizes, np.intp
         )
-        return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+
+    def probabilities(self, features: Singles) -> Singles:
+        """One for each column of the features."""
+        return _forward(*self._packed, features)
 
 
 @inline
@@ -72,19 +66,18 @@ def _eight_neurons(
 
 
 @kernel
-def _forward(
-    numbers: Singles, sizes: NDArray[np.intp], features: Singles, start: int, logits: Singles
-) -> None:
+def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles) -> Singles:
+    probabilities = np.empty(features.shape[1], np.float32)
     inputs = np.zeros((sizes.max(), _WIDTH), np.float32)
     outputs = np.zeros_like(inputs)
-    for first in range(0, len(logits), _WIDTH):
-        count = min(_WIDTH, len(logits) - first)
+    for first in range(0, len(probabilities), _WIDTH):
+        count = min(_WIDTH, len(probabilities) - first)
         for row in range(sizes[0, 1]):
             if count == _WIDTH:
-                lanes.store(inputs, row * _WIDTH, lanes.load(features[row], start + first))
+                lanes.store(inputs, row * _WIDTH, lanes.load(features[row], first))
             else:
                 for lane in range(count):
-                    inputs[row, lane] = features[row, start + first + lane]
+                    inputs[row, lane] = features[row, first + lane]
         at = 0
         for layer in range(len(sizes)):
             floor = 0.0 if layer < len(sizes) - 1 else -np.inf
@@ -93,4 +86,5 @@ def _forward(
                 at += sizes[layer, 1] + 1
             inputs, outputs = outputs, inputs
         for lane in range(count):
-            logits[first + lane] = inputs[0, lane]
+            probabilities[first + lane] = 1 / (1 + np.exp(-inputs[0, lane]))
+    return probabilities

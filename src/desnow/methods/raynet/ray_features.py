@@ -4,12 +4,12 @@ A flake floats in front of whatever the rays around it hit. That holds for every
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.geometry import lanes
 from desnow.geometry.jit import inline, kernel
 from desnow.geometry.lanes import Lanes
+from desnow.geometry.neighbours import Points
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet import shape_features
 from desnow.methods.raynet.surroundings import (
@@ -35,6 +35,7 @@ COUNT = shape_features.COUNT + 40 + _WEATHER
 """With the shape features, which come first."""
 
 _STEP = 0.05  # Metres of range that count as one step, and below which noise decides.
+SURE = 0.8
 _BANDS, _BANDS_PER_OCTAVE = 32, 3
 
 
@@ -68,7 +69,9 @@ def _put_rays(batch: Singles, depths: Singles, sizes: Singles, sheet: Sheet, row
         firm_depth += depth * (one - suspicion)
         firm_beside += (one - suspicion) / (excess * excess * 16.0 + 1.0)
         nearest_firm = lanes.minimum(nearest_firm, lanes.absolute(depth) + suspicion * 12.0)
-        gentlest = lanes.minimum(gentlest, log2(lanes.absolute(excess) / (angle * reach + 2e-3) + 0.5))
+        gentlest = lanes.minimum(
+            gentlest, log2(lanes.absolute(excess) / (angle * reach + 2e-3) + 0.5)
+        )
         if rank in (0, 1, 2, 3, 7, 11):
             row = put(sheet, row, log2(angle + 3e-4))
         if rank < 2:
@@ -107,42 +110,51 @@ def _put_company(batch: Singles, sheet: Sheet, row: int) -> int:
     return put(sheet, row, log2(nearest_firm + 1e-3))
 
 
+@inline
+def _band(reach: float) -> tuple[int, float]:
+    """A range's band, and how far it is towards the next."""
+    place = _BANDS_PER_OCTAVE * np.log2(min(max(4 * reach, 1.0), 256.0))
+    return int(place), place - int(place)
+
+
+@kernel
+def measure_weather(scene: Scene, points: Points) -> Doubles:
+    """(2, bands): the logarithm of the scan's share of sure flakes in each band, and from it on."""
+    flakes = np.zeros((2, _BANDS))
+    for point in points:
+        sureness = (scene.suspicion[point] - SURE) / (1 - SURE)
+        if sureness > 0:
+            band, onward = _band(scene.ranges[point])
+            flakes[0, band] += sureness * (1 - onward)
+            flakes[0, band + 1] += sureness * onward
+    for band in range(_BANDS - 2, -1, -1):
+        flakes[1, band] = flakes[0, band] + flakes[1, band + 1]
+    return np.log2((flakes + 1) / max(len(scene.ranges), 1) + 1e-5)
+
+
 @kernel
 def describe(
     scene: Scene,
-    points: NDArray[np.intp],
+    weather: Doubles,
+    points: Points,
     neighbours: Indices,
     rays: Indices,
     features: Singles,
-    start: int,
 ) -> None:
-    """Fill the rows after the shape features, for `points` from the column `start` on."""
+    """Fill the rows that follow the shape features."""
     near, beside = new_batch(shape_features.NEIGHBOURS), new_batch(RAYS)
     depths, sizes = np.empty(RAYS * WIDTH, np.float32), np.empty(RAYS * WIDTH, np.float32)
     spare = np.empty(WIDTH, np.float32)
     for first in range(0, len(points), WIDTH):
         gather(scene, points, neighbours, first, near)
         gather(scene, points, rays, first, beside)
-        sheet = Sheet(features, start + first, min(WIDTH, len(points) - first), spare)
+        sheet = Sheet(features, first, min(WIDTH, len(points) - first), spare)
         row = _put_company(near, sheet, shape_features.COUNT)
         row = _put_rays(beside, depths, sizes, sheet, row)
         assert row == COUNT - _WEATHER
-
-
-@kernel
-def describe_weather(ranges: Doubles, suspicion: Singles, scan_size: int, features: Singles) -> None:
-    """Fill the last rows: the scan's share of sure flakes in all, at each range, and beyond it."""
-    places = np.empty(len(ranges))
-    flakes = np.zeros(_BANDS)
-    for index in range(len(ranges)):
-        places[index] = place = _BANDS_PER_OCTAVE * np.log2(min(max(4 * ranges[index], 1.0), 256.0))
-        band, sureness = int(place), max(suspicion[index] - 0.8, 0.0) / 0.2
-        flakes[band] += sureness * (band + 1 - place)
-        flakes[band + 1] += sureness * (place - band)
-    here = np.log2((flakes + 1) / scan_size + 1e-4)
-    beyond = np.log2((np.cumsum(flakes[::-1])[::-1] + 1) / scan_size + 1e-4)
-    for index in range(len(ranges)):
-        band, part = int(places[index]), places[index] % 1
+    here, beyond = weather[0], weather[1]
+    for index, point in enumerate(points):
+        band, onward = _band(scene.ranges[point])
         features[-3, index] = beyond[0]
-        features[-2, index] = here[band] + part * (here[band + 1] - here[band])
-        features[-1, index] = beyond[band + 1] + part * (beyond[band + 2] - beyond[band + 1])
+        features[-2, index] = here[band] + onward * (here[band + 1] - here[band])
+        features[-1, index] = beyond[band + 1] + onward * (beyond[band + 2] - beyond[band + 1])

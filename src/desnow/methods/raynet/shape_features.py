@@ -1,12 +1,12 @@
 """A point against its nearest neighbours in space. No feature changes when the scan is turned."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from desnow.cloud import Singles
 from desnow.geometry import lanes
 from desnow.geometry.jit import inline, kernel
 from desnow.geometry.lanes import Lanes
+from desnow.geometry.neighbours import Points
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet.surroundings import (
     WIDTH,
@@ -35,7 +35,10 @@ Moments = tuple[Vector, Vector]
 
 @inline
 def _add_outer(moments: Moments, v: Vector, weight: Lanes) -> Moments:
-    squares, products = (v[0] * v[0], v[1] * v[1], v[2] * v[2]), (v[1] * v[2], v[0] * v[2], v[0] * v[1])
+    squares, products = (
+        (v[0] * v[0], v[1] * v[1], v[2] * v[2]),
+        (v[1] * v[2], v[0] * v[2], v[0] * v[1]),
+    )
     return plus(moments[0], times(squares, weight)), plus(moments[1], times(products, weight))
 
 
@@ -116,7 +119,9 @@ def _put_patch(batch: Singles, sheet: Sheet, row: int) -> int:
     diagonal = (b * c - d * d, a * c - e * e, a * b - f * f)  # Of the adjugate.
     mixed = (e * f - a * d, d * f - b * e, d * e - c * f)
     determinant = lanes.maximum(a * diagonal[0] + f * mixed[2] + e * mixed[1], 1e-9)
-    squares, products = _add_outer(((zero, zero, zero), (zero, zero, zero)), centre, constant(1) / size)
+    squares, products = _add_outer(
+        ((zero, zero, zero), (zero, zero, zero)), centre, constant(1) / size
+    )
     off_patch = (dot(diagonal, squares) + dot(mixed, products) * 2.0) / determinant
     row = put(sheet, row, log2(size))
     row = put(sheet, row, log2(diagonal[0] + diagonal[1] + diagonal[2] + 1e-4))
@@ -125,18 +130,18 @@ def _put_patch(batch: Singles, sheet: Sheet, row: int) -> int:
 
 
 @kernel
-def describe(
-    scene: Scene, points: NDArray[np.intp], neighbours: Indices, features: Singles, start: int
-) -> None:
-    """Fill the first `COUNT` rows of the features, for `points` from the column `start` on."""
+def describe(scene: Scene, points: Points, neighbours: Indices) -> Singles:
+    """(COUNT, points)."""
+    features = np.empty((COUNT, len(points)), np.float32)
     batch, spare = new_batch(NEIGHBOURS), np.empty(WIDTH, np.float32)
     units = np.empty(3 * NEIGHBOURS * WIDTH, np.float32)
     for first in range(0, len(points), WIDTH):
         gather(scene, points, neighbours, first, batch)
-        sheet = Sheet(features, start + first, min(WIDTH, len(points) - first), spare)
+        sheet = Sheet(features, first, min(WIDTH, len(points) - first), spare)
         _, reach, suspicion = itself(batch)
         row = put(sheet, put(sheet, 0, log2(reach)), suspicion)
         row = _put_spacing(batch, units, sheet, row)
         row = _put_lines(units, sheet, row)
         row = _put_patch(batch, sheet, row)
         assert row == COUNT
+    return features

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from desnow.cloud import Singles
-from desnow.geometry.neighbours import are_isolated, nearest
-from desnow.geometry.rays import nearest_rays
+from desnow.cloud import Mask, Singles
+from desnow.geometry.jit import kernel
+from desnow.geometry.neighbours import Points, isolated_with_nearest, nearest
+from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import share
 from desnow.geometry.tree import Indices
@@ -20,11 +20,12 @@ REACH = 25.0
 
 # A point with this many others this close lies on a surface, unless flakes surround it.
 _SURFACE_NEIGHBOURS = 2
-_SURFACE_ANGLE, _SURFACE_RADIUS = 0.012, 0.02
-_LIKELY, _POSSIBLE = 0.5, 0.02
-_GRAIN = 2_000
+_SURFACE_ANGLE, _SURFACE_RADIUS = 0.012, 0.03
+# The suspicion worth a closer look falls as the share of sure flakes in the scan rises.
+_SURE_SHARES, _DOUBTS = (0.001, 0.02), (0.12, 0.01)
+_STEPS_INTO_GUSTS = 2
+_SCAN_GRAIN, _SUSPECT_GRAIN = 3_000, 250
 
-Points = NDArray[np.intp]
 Judge = Callable[[Points, Singles], Singles]
 """Gives points, described by the columns of their features, a probability each."""
 
@@ -38,61 +39,86 @@ class Suspects:
     features: Singles
     suspicion: Singles
     """For every point of the scan; 0 for the others."""
+    doubt: float
+    """The suspicion above which a point is a possible flake."""
 
 
 def first_stage(scan: Scan, judge: Judge) -> Suspects:
-    """Judge the loose points by their shape, and then the neighbours of the likely flakes."""
-    suspicion = np.zeros(len(scan), np.float32)
-    in_reach = (scan.ranges < REACH) & (len(scan) > ray_features.RAYS)
+    """Judge the loose points by their shape, and then the neighbours of the possible flakes."""
+    tree, k = scan.tree, shape_features.NEIGHBOURS
+    unseen = scan.ranges < (REACH if len(scan) > ray_features.RAYS else 0)
+    in_reach = np.flatnonzero(unseen)
     radii = np.maximum(_SURFACE_ANGLE * scan.ranges, _SURFACE_RADIUS)
-    loose = are_isolated(scan.tree, in_reach, radii, _SURFACE_NEIGHBOURS, "l2")
-    scene = _scene(scan, loose.astype(np.float32))
+    scene, suspicion = (
+        _scene(scan, np.zeros(len(scan), np.float32)),
+        np.zeros(len(scan), np.float32),
+    )
 
-    def examine(points: Points) -> tuple[Points, Indices, Singles]:
-        neighbours = nearest(scan.tree, points, shape_features.NEIGHBOURS)
-        features = np.empty((shape_features.COUNT, len(points)), np.float32)
-        share(
-            lambda start, stop: shape_features.describe(
-                scene, points[start:stop], neighbours[start:stop], features, start
-            ),
-            len(points),
-            scan.tree.threads,
-            _GRAIN,
-        )
-        suspicion[points] = judge(points, features)
-        return points, neighbours, features
+    def find_loose(start: int, stop: int) -> tuple[Points, Indices]:
+        return isolated_with_nearest(tree, in_reach[start:stop], radii, _SURFACE_NEIGHBOURS, k)
 
-    points, neighbours, _ = first = examine(np.flatnonzero(loose))
-    # In a thick gust, flakes are as close together as the points of a surface.
-    in_gust = np.zeros(len(scan), np.bool_)
-    in_gust[neighbours[suspicion[points] > _LIKELY]] = True
-    second = examine(np.flatnonzero(in_gust & in_reach & ~loose))
+    def examine(points: Points, known: Indices | None) -> list[tuple[Points, Indices, Singles]]:
+        def examine_span(start: int, stop: int) -> tuple[Points, Indices, Singles]:
+            own = points[start:stop]
+            neighbours = nearest(tree, own, k) if known is None else known[start:stop]
+            features = shape_features.describe(scene, own, neighbours)
+            suspicion[own] = judge(own, features)
+            return own, neighbours, features
+
+        return share(examine_span, len(points), tree.threads, 2 * _SUSPECT_GRAIN)
+
+    found = share(find_loose, len(in_reach), tree.threads, _SCAN_GRAIN)
+    loose, known = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    scene.suspicion[loose], unseen[loose] = 1, False
+    spans = examine(loose, known)
+    latest = spans
+    sure_share = np.count_nonzero(suspicion[loose] > ray_features.SURE) / max(len(scan), 1)
+    doubt = float(np.interp(sure_share, _SURE_SHARES, _DOUBTS))
+    # In a thick gust, flakes are as close together as the points of a surface: follow it inwards.
+    for _ in range(_STEPS_INTO_GUSTS):
+        beside = [_claim(near, suspicion[points] > doubt, unseen) for points, near, _ in latest]
+        latest = examine(np.sort(np.concatenate(beside)), None)
+        spans = spans + latest
+    points, neighbours, features = zip(*spans, strict=True)
     return Suspects(
-        np.concatenate([first[0], second[0]]),
-        np.concatenate([first[1], second[1]]),
-        np.concatenate([first[2], second[2]], axis=1),
-        suspicion,
+        np.concatenate(points), np.concatenate(neighbours), np.hstack(features), suspicion, doubt
     )
 
 
-def second_stage(scan: Scan, suspects: Suspects) -> tuple[Points, Singles]:
-    """The suspects that may still be snow, and their features for the second network."""
-    chosen = np.flatnonzero(suspects.suspicion[suspects.points] > _POSSIBLE)
-    points, neighbours = suspects.points[chosen], suspects.neighbours[chosen]
-    features = np.empty((ray_features.COUNT, len(points)), np.float32)
-    if len(points):
-        suspects.features.take(chosen, axis=1, out=features[: shape_features.COUNT], mode="clip")
-        rays, scene = nearest_rays(scan, points, ray_features.RAYS), _scene(scan, suspects.suspicion)
-        share(
-            lambda start, stop: ray_features.describe(
-                scene, points[start:stop], neighbours[start:stop], rays[start:stop], features, start
-            ),
-            len(points),
-            scan.tree.threads,
-            _GRAIN,
-        )
-        ray_features.describe_weather(scan.ranges[points], scene.suspicion[points], len(scan), features)
-    return points, features
+@kernel
+def _claim(neighbours: Indices, chosen: Mask, unseen: Mask) -> Points:
+    """The unseen neighbours of the chosen points, which then count as seen."""
+    claimed, count = np.empty(neighbours.size, np.intp), 0
+    for index in range(len(chosen)):
+        if chosen[index]:
+            for other in neighbours[index]:
+                claimed[count] = other
+                count += unseen[other]
+                unseen[other] = False
+    return claimed[:count]
+
+
+def second_stage(scan: Scan, rays: Rays, suspects: Suspects, judge: Judge) -> Singles:
+    """Judge the possible flakes by the rays around them. Gives every point's probability."""
+    scene, probabilities = (
+        _scene(scan, suspects.suspicion),
+        np.minimum(suspects.suspicion, min(_DOUBTS)),
+    )
+    chosen = np.flatnonzero(scene.suspicion[suspects.points] > suspects.doubt)
+    weather = ray_features.measure_weather(scene, suspects.points[chosen])
+    chosen = chosen[rays.order(suspects.points[chosen])]
+
+    def examine_span(start: int, stop: int) -> None:
+        own = chosen[start:stop]
+        points = suspects.points[own]
+        features = np.empty((ray_features.COUNT, len(own)), np.float32)
+        suspects.features.take(own, axis=1, out=features[: shape_features.COUNT], mode="clip")
+        beside = rays.nearest(points, ray_features.RAYS)
+        ray_features.describe(scene, weather, points, suspects.neighbours[own], beside, features)
+        probabilities[points] = judge(points, features)
+
+    share(examine_span, len(chosen), scan.tree.threads, _SUSPECT_GRAIN)
+    return probabilities
 
 
 def _scene(scan: Scan, suspicion: Singles) -> Scene:

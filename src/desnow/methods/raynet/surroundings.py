@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.geometry import lanes
 from desnow.geometry.jit import inline, kernel
 from desnow.geometry.lanes import Lanes
+from desnow.geometry.neighbours import Points
 from desnow.geometry.tree import Indices
 
 WIDTH = lanes.SINGLES
@@ -38,7 +38,7 @@ def new_batch(k: int) -> Singles:
 
 
 @inline
-def gather(scene: Scene, points: NDArray[np.intp], neighbours: Indices, first: int, batch: Singles) -> None:
+def gather(scene: Scene, points: Points, neighbours: Indices, first: int, batch: Singles) -> None:
     xyz, ranges, origin, suspicion = scene
     k = neighbours.shape[1]
     for lane in range(WIDTH):
@@ -84,7 +84,7 @@ def constant(value: float) -> Lanes:
 
 @inline
 def log2(value: Lanes) -> Lanes:
-    """Within 0.008 of the logarithm, continuous and increasing, which is all that a feature needs."""
+    """Within 0.008 of the logarithm, continuous and increasing: enough for a feature."""
     exponent, mantissa = lanes.exponent_and_mantissa(value)
     fraction = mantissa - 1.0
     return exponent + fraction * (fraction * -0.3466 + 1.3466)
@@ -121,17 +121,17 @@ class Sheet(NamedTuple):
 
     features: Singles
     first: int
-    count: int
+    columns: int
     spare: Singles
 
 
 @inline
 def put(sheet: Sheet, row: int, value: Lanes) -> int:
     """Write a feature, and give the next row."""
-    if sheet.count == WIDTH:
+    if sheet.columns == WIDTH:
         lanes.store(sheet.features[np.uint64(row)], sheet.first, value)
     else:
         lanes.store(sheet.spare, 0, value)
-        for lane in range(sheet.count):
+        for lane in range(sheet.columns):
             sheet.features[row, sheet.first + lane] = sheet.spare[lane]
     return row + 1

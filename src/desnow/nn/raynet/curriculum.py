@@ -13,8 +13,9 @@ from desnow.weather.variants import Example
 
 # Deleting an obstacle is worse than leaving a flake, and deleting it in clear weather is worst.
 _OBSTACLES = (Thing.VEHICLE, Thing.PERSON, Thing.POLE, Thing.WIRE, Thing.BRANCHES, Thing.FENCE)
-_OBSTACLE_COST = 3.0
-_CLEAR_COST = 4.0
+_OBSTACLE_COST = 8.0
+_SCENE_COST = 4.0  # In a real scan, any point may be an obstacle's.
+_CLEAR_COST = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Curriculum:
 
     def draw(self, random: Generator) -> Example:
         lessons: list[tuple[float, Callable[[Generator], Example]]] = [
-            (0.15 * bool(self.snowy), self._as_recorded),
+            (0.20 * bool(self.snowy), self._as_recorded),
             (0.20 * bool(self.snowy), self._real_snow),
             (0.45 * bool(self.clear), self._clear_scan),
             (0.20, self._street),
@@ -35,20 +36,23 @@ class Curriculum:
         return lessons[random.choice(len(lessons), p=shares / shares.sum())][1](random)
 
     def _as_recorded(self, random: Generator) -> Example:
-        return self.snowy[random.integers(len(self.snowy))]
+        return self.snowy[int(random.integers(len(self.snowy)))]
 
     def _real_snow(self, random: Generator) -> Example:
         example = self._as_recorded(random)
-        if random.random() < 0.25:  # Lighter snow.
-            example = example[~example.snow | (random.random(len(example.snow)) < random.random() ** 2)]
+        if random.random() < 0.35:
+            example = variants.lighter(example, random)
         if random.random() < 0.45:  # A single-return sensor.
             example = example[variants.echo_order(example.xyz) <= 0]
         example = variants.rescaled(variants.thinned(example, random), random, 1.15)
         return variants.remounted(example, random)
 
     def _clear_scan(self, random: Generator) -> Example:
-        example = self.clear[random.integers(len(self.clear))]
-        return _in_any_weather(variants.rescaled(variants.thinned(example, random), random, 1.6), random)
+        example = self.clear[int(random.integers(len(self.clear)))]
+        example = replace(example, weight=example.weight * _SCENE_COST)
+        return _in_any_weather(
+            variants.rescaled(variants.thinned(example, random), random, 1.6), random
+        )
 
     def _street(self, random: Generator) -> Example:
         street = scan_street(int(random.integers(1 << 16, 1 << 31)), random_sensor(random))

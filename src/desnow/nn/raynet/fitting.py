@@ -27,7 +27,11 @@ class Table:
 
     @classmethod
     def join(cls, tables: Sequence["Table"]) -> "Table":
-        return cls(*map(np.concatenate, zip(*((t.features, t.snow, t.weight) for t in tables), strict=True)))
+        return cls(
+            *map(
+                np.concatenate, zip(*((t.features, t.snow, t.weight) for t in tables), strict=True)
+            )
+        )
 
 
 class _Batches:
@@ -42,7 +46,9 @@ class _Batches:
         return self.count
 
     def __iter__(self) -> Iterator[list[Tensor]]:
-        for rows in torch.randperm(len(self.tensors[0]), generator=self.random).tensor_split(self.count):
+        for rows in torch.randperm(len(self.tensors[0]), generator=self.random).tensor_split(
+            self.count
+        ):
             yield [tensor.index_select(0, rows) for tensor in self.tensors]
 
 
@@ -71,7 +77,13 @@ class _Classifier(lightning.LightningModule):
 
 
 def fit_perceptron(
-    table: Table, start: Perceptron | Sequence[int], *, title: str, epochs: int, seed: int, device: str
+    table: Table,
+    start: Perceptron | Sequence[int],
+    *,
+    title: str,
+    epochs: int,
+    seed: int,
+    device: str,
 ) -> Perceptron:
     """Train on from a perceptron, or from nothing with hidden layers of the given sizes.
 
@@ -79,7 +91,9 @@ def fit_perceptron(
     """
     mean = table.features.mean(axis=0, dtype=np.float64).astype(np.float32)
     features = table.features - mean
-    scale = np.sqrt(np.einsum("ij,ij->j", features, features, dtype=np.float64) / len(features)) + 0.01
+    scale = (
+        np.sqrt(np.einsum("ij,ij->j", features, features, dtype=np.float64) / len(features)) + 0.01
+    )
     features /= scale
 
     torch.manual_seed(seed)

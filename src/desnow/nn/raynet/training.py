@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 
 from desnow.cloud import Mask, Singles
+from desnow.geometry.neighbours import Points
+from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import default_threads, run
-from desnow.methods.raynet.model import Model, screen
+from desnow.methods.raynet.model import Model, judge_by
 from desnow.methods.raynet.perceptron import Perceptron
-from desnow.methods.raynet.stages import Points, first_stage, second_stage
+from desnow.methods.raynet.stages import first_stage, second_stage
 from desnow.nn.raynet.curriculum import Curriculum
 from desnow.nn.raynet.fitting import Table, fit_perceptron
 
@@ -27,9 +29,9 @@ Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
 
 @dataclass(frozen=True)
 class Recipe:
-    examples: int = 1500
+    examples: int
     """Scans drawn from the curriculum for the second network. The first gets a third as many."""
-    epochs: int = 16
+    epochs: int
     seed: int = 0
     device: str = "auto"
 
@@ -45,12 +47,22 @@ def train(curriculum: Curriculum, recipe: Recipe, start: Model | None = None) ->
 
 
 def _shape_stage(scan: Scan, snow: Mask) -> tuple[Points, Singles]:
-    suspects = first_stage(scan, lambda points, _: snow[points].astype(np.float32))
+    # The labels stand in for the network, with false alarms so that it also meets surfaces.
+    alarm = snow | (np.arange(len(scan)) % 8 == 0)
+    suspects = first_stage(scan, lambda points, _: alarm[points].astype(np.float32))
     return suspects.points, suspects.features
 
 
 def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[Points, Singles]:
-    return second_stage(scan, screen(scan, shape))
+    seen = []
+
+    def record(points: Points, features: Singles) -> Singles:
+        seen.append((points, features))
+        return np.zeros(len(points), np.float32)
+
+    second_stage(scan, Rays(scan), first_stage(scan, judge_by(shape)), record)
+    (only_span,) = seen  # The scan has one thread.
+    return only_span
 
 
 def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[int, int]) -> Table:
@@ -63,6 +75,8 @@ def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[i
         snow = scan.to_points(example.snow)
         points, features = stage(scan, snow)
         taken = random.permutation(len(points))[:_POINTS_PER_EXAMPLE]
-        return Table(features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]])
+        return Table(
+            features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]]
+        )
 
     return Table.join(run(tabulate, examples, default_threads()))

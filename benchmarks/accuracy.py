@@ -1,0 +1,145 @@
+"""raynet's accuracy and safety on the test scans, for each set of weights that is named.
+
+    python -m benchmarks.accuracy default simulated
+
+With `--into-card`, the figures are also stored in each weights file's card.
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
+
+import desnow
+from benchmarks.common import DATA, print_header, print_row
+from desnow.batch.plan import find_scans
+from desnow.datasets.semantic_kitti import find_samples
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.scan import Scan
+from desnow.io.weights import find_weights, write_weights
+from desnow.weather.variants import Example, beam_numbers, echo_order, rotation
+
+SHIFT = (25.0, -10.0, 1.8)
+PANDASET_SENSOR = (0, 0, 1.8)
+# Each scan's sensor, and its classes of people and of vehicles.
+_KITTI = ([30, 31, 32, 253, 254, 255], [10, 11, 13, 15, 16, 18, 20, 252, 256, 257, 258, 259])
+_PANDASET = ([30, 31], list(range(13, 30)))
+LABELLED = {
+    "clear/test/kitti_i.bin": ((0, 0, 0), _KITTI),
+    "clear/vehicle-frame/pandaset_001.bin": (PANDASET_SENSOR, _PANDASET),
+    "clear/vehicle-frame/pandaset_002.bin": (PANDASET_SENSOR, _PANDASET),
+}
+
+
+def f1(method, scans, origin=None):
+    """Pooled over (cloud, snow) pairs of distinct points."""
+    counts = (Confusion.of(method.detect(cloud, origin=origin), snow) for cloud, snow in scans)
+    return sum(counts, Confusion()).f1
+
+
+def distinct_scans(folder):
+    for sample in find_samples(DATA / folder):
+        cloud, snow = sample.read()
+        rows = Scan(cloud).first_rows()
+        yield cloud[rows], snow[rows]
+
+
+def snow_scores(method):
+    recorded = list(distinct_scans("wads/test"))
+    wads = [Example.of(*scan) for scan in recorded]
+
+    def subset(keep):
+        return [(part.xyz, part.snow) for each in wads for part in [each[keep(each.xyz)]]]
+
+    def moved(move):
+        return [(move(each.xyz).astype(np.float32), each.snow) for each in wads]
+
+    return {
+        "F1 on wads/test": f1(method, recorded),
+        "given x, y and z alone": f1(method, moved(lambda xyz: xyz)),
+        "with each ray's nearest echo alone": f1(method, subset(lambda xyz: echo_order(xyz) <= 0)),
+        "with every second beam dropped": f1(
+            method, subset(lambda xyz: beam_numbers(xyz) % 2 == 0)
+        ),
+        "turned, tilted by 10° and shifted, origin given": f1(
+            method, moved(lambda xyz: xyz @ rotation(57, 10).T + SHIFT), SHIFT
+        ),
+        "raised by 1.8 m, no origin given": f1(method, moved(lambda xyz: np.add(xyz, (0, 0, 1.8)))),
+        "F1 on snowykitti": f1(method, distinct_scans("snowykitti")),
+    }
+
+
+def clear_shares(method, folder):
+    scans = (Scan(desnow.read(path)) for path in find_scans(DATA / folder))
+    return [100 * method.detect_points(scan).mean() for scan in scans]
+
+
+def objects_of(xyz, labels):
+    """KITTI's instances. PandaSet has none, so there an object is points linked within 0.5 m."""
+    if (labels >> 16).any() or not len(xyz):
+        return np.unique(labels, return_inverse=True)[1]
+    tree = cKDTree(xyz)
+    return connected_components(tree.sparse_distance_matrix(tree, 0.5), directed=False)[1]
+
+
+def obstacle_losses(method):
+    """For people and vehicles in each weather: every object's points lost, and its points."""
+    losses = defaultdict(list)
+    for name, (sensor, classes) in LABELLED.items():
+        cloud = desnow.read(DATA / name)
+        labels = desnow.read_labels((DATA / name).with_suffix(".label"), len(cloud))
+        for weather, rate, seeds in (("clear", 0, 1), ("in simulated snow", 2, 3)):
+            for seed in range(seeds):
+                fall = desnow.simulate_snow(cloud, rate, seed=seed, origin=sensor)
+                seen, removed = np.zeros((2, len(cloud)), bool)
+                seen[fall.source_rows[~fall.snow]] = True
+                removed[fall.source_rows[~fall.snow]] = method.detect(fall.cloud, origin=(0, 0, 0))[
+                    ~fall.snow
+                ]
+                for kind, members in zip(("people", "vehicles"), classes, strict=True):
+                    own = np.isin(labels & 0xFFFF, members)
+                    objects = objects_of(cloud.xyz[own], labels[own])
+                    counts = np.bincount(objects, removed[own]), np.bincount(objects, seen[own])
+                    losses[f"{kind}, {weather}"] += zip(*counts, strict=True)
+    return {name: np.array(counts).T for name, counts in losses.items()}
+
+
+def measure(method):
+    figures = {name: f"{score:.2f}" for name, score in snow_scores(method).items()}
+    for folder in ("clear/test", "clear/vehicle-frame"):
+        shares = clear_shares(method, folder)
+        figures[f"removed from {folder}: worst scan, mean"] = (
+            f"{max(shares):.3f}%, {np.mean(shares):.3f}%"
+        )
+    for name, (lost, points) in obstacle_losses(method).items():
+        worst = np.argmax(lost / np.maximum(points, 1))
+        detail = f", {lost[worst]:.0f} of {points[worst]:.0f}" if lost.any() else ""
+        figures[f"lost from {name}: in all, worst object"] = (
+            f"{100 * lost.sum() / points.sum():.3f}%{detail}"
+        )
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("weights", nargs="*", default=["default", "simulated"])
+    parser.add_argument("--into-card", action="store_true")
+    arguments = parser.parse_args()
+
+    columns = []
+    for name in arguments.weights:
+        method = desnow.load_method(weights=name)
+        columns.append(measure(method))
+        if arguments.into_card:
+            card = {**method.stored.card, "scores": columns[-1]}
+            write_weights(find_weights("raynet", name), replace(method.stored, card=card))
+    print_header("Test", *arguments.weights)
+    for test in columns[0]:
+        print_row(test, *(column[test] for column in columns))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""Simulated snow beside the real snow of WADS, on the same scans with their own snow taken out."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+import desnow
+from benchmarks.accuracy import distinct_scans
+from benchmarks.common import print_header, print_row
+
+
+def describe(name, scans):
+    flakes = [cloud.xyz[snow] for cloud, snow in scans]
+    ranges = np.linalg.norm(np.concatenate(flakes), axis=1)
+    gaps = np.concatenate([cKDTree(xyz).query(xyz, 2)[0][:, 1] for xyz in flakes])
+    print_row(
+        name,
+        f"{100 * np.mean([snow.mean() for _, snow in scans]):.1f}%",
+        ", ".join(f"{value:.1f}" for value in np.percentile(ranges, [5, 50, 95])),
+        ", ".join(f"{value:.0f}" for value in np.percentile(100 * gaps, [5, 50, 95])),
+    )
+
+
+def main():
+    real = list(distinct_scans("wads/test"))
+    print_header("Snow", "Share of points", "Range, m", "To the nearest flake, cm")
+    describe("Real", real)
+    for rate in (0.5, 1, 2, 5):
+        falls = [
+            desnow.simulate_snow(cloud[~snow], rate, seed=seed, returns="dual")
+            for seed, (cloud, snow) in enumerate(real)
+        ]
+        describe(f"Simulated, {rate} mm/h", [(fall.cloud, fall.snow) for fall in falls])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The record of finished tasks, by which an interrupted run resumes."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from desnow.batch.job import Cleaned
+from desnow.batch.plan import Task
+from desnow.errors import concerning
+
+_NAME = ".desnow-journal.jsonl"
+_VERSION = 1
+
+
+class Journal:
+    """A line for each task. It counts while the settings, input and outputs are what they were."""
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self._path = folder / _NAME
+        self._fingerprint = fingerprint
+        self._entries: dict[str, Any] = {}
+        if self._path.is_file():
+            with concerning(self._path), self._path.open("rb") as file:
+                for line in file:
+                    with suppress(
+                        ValueError, LookupError, TypeError
+                    ):  # A kill can cut a line short.
+                        entry = json.loads(line)
+                        self._entries[entry["output"]] = entry
+
+    def _key(self, task: Task) -> str:
+        return str(task.output.relative_to(self._path.parent))
+
+    def _state(self, task: Task) -> dict[str, Any]:
+        return {
+            "version": _VERSION,
+            "output": self._key(task),
+            "settings": self._fingerprint,
+            "unpacked_as": task.unpack_as,
+            "files": [
+                path and _stamp(path)
+                for path in (task.source, task.output, task.removed, task.labels)
+            ],
+        }
+
+    def finished(self, task: Task) -> Cleaned | None:
+        entry = self._entries.get(self._key(task))
+        if entry is None or not self._state(task).items() <= entry.items():
+            return None
+        return Cleaned(**entry["result"] | {"notes": tuple(entry["result"]["notes"])})
+
+    def record(self, task: Task, result: Cleaned) -> None:
+        with concerning(self._path), self._path.open("a") as file:
+            file.write("\n" + json.dumps(self._state(task) | {"result": asdict(result)}))
+
+
+def _stamp(path: Path) -> list[int] | None:
+    """The number, total size and latest change of the files at a path."""
+    try:
+        files = [each for each in path.rglob("*") if each.is_file()] if path.is_dir() else [path]
+        states = [file.stat() for file in files]
+    except OSError:
+        return None
+    return [
+        len(states),
+        sum(each.st_size for each in states),
+        max((each.st_mtime_ns for each in states), default=0),
+    ]

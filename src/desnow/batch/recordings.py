@@ -1,0 +1,151 @@
+"""Cleaning a recording into another, or into a folder of scans. Messages stream through."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from desnow.batch.job import Cleaned, Job
+from desnow.batch.plan import Task
+from desnow.batch.scans import write_results
+from desnow.batch.topics import Verdict, nothing_to_clean, survey
+from desnow.batch.workers import in_order
+from desnow.cloud import Mask, as_cloud
+from desnow.errors import DesnowError, concerning
+from desnow.geometry.scan import Scan
+from desnow.io.atomic import atomic, sweep
+from desnow.io.ros.decoding import CloudMessage, decode_cloud
+from desnow.io.ros.recording import Message, Recording, open_recording
+
+
+def clean_recording(job: Job, task: Task) -> Cleaned:
+    with concerning(task.source):
+        recording = open_recording(task.source)
+        verdicts = survey(recording, job.choice)
+        lidars = {verdict.topic.name: verdict for verdict in verdicts if not verdict.objection}
+        if not any(verdict.topic.count for verdict in lidars.values()):
+            raise nothing_to_clean(recording, verdicts)
+        for verdict in lidars.values():
+            _try_method(job, verdict)
+        done = (_unpack if task.unpack_as else _rewrite)(job, task, recording, lidars)
+    return Cleaned(notes=tuple(_notes(verdicts))) + done
+
+
+def _notes(verdicts: Sequence[Verdict]) -> Iterator[str]:
+    for verdict in verdicts:
+        if verdict.objection:
+            yield (
+                f"{verdict.topic.name} was not cleaned, since {verdict.objection}; --topic "
+                "overrides that"
+            )
+        elif verdict.lacks_origin:
+            yield (
+                f"{verdict.topic.name} is in the vehicle's frame; --sensor-frame or --origin "
+                "finds more snow"
+            )
+
+
+def _try_method(job: Job, verdict: Verdict) -> None:
+    """Let the method refuse a topic now, as a whole. It must take one of the samples."""
+    refusal = None
+    for sample in verdict.samples:
+        try:
+            job.method.detect(sample.cloud, origin=verdict.origin)
+            return
+        except DesnowError as error:
+            refusal = error
+    if refusal:
+        raise DesnowError(f"{verdict.topic.name}: {refusal}")
+
+
+def _detect(job: Job, verdict: Verdict, message: Message) -> tuple[CloudMessage, Mask]:
+    with concerning(f"{message.topic} at {message.time / 1e9:.3f} s"):
+        decoded = decode_cloud(verdict.topic, message.data)
+        decoded = replace(decoded, cloud=as_cloud(decoded.cloud, verdict.origin))
+        if not len(decoded.cloud):
+            return decoded, np.zeros(0, np.bool_)
+        return decoded, job.method.detect_rows(
+            Scan(decoded.cloud, job.method.threads, centred=True)
+        )
+
+
+def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict]) -> Cleaned:
+    twins = _snow_topics(job.snow_topic, recording, list(lidars))
+    total = Cleaned()
+
+    def clean(message: Message) -> tuple[list[Message], Cleaned]:
+        decoded, snow = _detect(job, lidars[message.topic], message)
+        cloud, removed = decoded.cloud, int(np.count_nonzero(snow))
+        if removed or (job.flatten and cloud.grid):
+            message = replace(
+                message, data=decoded.encode(cloud.without(snow, flatten=job.flatten))
+            )
+        results = [message]
+        if twins:
+            results.append(
+                replace(message, topic=twins[message.topic], data=decoded.encode(cloud[snow]))
+            )
+        return results, Cleaned(1, len(cloud), removed)
+
+    def transform(messages: Iterator[Message]) -> Iterator[Message]:
+        nonlocal total
+        steps = (
+            (message, partial(clean, message) if message.topic in lidars else None)
+            for message in messages
+        )
+        for message, result in in_order(steps, job.workers, lambda each: len(each.data)):
+            if result:
+                total += result[1]
+            yield from result[0] if result else [message]
+
+    with atomic(task.output, overwrite=job.overwrite, folder=task.source.is_dir()) as target:
+        recording.rewrite(target, transform, twins)
+    return total
+
+
+def _snow_topics(pattern: str | None, recording: Recording, topics: list[str]) -> dict[str, str]:
+    if pattern is None:
+        return {}
+    twins = {topic: "/" + pattern.replace("{topic}", topic).lstrip("/") for topic in topics}
+    names = [*twins.values(), *{"/" + topic.name.lstrip("/") for topic in recording.topics()}]
+    for twin in twins.values():
+        if names.count(twin) > 1 or not re.fullmatch(r"(/[A-Za-z_]\w*)+", twin):
+            raise DesnowError(
+                f"{twin} is taken, or is no topic's name; try --snow-topic '{{topic}}/snow'"
+            )
+    return twins
+
+
+def _unpack(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict]) -> Cleaned:
+    """Each topic gets a folder, and each scan the name INDEX_NANOSECONDS."""
+    folders: dict[str, str] = {}
+    for topic in lidars:
+        name = re.sub(r"[^\w-]", "_", topic.strip("/"))[:100] or "_"
+        folders[topic] = name if name not in folders.values() else f"{name}.{len(folders)}"
+    counts: Counter[str] = Counter()
+
+    def unpack(message: Message, index: int) -> Cleaned:
+        name = Path(folders[message.topic], f"{index:06d}_{message.time}")
+        scan, label = f"{name}.{task.unpack_as}", f"{name}.label"
+        own = Task(
+            task.source,
+            task.output / scan,
+            task.removed and task.removed / scan,
+            task.labels and task.labels / label,
+        )
+        decoded, snow = _detect(job, lidars[message.topic], message)
+        return write_results(job, own, decoded.cloud, snow)
+
+    def steps() -> Iterator[tuple[Message, partial[Cleaned]]]:
+        for message in recording.messages(lidars):
+            yield message, partial(unpack, message, counts[message.topic])
+            counts[message.topic] += 1
+
+    results = in_order(steps(), job.workers, lambda message: len(message.data))
+    total = sum((result for _, result in results if result), Cleaned())
+    sweep(root / folder for root in task.outputs for folder in folders.values())
+    return total

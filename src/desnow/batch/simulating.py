@@ -1,0 +1,50 @@
+"""Letting it snow on one scan's file."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from desnow.batch.plan import Task
+from desnow.datasets.semantic_kitti import WADS_SNOW
+from desnow.errors import DesnowError, concerning
+from desnow.io.formats import read, save
+from desnow.io.labels import write_labels
+from desnow.weather.snowfall import simulate_snow
+
+
+@dataclass(frozen=True)
+class Simulated:
+    rows: int
+    flakes: int
+    hidden: int
+    note: str | None
+
+
+@dataclass(frozen=True)
+class SimulationJob:
+    """A task's `removed` output takes the surface points that the snow hid."""
+
+    weather: Mapping[str, Any]
+    """The keywords of `simulate_snow`, other than the seed."""
+    seed: int
+    vary_by_file: bool
+    """Whether each file's name is mixed into the seed, so that no two get the same gusts."""
+    columns: str | None = None
+    overwrite: bool = False
+
+    def __call__(self, task: Task) -> Simulated:
+        if task.is_recording:
+            raise DesnowError(f"{task.source}: is a recording; snow is simulated on scans")
+        cloud = read(task.source, columns=self.columns)
+        name = zlib.crc32(task.source.name.encode(errors="replace")) if self.vary_by_file else 0
+        with concerning(task.source):
+            fall = simulate_snow(cloud, seed=self.seed + (name << 32), **self.weather)
+        note = save(task.output, fall.cloud, overwrite=self.overwrite)
+        if task.labels:
+            write_labels(task.labels, fall.snow * np.uint32(WADS_SNOW), overwrite=self.overwrite)
+        if task.removed:
+            save(task.removed, fall.hidden, overwrite=self.overwrite)
+        return Simulated(len(fall.cloud), int(fall.snow.sum()), len(fall.hidden), note)

@@ -1,0 +1,164 @@
+"""Deciding, once for each of a recording's topics, whether it holds LiDAR scans."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from desnow.batch.job import EVERY_TOPIC, TopicChoice
+from desnow.cloud import Doubles, Origin, as_cloud
+from desnow.errors import DesnowError, unknown
+from desnow.geometry.centring import centring_fault
+from desnow.geometry.scan import Scan
+from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
+from desnow.io.ros.frames import StaticFrames
+from desnow.io.ros.recording import Recording, Topic, open_recording
+
+_SAMPLES, _MOST_TRIES = 3, 200
+_FEWEST_POINTS, _MOST_RADAR_POINTS = 500, 10_000
+_RADAR_FIELD = re.compile(r"doppler|rcs|snr|velocity|speed|range_rate|^v_?[rx]", re.IGNORECASE)
+_MAP_FRAME = re.compile(r"(^|[/_])(map|odom|world|earth|utm|camera_init)$")
+_MAP_TOPIC = re.compile(r"(^|[/_])(sub|octo|global)?map($|[/_])")
+_CAMERA = re.compile(r"optical|depth|stereo")
+_VEHICLE_FRAME = re.compile(r"base_(link|footprint)$|vehicle$")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    topic: Topic
+    objection: str | None
+    """Why the topic is left alone, or None if it is to be cleaned."""
+    origin: Origin | None = None
+    samples: Sequence[CloudMessage] = ()
+
+    @property
+    def lacks_origin(self) -> bool:
+        in_vehicle = any(_VEHICLE_FRAME.search(sample.frame) for sample in self.samples)
+        return in_vehicle and self.origin is None
+
+
+def survey(recording: Recording, choice: TopicChoice) -> list[Verdict]:
+    """A verdict on each topic of clouds, or on those that the user chose."""
+    clouds = {topic.name.lstrip("/"): topic for topic in recording.topics() if holds_clouds(topic)}
+    named = {
+        name.lstrip("/")
+        for name in (*choice.topics, *choice.origins, *choice.sensor_frames)
+        if name
+    }
+    if strangers := sorted(named - set(clouds)):
+        if not clouds:
+            raise nothing_to_clean(recording, [])
+        raise unknown(
+            "topic of clouds", f"/{strangers[0]}", [topic.name for topic in clouds.values()]
+        )
+    chosen = {name.lstrip("/") for name in choice.topics} or set(clouds)
+    topics = [topic for name, topic in clouds.items() if name in chosen]
+    samples = _sample(recording, topics)
+    frames = StaticFrames(recording) if choice.sensor_frames else None
+
+    verdicts = []
+    for topic in topics:
+        own, bare = samples[topic.name], topic.name.lstrip("/")
+        origins = {name.lstrip("/"): origin for name, origin in choice.origins.items()}
+        sensors = {name.lstrip("/"): frame for name, frame in choice.sensor_frames.items()}
+        key = bare if bare in origins or bare in sensors else EVERY_TOPIC
+        objection = None if bare in named else _objection_by_kind(topic, own)
+        origin = origins.get(key)
+        if frames and own and key in sensors and origin is None and not objection:
+            origin = frames.origin_of(sensors[key], own[0].frame)
+        if bare not in named:
+            objection = objection or _objection_by_place(own, origin)
+        verdicts.append(Verdict(topic, objection, origin, own))
+    return verdicts
+
+
+def describe(path: Path) -> dict[str, Any]:
+    """A recording's topics, and what cleaning would do with each."""
+    recording = open_recording(path)
+    fates = {
+        verdict.topic: f"no: {verdict.objection}" if verdict.objection else "yes"
+        for verdict in survey(recording, TopicChoice())
+    }
+    topics = [
+        {
+            "name": topic.name,
+            "type": topic.type,
+            "messages": topic.count,
+            "cleaning": fates.get(topic, "no"),
+        }
+        for topic in recording.topics()
+    ]
+    return {"topics": topics}
+
+
+def nothing_to_clean(recording: Recording, verdicts: Sequence[Verdict]) -> DesnowError:
+    objections = {verdict.topic.name: f", {verdict.objection}" for verdict in verdicts}
+    listed = [
+        f"{topic.name} ({topic.type}{objections.get(topic.name, '')})"
+        for topic in recording.topics()
+    ]
+    remedy = (
+        "If one of these is a LiDAR, name it with --topic"
+        if verdicts
+        else (
+            "If it holds a driver's raw packets, replay them through the driver and record its "
+            "PointCloud2"
+        )
+    )
+    return DesnowError(
+        f"has no LiDAR scans to clean. {remedy}. Its topics: {'; '.join(listed) or 'none'}"
+    )
+
+
+def _sample(recording: Recording, topics: Sequence[Topic]) -> dict[str, list[CloudMessage]]:
+    """Each topic's first few clouds that are not empty. Reading stops as soon as all have them."""
+    by_name = {topic.name: topic for topic in topics}
+    samples: dict[str, list[CloudMessage]] = {name: [] for name in by_name}
+    tries = {topic.name: min(topic.count, _MOST_TRIES) for topic in topics if topic.count}
+    for message in recording.messages(list(tries)) if tries else ():
+        if message.topic not in tries:
+            continue
+        tries[message.topic] -= 1
+        try:
+            decoded = decode_cloud(by_name[message.topic], message.data)
+            samples[message.topic] += [decoded] if len(decoded.cloud) else []
+        except DesnowError:
+            pass  # Not every cloud has x, y and z. In a LiDAR's topic, cleaning will report it.
+        if not tries[message.topic] or len(samples[message.topic]) == _SAMPLES:
+            del tries[message.topic]
+        if not tries:
+            break
+    return samples
+
+
+def _objection_by_kind(topic: Topic, samples: Sequence[CloudMessage]) -> str | None:
+    if not samples:
+        return "its clouds are empty or have no readable x, y and z"
+    largest = max(samples, key=lambda sample: len(sample.cloud))
+    cloud, names = largest.cloud, f"{topic.name} {largest.frame}".lower()
+    if _MAP_FRAME.search(largest.frame.lower()) or _MAP_TOPIC.search(topic.name.lower()):
+        return "it looks like a map"
+    if "ring" in cloud:
+        return None
+    if "radar" in names or (
+        len(cloud) < _MOST_RADAR_POINTS and any(map(_RADAR_FIELD.search, cloud.fields))
+    ):
+        return "it looks like a radar"
+    coloured = ("rgb" in cloud or "rgba" in cloud) and cloud.intensity is None
+    if coloured or _CAMERA.search(names) or _looks_along_z(cloud.xyz.astype(np.float64)):
+        return "it looks like a depth camera"
+    return "it has too few points for a LiDAR" if len(cloud) < _FEWEST_POINTS else None
+
+
+def _looks_along_z(xyz: Doubles) -> bool:
+    """A camera has all its points a short way along z, where no LiDAR does."""
+    x, y, z = xyz[np.isfinite(xyz).all(axis=1) & xyz.any(axis=1)].T
+    return len(z) > 0 and bool((2.5 * z >= np.hypot(x, y)).all() and np.median(z) < 30)
+
+
+def _objection_by_place(samples: Sequence[CloudMessage], origin: Origin | None) -> str | None:
+    faults = [centring_fault(Scan(as_cloud(sample.cloud, origin))) for sample in samples]
+    return f"it looks like a map: {faults[0]}" if all(faults) else None

@@ -1,0 +1,82 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from desnow.cli import options
+from desnow.cli.console import complain, counted, note, print_json, progress, say
+from desnow.errors import DesnowError
+
+
+def simulate(
+    source: Annotated[Path, Argument(help="A clear scan, or a tree of folders of them.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="A file or a folder. Labels go beside the scans.")
+    ],
+    rate: Annotated[float, Option(help="Millimetres of water an hour.")] = 2.0,
+    kind: Annotated[str, Option(help="snow or rain.")] = "snow",
+    gusts: Annotated[float, Option(help="How uneven the fall is; 0 is even.")] = 0.7,
+    returns: Annotated[
+        str, Option(help="single, or dual to keep the surface behind a flake.")
+    ] = "single",
+    seed: options.Seed = 0,
+    hidden: Annotated[
+        Path | None, Option(help="Also write the hidden surface points here.")
+    ] = None,
+    origin: options.OriginText = None,
+    columns: options.Columns = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Let it snow or rain on clear scans, and label the particles 110.
+
+    \b
+      desnow simulate clear.bin -o snowy.bin --rate 3 --hidden hidden.bin
+      desnow simulate clear/ -o snowy/ && desnow evaluate snowy/
+    """
+    from desnow.batch.plan import Outputs, plan
+    from desnow.batch.simulating import SimulationJob
+    from desnow.batch.workers import run_each
+    from desnow.datasets.semantic_kitti import labels_path
+    from desnow.geometry.threads import default_threads
+
+    planned = plan(source, Outputs(output, removed=hidden))
+    tasks = [replace(task, labels=labels_path(task.output)) for task in planned.tasks]
+    for task in tasks:
+        if task.labels == labels_path(task.source):
+            raise DesnowError(
+                f"{task.labels}: would be taken for the clear scan's labels; choose another output"
+            )
+    weather = {
+        "rate": rate,
+        "kind": kind,
+        "gusts": gusts,
+        "returns": returns,
+        "origin": options.parse_origin(origin),
+    }
+    job = SimulationJob(weather, seed, bool(planned.tree), columns, overwrite)
+    outcomes = [
+        each
+        for _, each in progress(
+            run_each(job, tasks, workers=default_threads()), len(tasks), "Simulating"
+        )
+    ]
+
+    done = [each for each in outcomes if not isinstance(each, DesnowError)]
+    rows, flakes, lost = (
+        sum(getattr(each, name) for each in done) for name in ("rows", "flakes", "hidden")
+    )
+    for text in {each.note for each in done if each.note}:
+        note(f"note: {text}")
+    if as_json:
+        print_json({"scans": len(done), "rows": rows, "particles": flakes, "hidden": lost})
+    elif done:
+        say(
+            f"Simulated {kind} on {counted(len(done), 'scan')}: {flakes:,} of {rows:,} rows "
+            f"are particles, and {lost:,} are hidden."
+        )
+    for failure in sorted({str(each) for each in outcomes if isinstance(each, DesnowError)}):
+        complain(failure)
+    if len(done) < len(tasks):
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""ROS recordings and messages, with no ROS install."""

@@ -1,0 +1,77 @@
+"""From a recording's bytes to clouds and transforms, and back.
+
+The standard types are the same in every ROS release, so a bag need not hold their definitions.
+"""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from desnow.cloud import PointCloud
+from desnow.io.ros import point_cloud2
+from desnow.io.ros.livox import CustomMessage
+from desnow.io.ros.recording import Topic, damage
+
+_FAULTS = (SerdeError, AssertionError, LookupError, ValueError, struct.error)
+_POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
+_TRANSFORMS = "tf2_msgs/msg/TFMessage"
+
+
+@dataclass(frozen=True)
+class CloudMessage:
+    frame: str
+    cloud: PointCloud
+    encode: Callable[[PointCloud], bytes | memoryview]
+    """The message's bytes, with other rows of the same layout."""
+
+
+def holds_clouds(topic: Topic) -> bool:
+    known = topic.type == "sensor_msgs/PointCloud2" or _is_livox(topic)
+    return known and topic.encoding in ("ros1", "cdr")
+
+
+def _is_livox(topic: Topic) -> bool:
+    return topic.type.startswith("livox") and topic.type.endswith("/CustomMsg")
+
+
+@cache
+def _types(encoding: str) -> Typestore:
+    store = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_HUMBLE)
+    if _TRANSFORMS not in store.types:
+        store.register(
+            get_types_from_msg("geometry_msgs/TransformStamped[] transforms", _TRANSFORMS)
+        )
+    return store
+
+
+def _deserialise(data: bytes | memoryview, kind: str, encoding: str) -> Any:
+    store = _types(encoding)
+    with damage(*_FAULTS):
+        return (store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr)(data, kind)
+
+
+def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
+    if _is_livox(topic):
+        with damage(*_FAULTS):
+            custom = CustomMessage.parse(data, topic.encoding)
+        return CloudMessage(custom.frame, custom.cloud, custom.encode)
+    message = _deserialise(data, _POINT_CLOUD2, topic.encoding)
+
+    def encode(cloud: PointCloud) -> memoryview:
+        changed, store = point_cloud2.with_cloud(message, cloud), _types(topic.encoding)
+        if topic.encoding == "ros1":
+            return store.serialize_ros1(changed, _POINT_CLOUD2)
+        return store.serialize_cdr(changed, _POINT_CLOUD2, little_endian=bool(data[1]))
+
+    return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
+
+
+def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:
+    """The `TransformStamped` objects of a `TFMessage`."""
+    return list(_deserialise(data, _TRANSFORMS, topic.encoding).transforms)

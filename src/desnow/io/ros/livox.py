@@ -1,0 +1,58 @@
+"""Livox's `CustomMsg`, read from its bytes: a library would make an object of every point."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from desnow.cloud import PointCloud
+from desnow.errors import DesnowError
+
+_POINT = {
+    "names": ["offset_time", "x", "y", "z", "reflectivity", "tag", "line"],
+    "formats": ["u4", "f4", "f4", "f4", "u1", "u1", "u1"],
+}
+_POINT_BYTES = 19
+_BEFORE_POINTS = "QIB3BI"  # timebase, point_num, lidar_id, rsvd, and the length of the points.
+
+
+@dataclass(frozen=True)
+class CustomMessage:
+    frame: str
+    cloud: PointCloud
+    _head: bytes
+    _order: str
+
+    @classmethod
+    def parse(cls, data: bytes | memoryview, encoding: str) -> "CustomMessage":
+        """The stamp follows four bytes in both encodings: CDR's preamble, or ROS 1's sequence."""
+        is_cdr = encoding == "cdr"
+        order = ">" if is_cdr and data[1] == 0 else "<"
+        (length,) = struct.unpack_from(order + "I", data, 12)
+        frame_end = 16 + length
+        start = (
+            frame_end
+            + (-(frame_end - 4) % 8 if is_cdr else 0)
+            + struct.calcsize(order + _BEFORE_POINTS)
+        )
+        (count,) = struct.unpack_from(order + "I", data, start - 4)
+        step = _POINT_BYTES + is_cdr  # CDR pads every point but the last.
+        if not -is_cdr <= len(data) - start - count * step <= 3 * is_cdr:
+            raise DesnowError(
+                f"a CustomMsg of {len(data):,} bytes does not hold its {count:,} points"
+            )
+        layout = np.dtype({**_POINT, "itemsize": step}).newbyteorder(order)  # type: ignore[call-overload]
+        rows = np.frombuffer(bytes(data) + b"\0", layout, count, start)
+        frame = bytes(data[16:frame_end]).rstrip(b"\0").decode(errors="replace")
+        return cls(frame, PointCloud(rows), bytes(data[:start]), order)
+
+    def encode(self, cloud: PointCloud) -> bytes:
+        """The message with these of its own rows."""
+        head = bytearray(self._head)
+        for offset in (-12, -4):
+            struct.pack_into(self._order + "I", head, len(head) + offset, len(cloud))
+        points = np.ascontiguousarray(cloud.rows).view(np.uint8)
+        return (
+            bytes(head)
+            + points[: max(len(points) - cloud.rows.itemsize + _POINT_BYTES, 0)].tobytes()
+        )

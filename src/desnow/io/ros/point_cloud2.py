@@ -1,0 +1,74 @@
+"""`sensor_msgs/PointCloud2`, as an object of rclpy, rospy or rosbags."""
+
+import array
+import copy
+from typing import Any, TypeVar
+
+import numpy as np
+
+from desnow.cloud import PointCloud, check_size
+from desnow.errors import DesnowError
+from desnow.fields import has_axes
+
+PointCloud2 = TypeVar("PointCloud2")
+
+_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"), start=1))
+
+
+def to_cloud(message: Any) -> PointCloud:
+    """The message's points. Their rows are its own bytes, padding included."""
+    height, width, step = message.height, message.width, message.point_step
+    check_size(height * width)
+    order = ">" if message.is_bigendian else "<"
+    fields = {
+        field.name: (
+            np.dtype((order + _TYPES[field.datatype], (field.count,) * (field.count > 1))),
+            field.offset,
+        )
+        for field in message.fields
+        if field.datatype in _TYPES and field.name.strip("_")
+    }
+    if height * width == 0 and not has_axes(list(fields)):
+        return PointCloud.from_array(np.empty((0, 3), np.float32))
+    if any(offset + kind.itemsize > step for kind, offset in fields.values()):
+        raise DesnowError(f"a field of the cloud reaches past its point_step of {step}")
+    described: Any = {
+        "names": list(fields),
+        "formats": [kind for kind, _ in fields.values()],
+        "offsets": [offset for _, offset in fields.values()],
+        "itemsize": step,
+    }
+
+    data = np.frombuffer(
+        bytes(message.data) if isinstance(message.data, list) else message.data, np.uint8
+    )
+    # Many drivers leave row_step wrong where the rows have no padding anyway.
+    row_step = width * step if len(data) == height * width * step else message.row_step
+    if row_step < width * step or len(data) != height * row_step:
+        raise DesnowError(
+            f"the cloud's {len(data):,} bytes do not make its {height} × {width} points"
+        )
+    rows = np.ascontiguousarray(data.reshape(height, row_step)[:, : width * step]).ravel()
+    return PointCloud(
+        rows.view(np.dtype(described)), grid=(height, width) if min(height, width) > 1 else None
+    )
+
+
+def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
+    """A copy of the message that holds these of its own rows."""
+    result: Any = copy.copy(message)
+    if result.height * result.width == 0:
+        return result  # type: ignore[no-any-return]
+    content = np.ascontiguousarray(cloud.rows).view(np.uint8)
+    result.height, result.width = cloud.grid or (1, len(cloud))
+    result.row_step = result.width * result.point_step
+    if cloud.grid and result.is_dense:
+        result.is_dense = bool(np.isfinite(cloud["x"]).all())
+    if isinstance(result.data, np.ndarray):
+        result.data = content
+    elif isinstance(result.data, array.array):
+        result.data = array.array("B")
+        result.data.frombytes(content.data)
+    else:
+        result.data = content.tobytes()
+    return result  # type: ignore[no-any-return]

@@ -1,0 +1,79 @@
+"""What every kind of recording offers, and telling the kinds apart."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from desnow.errors import DesnowError, import_optional
+
+ROS2_METADATA = "metadata.yaml"
+_FILE_KINDS = {".bag": "bag1", ".mcap": "mcap_file", ".db3": "sqlite_file"}
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    """Without ROS 2's `/msg`, as in `sensor_msgs/PointCloud2`."""
+    encoding: str
+    """`ros1` or `cdr`, for messages that we can decode."""
+    count: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type", self.type.replace("/msg/", "/"))
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: str
+    time: int
+    """When it was recorded, in nanoseconds."""
+    data: bytes | memoryview
+    envelope: Any = None
+    """Whatever else the container must write back with it."""
+
+
+Transform = Callable[[Iterator[Message]], Iterator[Message]]
+
+
+class Recording(Protocol):
+    def topics(self) -> list[Topic]: ...
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """The messages of some topics, in the order in which they are stored."""
+
+    def rewrite(self, target: Path, transform: Transform, twins: Mapping[str, str]) -> None:
+        """Write a copy whose messages have passed through `transform`.
+
+        `twins` names new topics, by the topic whose type and settings each takes. A twin must
+        get one message for each of the original's.
+        """
+
+
+def is_recording(path: Path) -> bool:
+    """A ROS 1 bag, an MCAP or SQLite file, or the folder of a ROS 2 bag."""
+    if not path.is_dir():
+        return path.suffix.lower() in _FILE_KINDS or path.name.endswith(".bag.active")
+    if (path / ROS2_METADATA).is_file():
+        with (path / ROS2_METADATA).open("rb") as file:
+            if b"rosbag2_bagfile_information" in file.read(4096):
+                return True
+    # Without its metadata it is still a bag, whose parts must not be taken for whole ones.
+    return any(path.glob("*_0.db3*"))
+
+
+def open_recording(path: Path) -> Recording:
+    kind = "bag2" if path.is_dir() else _FILE_KINDS.get(path.suffix.lower(), "bag1")
+    recording: Recording = import_optional(f"desnow.io.ros.{kind}").Reader(path)
+    return recording
+
+
+@contextmanager
+def damage(*faults: type[Exception]) -> Iterator[None]:
+    """Translate the errors that a library raises for a broken recording."""
+    try:
+        yield
+    except faults as error:
+        raise DesnowError(f"is damaged or truncated: {error or type(error).__name__}") from error

@@ -1,0 +1,188 @@
+"""CSV and XYZ text, as people and their programs save it."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import PointCloud, check_size, pack
+from desnow.errors import DesnowError
+from desnow.fields import AXES, default_columns, find_field, has_axes
+from desnow.io.ascii import text_rows
+from desnow.io.storing import Storage
+from desnow.io.text_layout import TextLayout, find_layout, is_number, split
+
+ENCODINGS = ("ascii",)
+
+_LARGEST_FILE = 2 << 30
+_NOTHING = ' \t,;"\x1a'
+_COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?,;\t])")  # A spreadsheet's #N/A or #REF! is a cell.
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
+_MISSING = ("", "NA", "N/A", "#N/A", "null", "NULL", "None")
+
+
+def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
+    if path.stat().st_size > _LARGEST_FILE:
+        raise DesnowError("is over the limit of 2 GiB for text; split it into single scans")
+    every_line = path.read_text("utf-8-sig", "surrogateescape").split("\n")
+    lines = [line for line in every_line if line.strip(_NOTHING)]
+    if not lines:
+        return PointCloud.from_array(np.empty((0, 3)))
+    layout = find_layout(lines, named=bool(columns))
+    rows = [line for line in lines[layout.first_row :] if not _COMMENT.match(line)]
+    check_size(len(rows))
+    names = tuple(columns or layout.names or default_columns(layout.width))
+    if len(set(names)) != layout.width or len(names) != layout.width or not has_axes(names):
+        raise DesnowError(
+            f"its {layout.width} columns need different names, with x, y and z among them, not "
+            f"{','.join(names)}; give them with --columns"
+        )
+    try:
+        values = _parse(rows, layout, names)
+    except _BadRowError as error:
+        line = every_line.index(rows[error.args[0]]) + 1
+        raise DesnowError(f"line {line}: {error.args[1]}") from error
+    if not (columns or layout.names):
+        _check_unnamed(values, layout)
+    return PointCloud(
+        pack(dict(zip(names, values, strict=True))),
+        header={"text": (path.suffix.lower(), layout, names)},
+    )
+
+
+class _BadRowError(Exception):
+    """With the row's index, and what is wrong with it."""
+
+
+def _parse(rows: list[str], layout: TextLayout, names: Sequence[str]) -> list[NDArray[Any]]:
+    """The columns: coordinates as float64, and others as integers, floats or text."""
+    if not rows:
+        return [np.empty(0)] * layout.width
+    axes = [find_field(axis, tuple(names)) for axis in AXES]
+    first = split(rows[0], layout.delimiter) + [""] * layout.width
+    whole = [
+        name not in axes and cell.lstrip("+-").isdecimal()
+        for name, cell in zip(names, first, strict=False)
+    ]
+    if not layout.decimal_comma:
+        try:  # NumPy's parser is five times as fast, but takes only a tidy table of numbers.
+            kinds = [("", "i8" if is_whole else "f8") for is_whole in whole]
+            table = np.loadtxt(
+                rows, kinds, comments=None, delimiter=layout.delimiter.strip(" ") or None, ndmin=1
+            )
+            return [_narrowed(table[name]) for name in table.dtype.names or ()]
+        except ValueError:
+            pass
+    cells = [split(row, layout.delimiter) for row in rows]
+    for index, row in enumerate(cells):
+        # A short row is whole only if delimiters stand for its empty cells.
+        if len(row) > layout.width or (
+            len(row) < layout.width
+            and (layout.delimiter == " " or rows[index].count(layout.delimiter) < layout.width - 1)
+        ):
+            raise _BadRowError(index, f"has {len(row)} values where the others have {layout.width}")
+        row += [""] * (layout.width - len(row))
+    return [
+        _column(column, layout.decimal_comma, is_axis=name in axes)
+        for name, column in zip(names, zip(*cells, strict=True), strict=True)
+    ]
+
+
+def _column(cells: Sequence[str], decimal_comma: bool, *, is_axis: bool) -> NDArray[Any]:
+    numbers = ["nan" if cell in _MISSING else cell for cell in cells]
+    wrong_mark = "." if decimal_comma else ","
+    faults = [
+        index for index, cell in enumerate(numbers) if wrong_mark in cell or not is_number(cell)
+    ]
+    if faults and (is_axis or len(faults) <= len(cells) // 2):
+        raise _BadRowError(
+            faults[0],
+            f"{cells[faults[0]]!r} is not a number like the others; use one decimal mark, and no "
+            "thousands separators or units",
+        )
+    if faults:
+        return np.array(cells)
+    if not is_axis and all(
+        cell.lstrip("+-").isdecimal() and abs(int(cell[:30])) < 1 << 63 for cell in numbers
+    ):
+        return _narrowed(np.array(numbers, np.int64))
+    return np.array([cell.replace(",", ".") for cell in numbers], np.float64)
+
+
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """Integers in 32 bits where they fit, since not every format has 64."""
+    fits = values.dtype.kind == "i" and values.min() >= -(1 << 31) and values.max() < 1 << 31
+    return values.astype(np.int32) if fits else values
+
+
+def _check_unnamed(values: list[NDArray[Any]], layout: TextLayout) -> None:
+    """Refuse what is likely not x, y and z first, though no header says so."""
+    x = values[0]
+    whole = all(
+        column.dtype.kind in "fi" and (column == np.floor(column)).all() for column in values
+    )
+    if layout.delimiter == "," and layout.width >= 6 and whole:
+        raise DesnowError(
+            "holds only whole numbers, so its commas may be decimal marks; save it with "
+            "semicolons, or name its columns with --columns"
+        )
+    counts_up = (
+        len(x) > 3
+        and (np.diff(x) >= 0).all()
+        and (x[0] > 1e8 or (x[-1] > x[0] and (x == np.floor(x)).all()))
+    )
+    if layout.width > 3 and (counts_up or np.median(x) > 1e8):
+        raise DesnowError(
+            "its first column looks like a time or an index; name the columns, as in "
+            "--columns t,x,y,z"
+        )
+
+
+def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
+    storage = Storage(cloud)
+    for field in cloud.fields:
+        kind = cloud[field].dtype
+        if kind.kind in "fiubU":
+            storage.hold(field, field, np.uint8 if kind.kind == "b" else kind, spread=True)
+    names = tuple(storage.columns)
+    suffix, layout, names_read = cloud.header.get("text", (None, None, None))
+    if (suffix, names_read) != (name.suffix.lower(), names):
+        is_csv = name.suffix.lower() == ".csv"
+        plain = (
+            not is_csv
+            and len(names) <= 4
+            and tuple(map(str.lower, names)) == default_columns(len(names))
+        )
+        layout = TextLayout(
+            "," if is_csv else " ", names=None if plain else names, prefix="" if is_csv else "//"
+        )
+
+    with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        writer = csv.writer(file, delimiter=layout.delimiter, lineterminator="\n")
+        if layout.names:
+            file.write(layout.prefix)
+            writer.writerow(map(_as_text, names))
+        writer.writerows(_cells(list(storage.columns.values()), layout))
+    return storage.losses()
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula."""
+    return _FORMULA.sub("'", cell)
+
+
+def _cells(columns: list[NDArray[Any]], layout: TextLayout) -> Iterable[Sequence[str]]:
+    def prepared(values: NDArray[Any]) -> NDArray[Any]:
+        if values.dtype.kind == "U":
+            return np.array([_as_text(cell) for cell in values.tolist()], str)
+        return (
+            np.char.replace(values.astype(str), ".", ",")
+            if layout.decimal_comma and len(values)
+            else values
+        )
+
+    return text_rows(map(prepared, columns))

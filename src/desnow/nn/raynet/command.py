@@ -1,0 +1,60 @@
+"""From folders of scans to a weights file with its card."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from desnow.cloud import Mask, Origin, PointCloud
+from desnow.datasets.semantic_kitti import Sample
+from desnow.errors import DesnowError, concerning
+from desnow.geometry.centring import check_centred
+from desnow.geometry.scan import Scan
+from desnow.io.formats import read
+from desnow.io.weights import Weights
+from desnow.methods.raynet.method import Raynet
+from desnow.nn.raynet.curriculum import Curriculum
+from desnow.nn.raynet.training import Recipe, train
+from desnow.weather.variants import Example
+
+
+def train_weights(
+    snowy: Sequence[Sample],
+    clear: Sequence[Path],
+    recipe: Recipe,
+    *,
+    start: str | None = None,
+    notes: Mapping[str, Any] | None = None,
+    columns: str | None = None,
+    origin: Origin | None = None,
+) -> Weights:
+    """Train on labelled and clear scans, if any, and on streets made in code."""
+    parent = Raynet(weights=start) if start else None
+    curriculum = Curriculum(
+        [_example(sample.scan, *sample.read()) for sample in snowy],
+        [_example(path, read(path, columns=columns, origin=origin), None) for path in clear],
+    )
+    if snowy and not any(example.snow.any() for example in curriculum.snowy):
+        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+    model = train(curriculum, recipe, parent.model if parent else None)
+
+    inherited = parent.stored.card if parent else {}
+    card = {
+        **(notes or {}),
+        "labelled_scans": len(snowy),
+        "clear_scans": len(clear),
+        "drives": sorted({*inherited.get("drives", ()), *(sample.drive for sample in snowy)}),
+        "recipe": asdict(recipe),
+    }
+    if parent:  # Its data's terms still bind, but its scores no longer hold.
+        card["started_from"] = {key: value for key, value in inherited.items() if key != "scores"}
+    return model.to_weights(card)
+
+
+def _example(path: Path, cloud: PointCloud, snow: Mask | None) -> Example:
+    with concerning(path):
+        scan = Scan(cloud)
+        if len(scan) < 1000:
+            raise DesnowError("has too few points to learn from; leave it out")
+        check_centred(scan)
+    return Example.of(cloud, snow)

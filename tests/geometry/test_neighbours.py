@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy.spatial import cKDTree
+
+import desnow
+from benchmarks.growth import SHAPES
+from desnow.geometry.neighbours import are_isolated, isolated_with_nearest, mean_distances, nearest
+from desnow.geometry.rays import Rays
+from desnow.geometry.scan import Scan
+from desnow.geometry.tree import build_tree
+from tests.clouds import awkward_rows
+
+
+@given(awkward_rows())
+def test_the_tree_holds_each_finite_row_once(rows):
+    xyz = rows[:, :3]
+    tree, finite = build_tree(xyz), np.isfinite(xyz).all(axis=1)
+    assert len(tree) == len(np.unique(xyz[finite] + 0, axis=0))
+    np.testing.assert_array_equal(tree.point_of_row >= 0, finite)
+    np.testing.assert_array_equal(tree.xyz[tree.point_of_row[finite]], xyz[finite])
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_large_awkward_shapes_match_scipy(shape, threads):
+    xyz = SHAPES[shape](170_000 if threads == 8 else 61_000, np.random.default_rng(0))
+    tree = build_tree(xyz, threads=threads)
+    np.testing.assert_array_equal(tree.xyz[tree.point_of_row], xyz)
+    if shape == "equal points":
+        assert len(tree) == 1
+        return
+    gaps = cKDTree(tree.xyz).query(tree.xyz, 4, workers=-1)[0]
+    np.testing.assert_allclose(mean_distances(tree, 3, "l2"), gaps[:, 1:].mean(axis=1), rtol=1e-12)
+    radius = np.median(gaps[:, 3]) * 1.0001
+    isolated = are_isolated(tree, np.ones(len(tree), bool), radius, 3, "l2")
+    np.testing.assert_array_equal(isolated, gaps[:, 3] > radius)
+
+
+def test_nearest_gives_the_right_points_in_order(fall):
+    tree = build_tree(fall.cloud.xyz)
+    gaps = cKDTree(tree.xyz).query(tree.xyz, 9)[0][:, 1:]
+    points, found = isolated_with_nearest(tree, np.arange(len(tree)), np.full(len(tree), 0.2), 2, 8)
+    np.testing.assert_array_equal(points, np.flatnonzero(gaps[:, 1] > 0.2))
+    np.testing.assert_array_equal(found, nearest(tree, points, 8))
+    np.testing.assert_allclose(
+        np.linalg.norm(tree.xyz[found] - tree.xyz[points, None], axis=2), gaps[points], rtol=1e-7
+    )
+
+
+def test_rays_are_nearest_by_angle_and_include_a_second_echo(street):
+    scan = Scan(desnow.simulate_snow(street.cloud, 3, returns="dual").cloud)
+    directions = scan.tree.xyz / scan.ranges[:, None]
+    found = Rays(scan).nearest(np.arange(len(scan)), 6)
+    angles = np.linalg.norm(directions[found] - directions[:, None], axis=2)
+    np.testing.assert_allclose(
+        angles, cKDTree(directions).query(directions, 7)[0][:, 1:], atol=1e-5
+    )
+    assert (angles[:, 0] < 1e-6).sum() > 100

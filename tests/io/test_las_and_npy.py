@@ -1,0 +1,93 @@
+import laspy
+import numpy as np
+import pytest
+
+import desnow
+from desnow import DesnowError, DesnowWarning, PointCloud
+from tests.clouds import assert_same_fields
+
+
+@pytest.mark.parametrize("suffix", ["las", "laz"])
+def test_real_las_files_keep_their_points_scales_and_records(tmp_path, data, suffix):
+    def records(las):
+        every = [*las.header.vlrs, *(las.header.evlrs or ())]
+        return [
+            (each.user_id, each.record_data_bytes())
+            for each in every
+            if each.user_id not in ("copc", "LASF_Spec")
+        ]
+
+    for path in sorted(data.glob("formats/las/*")):
+        original, cloud = laspy.read(path), desnow.read(path)
+        np.testing.assert_array_equal(cloud.xyz, original.xyz)
+        desnow.write(tmp_path / f"a.{suffix}", cloud[::2])
+        copy = laspy.read(tmp_path / f"a.{suffix}")
+        assert copy.points.array.tobytes() == original.points.array[::2].tobytes(), path.name
+        assert (copy.header.scales == original.header.scales).all()
+        assert (copy.header.version, records(copy)) == (original.header.version, records(original))
+        assert copy.header.are_points_compressed == (suffix == "laz")
+
+
+def test_another_formats_fields_become_extra_dimensions(tmp_path):
+    fields = {
+        "x": [5e5 + 0.125, 5e5, np.nan],
+        "y": [5e6 + 1e-10 * 9, 5e6 + 90, 0],
+        "z": [1.0, 2, 0],
+    }
+    fields |= {"intensity": np.float32([0.25, 1, 0]), "ring": np.uint16([3, 4, 5])}
+    with pytest.warns(
+        DesnowWarning,
+        match="rows without coordinates; stores intensity as original_intensity; rounds y",
+    ):
+        desnow.write(tmp_path / "a.las", PointCloud.from_fields(fields))
+    las = laspy.read(tmp_path / "a.las")
+    np.testing.assert_allclose(
+        las.xyz, [[5e5 + 0.125, 5e6, 1], [5e5, 5e6 + 90, 2]], rtol=0, atol=1e-6
+    )
+    assert (las.ring.tolist(), las.original_intensity.tolist(), las.intensity.tolist()) == (
+        [3, 4],
+        [0.25, 1],
+        [16384, 65535],
+    )
+
+
+@pytest.mark.filterwarnings("ignore::desnow.DesnowWarning")
+@pytest.mark.parametrize("suffix", ["las", "laz", "npy"])
+def test_empty_files_work_and_truncated_ones_do_not(tmp_path, street, suffix):
+    path = tmp_path / f"a.{suffix}"
+    desnow.write(path, street.cloud[:0])
+    assert len(desnow.read(path)) == 0
+    desnow.write(path, street.cloud)
+    content = path.read_bytes()
+    for size in (0, 50, len(content) // 2, len(content) - 34):
+        path.write_bytes(content[:size])
+        with pytest.raises(DesnowError, match="truncated"):
+            desnow.read(path)
+
+
+def test_a_las_header_of_a_billion_points_is_refused(tmp_path):
+    desnow.write(tmp_path / "a.las", [[1, 2, 3]])
+    content = bytearray((tmp_path / "a.las").read_bytes())
+    content[247:255] = (10**9).to_bytes(8, "little")
+    (tmp_path / "a.las").write_bytes(content)
+    with pytest.raises(DesnowError, match="over the limit"):
+        desnow.read(tmp_path / "a.las")
+
+
+@pytest.mark.parametrize("shape", [(7, 3), (7, 4), (9, 7), (2, 5, 4)])
+def test_a_plain_npy_keeps_its_shape(tmp_path, shape):
+    np.save(tmp_path / "a.npy", array := np.asfortranarray(np.random.default_rng(0).random(shape)))
+    desnow.write(tmp_path / "b.npy", desnow.read(tmp_path / "a.npy"))
+    np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), array, strict=True)
+
+
+def test_mixed_fields_make_a_structured_npy(tmp_path):
+    cloud = PointCloud.from_fields({"x": [1.0], "y": [2.0], "z": [3.0], "ring": np.uint8([4])})
+    desnow.write(tmp_path / "a.npy", cloud)
+    assert_same_fields(desnow.read(tmp_path / "a.npy"), cloud)
+
+
+def test_a_pickled_npy_is_not_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([[{}, 1, 2]], object))
+    with pytest.raises(DesnowError, match="of numbers"):
+        desnow.read(tmp_path / "a.npy")

@@ -1,0 +1,29 @@
+import array
+
+import numpy as np
+import pytest
+
+import desnow
+from tests.batch.bags import Ros, padded_rows
+
+
+@pytest.mark.parametrize(
+    "container", [np.array, bytes, lambda data: array.array("B", data.tobytes())]
+)
+def test_a_message_comes_back_cleaned_in_its_own_types(fall, container):
+    rows = padded_rows(fall.cloud.xyz)
+    message = Ros("sqlite").cloud(rows)
+    message.data = container(message.data)
+    cleaned, kept = desnow.MessageCleaner()(message), ~desnow.detect(fall.cloud)
+    assert type(cleaned.data) is type(message.data)
+    assert np.frombuffer(cleaned.data, rows.dtype).tolist() == rows[kept].tolist()
+    assert (cleaned.width, cleaned.header, message.width) == (kept.sum(), message.header, len(rows))
+
+
+def test_only_the_first_scans_can_be_refused(fall):
+    ros, cleaner = Ros("sqlite"), desnow.MessageCleaner()
+    far = ros.cloud(padded_rows(fall.cloud.xyz + 5000))
+    with pytest.raises(desnow.DesnowError, match="--origin"):
+        cleaner(far)
+    cleaner(ros.cloud(padded_rows(fall.cloud.xyz)))
+    assert cleaner(far).width == far.width
