@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.common import SCANS, distinct, medians, print_header, print_row, raw_array
-from desnow.methods.lior import intensity_scale
+from desnow.methods.intensity import intensity_scale
 
 TARGETS = {"dror": 5, "ror": 5, "lior": 3, "dsor": 2, "sor": 2, "lior-dsor": 2, "lior-dror": 2}
 

@@ -12,6 +12,7 @@ _EXTRAS = {
     "lazrs": "las",
     "lightning": "nn",
     "mcap": "ros",
+    "onnxruntime": "nn",
     "rosbags": "ros",
     "ruamel": "ros",
     "torch": "nn",

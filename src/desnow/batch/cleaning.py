@@ -52,7 +52,11 @@ def clean_all(
         else:
             waiting.append(task)
 
-    workers = workers or max(default_threads() // (job.method.threads or 1), 1)
+    workers = (
+        workers
+        or job.method.scans_at_once
+        or max(default_threads() // (job.method.threads or 1), 1)
+    )
     several_scans = len(waiting) > 1 or any(task.is_recording for task in waiting)
     if several_scans and job.method.threads is None:
         # Whole scans side by side keep the cores busier than threads within a scan do.

@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from desnow.cli import clean, demo, evaluate, info, methods, prepare, simulate, train, tune
+from desnow.cli import (
+    clean,
+    demo,
+    evaluate,
+    export,
+    info,
+    methods,
+    prepare,
+    simulate,
+    train_network,
+    train_raynet,
+    tune,
+)
 from desnow.cli.console import complain, show_library_notes
 from desnow.errors import DesnowError
 
@@ -24,9 +36,17 @@ for command in (
     tune.tune,
     prepare.prepare,
     simulate.simulate,
+    export.export,
 ):
     app.command(no_args_is_help=command not in (demo.demo, methods.methods))(command)
-app.add_typer(train.train, name="train")
+
+train = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Train a model. Needs the nn extra."
+)
+train.command("raynet", no_args_is_help=True)(train_raynet.train_raynet)
+for model in ("salsanext", "weathernet", "cylinder3d", "polarnet"):
+    train.command(model, no_args_is_help=True)(train_network.train_network)
+app.add_typer(train, name="train")
 
 
 def _show_version(wanted: bool) -> None:

@@ -21,6 +21,8 @@ def clean(
     method: options.Methods = None,
     threshold: options.Threshold = None,
     weights: options.Weights = None,
+    device: options.Device = None,
+    any_sensor: options.AnySensor = False,
     settings: options.Settings = None,
     preset: options.Preset = None,
     vote: options.VoteRule = None,
@@ -83,7 +85,13 @@ def clean(
     from desnow.io.formats import format_of
 
     given = options.parse_settings(
-        settings, preset=preset, threads=threads, threshold=threshold, weights=weights
+        settings,
+        preset=preset,
+        threads=threads,
+        threshold=threshold,
+        weights=weights,
+        device=device,
+        any_sensor=any_sensor or None,
     )
     methods = options.build_methods(method, given)
     if vote or vote_weights:

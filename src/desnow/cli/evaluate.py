@@ -18,10 +18,15 @@ def evaluate(
     method: options.Methods = None,
     threshold: options.Threshold = None,
     weights: options.Weights = None,
+    device: options.Device = None,
+    any_sensor: options.AnySensor = False,
     settings: options.Settings = None,
     preset: options.Preset = None,
     vote: options.VoteRule = None,
     vote_weights: options.VoteWeights = None,
+    thesis: Annotated[
+        bool, Option("--thesis", help="Add every method and vote of the thesis's tables 5 and 7.")
+    ] = False,
     predictions: Annotated[
         list[Path] | None, Option(help="A folder of another tool's label files. May be repeated.")
     ] = None,
@@ -34,6 +39,10 @@ def evaluate(
     origin: options.OriginText = None,
     columns: options.Columns = None,
     threads: options.Threads = None,
+    workers: Annotated[
+        int | None,
+        Option(min=1, help="Scans at once: 1, or batches for a GPU. Times then include waiting."),
+    ] = None,
     scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -46,13 +55,27 @@ def evaluate(
     from desnow.batch.workers import run_each
     from desnow.datasets.semantic_kitti import find_samples
     from desnow.evaluation.evaluate import Predictions, ScoringJob, pool, seen_in_training
+    from desnow.evaluation.thesis import TABLE_5, table_7
 
     given = options.parse_settings(
-        settings, preset=preset, threads=threads, threshold=threshold, weights=weights
+        settings,
+        preset=preset,
+        threads=threads,
+        threshold=threshold,
+        weights=weights,
+        device=device,
+        any_sensor=any_sensor or None,
     )
-    methods = options.build_methods(method, given) if method or given or not predictions else {}
+    texts = list(method or ())
+    if thesis:
+        named = {options.parse_method(text)[0] for text in texts}
+        texts = [name for name in TABLE_5 if name not in named] + texts
+    methods = options.build_methods(texts, given) if texts or given or not predictions else {}
     if vote or vote_weights:
         methods[f"{vote or 'weighted'} vote"] = options.build_vote(methods, vote, vote_weights)
+    if thesis:
+        methods |= table_7({each.name: each for each in methods.values()})
+    workers = workers or max((each.scans_at_once or 1 for each in methods.values()), default=1)
     here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
     files = {
         str(root): Predictions(here / root, tuple(predicted_label or ()))
@@ -67,7 +90,11 @@ def evaluate(
         origin=options.parse_origin(origin),
     )
     job = ScoringJob({**methods, **files})
-    results = pool(progress(run_each(job, samples, scheduler=scheduler), len(samples), "Scoring"))
+    results = pool(
+        progress(
+            run_each(job, samples, workers=workers, scheduler=scheduler), len(samples), "Scoring"
+        )
+    )
 
     counts = next(iter(results.values())).overall
     if not counts.snow:

@@ -65,7 +65,15 @@ SnowLabels = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
-Device = Annotated[str, Option(help="cpu, cuda or mps; auto takes the best one present.")]
+Device = Annotated[
+    str | None, Option(help="For a network: cpu, cuda or mps; by default the best present.")
+]
+AnySensor = Annotated[
+    bool, Option("--any-sensor", help="Run a network on another sensor than its own.")
+]
+Start = Annotated[
+    str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune these weights.")
+]
 Card = Annotated[Path | None, Option(help="A JSON object for the card: credit, terms, limits.")]
 WeightsOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
@@ -103,13 +111,13 @@ def parse_method(text: str) -> tuple[str, dict[str, Any]]:
 
 def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dict[str, Method]":
     """Methods by the text that named them. Each takes the settings that it knows."""
-    from desnow.methods.registry import DEFAULT, make_method, parameter_names
+    from desnow.methods.registry import DEFAULT, class_of, make_method, parameter_names
 
     methods = {}
     known: dict[str, None] = {}
     for text in texts or [DEFAULT]:
         name, own = parse_method(text)
-        names = parameter_names(type(make_method(name)))
+        names = parameter_names(class_of(name))
         known |= dict.fromkeys(names)
         shared = {key: value for key, value in settings.items() if key in names}
         methods[text] = make_method(name, **shared | own)

@@ -92,6 +92,12 @@ def spread_over(samples: Sequence[Item], most: int) -> list[Item]:
     return [samples[index * len(samples) // count] for index in range(count)]
 
 
+def hold_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """All but the last tenth, and that tenth. Scans picked at random would neighbour the rest."""
+    kept = max(len(samples) * 9 // 10, 1)
+    return samples[:kept], samples[kept:]
+
+
 def _drives(root: Path) -> dict[str, Path]:
     """Each drive's folder of scans."""
     top = root / "sequences" if (root / "sequences").is_dir() else root

@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -18,6 +19,7 @@ from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method
+from desnow.methods.voting import Vote
 
 _EDGES = (0, 5, 10, 20, 40)
 BANDS = (*(f"{near}-{far} m" for near, far in pairwise(_EDGES)), f"{_EDGES[-1]}+ m")
@@ -56,11 +58,22 @@ class ScoringJob:
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
         bands = [band_of_point == band for band in range(len(BANDS))]
         scores = {}
+        done: dict[Method | Predictions, tuple[Mask, float | None]] = {}
         for name, contestant in self.contestants.items():
-            rows, seconds = _predict(contestant, sample, cloud)
-            predicted = scan.to_points(rows)
+            if isinstance(contestant, Vote) and all(each in done for each in contestant.members):
+                masks, times = zip(*(done[each] for each in contestant.members), strict=True)
+                done[contestant] = contestant.decide(masks), sum(times)
+            else:
+                rows, seconds = _predict(contestant, sample, cloud)
+                done[contestant] = scan.to_points(rows), seconds
+            predicted, seconds = done[contestant]
             scores[name] = ScanScore([Confusion.of(predicted[b], snow[b]) for b in bands], seconds)
         return scores
+
+
+@lru_cache(maxsize=64)
+def _warm(method: Method) -> Method:
+    return method.warm_up()
 
 
 def _predict(
@@ -69,9 +82,9 @@ def _predict(
     if isinstance(contestant, Predictions):
         return contestant.read(sample, len(cloud)), None
     with concerning(sample.scan):
-        contestant.warm_up()
+        method = _warm(contestant)
         start = time.perf_counter()
-        return contestant.detect(cloud), time.perf_counter() - start
+        return method.detect(cloud), time.perf_counter() - start
 
 
 @dataclass

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ class Weights:
     card: Mapping[str, Any] = field(default_factory=dict)
     """For people: the training data with its credit and terms, scores, and known limits."""
 
+    @cached_property
     def digest(self) -> str:
         """A fingerprint of the numbers, which safetensors itself does not check."""
         digest = hashlib.sha256()
@@ -52,6 +55,27 @@ def find_weights(model: str, name: str) -> Path:
     return shipped.get(name, Path(name))
 
 
+def card_for(
+    notes: Mapping[str, Any] | None, parent: Weights | None, drives: Iterable[str]
+) -> dict[str, Any]:
+    """What every new card starts with. A parent's terms still bind; its scores do not."""
+    inherited = (
+        {key: value for key, value in parent.card.items() if key != "scores"} if parent else {}
+    )
+    card = {**(notes or {}), "drives": sorted({*inherited.get("drives", ()), *drives})}
+    return card | {"started_from": inherited} if parent else card
+
+
+def checkpoints_for(path: Path) -> Path:
+    return path.with_name(path.name + ".checkpoints")
+
+
+def write_trained(path: Path, weights: Weights, *, overwrite: bool) -> None:
+    """Write a training's result, which makes its checkpoints needless."""
+    write_weights(path, weights, overwrite=overwrite)
+    shutil.rmtree(checkpoints_for(path), ignore_errors=True)
+
+
 def read_notes(path: Path) -> dict[str, Any]:
     """What a user has written for a card, as a JSON object."""
     with concerning(path):
@@ -65,7 +89,7 @@ def write_weights(path: Path, weights: Weights, *, overwrite: bool = True) -> No
     about = {
         "version": _VERSION,
         "model": weights.model,
-        "sha256": weights.digest(),
+        "sha256": weights.digest,
         "config": weights.config,
         "card": weights.card,
     }
@@ -94,7 +118,7 @@ def read_weights(path: Path, model: str | None = None) -> Weights:
                 weights = Weights(found, arrays, config, card)
             case _:
                 raise DesnowError("is not a weights file, as `desnow train` writes them")
-        if weights.digest() != digest:
+        if weights.digest != digest:
             raise DesnowError("is damaged: its numbers do not match their checksum")
         if model and weights.model != model:
             raise DesnowError(f"holds weights for {weights.model}, not for {model}")

@@ -55,6 +55,11 @@ class Method(ABC):
         names = [name for name in parameters_of(type(self)) if name != "threads"]
         return {name: getattr(self, name) for name in names}
 
+    @property
+    def scans_at_once(self) -> int | None:
+        """How many scans it is best given side by side, if not one for each core."""
+        return None
+
     def cards(self) -> list[Mapping[str, Any]]:
         """The cards of the weights in use, if the method has learned anything."""
         return []

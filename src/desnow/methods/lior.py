@@ -12,22 +12,8 @@ from desnow.errors import DesnowError
 from desnow.geometry.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.methods.filters import Dror, Dsor, Filter, Neighbours, Radius
+from desnow.methods.intensity import ROUNDING, intensity_scale, point_intensities
 from desnow.methods.parameters import About
-
-_USUAL_SCALES = (1.0, 255.0, 65535.0)
-# An intensity of 8/255, stored as float32, must still count as 8.
-_ROUNDING = 1 + 1e-6
-
-
-def intensity_scale(intensity: NDArray[Any]) -> float:
-    """The smallest of the usual scales that holds these intensities."""
-    peak = intensity.max(initial=0)
-    if not np.isfinite(peak):
-        peak = intensity[np.isfinite(intensity)].max(initial=0)
-    for scale in _USUAL_SCALES:
-        if peak <= scale * _ROUNDING:
-            return scale
-    raise DesnowError(f"intensities reach {peak:g}; state their scale with intensity_scale")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,18 +34,17 @@ class _LowIntensity(Filter):
         return super().detect_points(scan)
 
     def _intensity(self, scan: Scan) -> NDArray[np.float32]:
-        intensity = scan.cloud.intensity
-        if intensity is None or intensity.ndim > 1 or intensity.dtype.kind not in "fiub":
+        if (intensity := point_intensities(scan)) is None:
             raise DesnowError(
                 f"{self.name} needs an intensity for each point, which the cloud lacks; "
                 "others do not"
             )
-        return scan.largest(intensity)
+        return intensity
 
     def _dim_and_isolated(self, scan: Scan, among: Mask, radius: float, neighbours: int) -> Mask:
         intensity = self._intensity(scan)
         scale = self.intensity_scale or intensity_scale(intensity)
-        dim = intensity <= self.intensity_threshold * scale / 255 * _ROUNDING
+        dim = intensity <= self.intensity_threshold * scale / 255 * ROUNDING
         candidates = among & (dim | (scan.ranges >= self.far_range))
         return are_isolated(scan.tree, candidates, radius, neighbours, self.distance)
 

@@ -39,6 +39,10 @@ class Parameter:
             if isinstance(value, str) and value.lower() in get_args(self.kind):
                 return value.lower()
             expected = " or ".join(get_args(self.kind))
+        elif self.kind is bool:
+            if str(value).lower() in ("true", "false"):
+                return str(value).lower() == "true"
+            expected = "true or false"
         elif self.kind is str:
             if isinstance(value, str | PathLike):
                 return fspath(value)

@@ -29,6 +29,10 @@ METHODS = {
     "lior-dror": "desnow.methods.lior:LiorDror",
     "sor": "desnow.methods.filters:Sor",
     "ror": "desnow.methods.filters:Ror",
+    "salsanext": "desnow.nn.segmentation.methods:SalsaNext",
+    "weathernet": "desnow.nn.segmentation.methods:WeatherNet",
+    "cylinder3d": "desnow.nn.segmentation.methods:Cylinder3D",
+    "polarnet": "desnow.nn.segmentation.methods:PolarNet",
 }
 
 
@@ -38,6 +42,12 @@ def method_class(name: str) -> type[Method]:
     module, _, attribute = METHODS[name.lower()].partition(":")
     found: type[Method] = getattr(import_module(module), attribute)
     return found
+
+
+def class_of(name_or_file: str) -> type[Method]:
+    """Without making the method, which would load its default weights."""
+    is_file = name_or_file.lower().endswith(".json")
+    return method_class(read_parameters(Path(name_or_file))[0] if is_file else name_or_file)
 
 
 def parameter_names(kind: type[Method]) -> list[str]:

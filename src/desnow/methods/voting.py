@@ -39,20 +39,25 @@ class Vote(Method):
         ):
             raise DesnowError(f"give {len(self.members)} weights, one for each method, not all 0")
 
-    def _share(self, scan: Scan) -> Doubles:
+    def _share(self, verdicts: Iterable[Mask]) -> Doubles:
         weights = self.weights or [1.0] * len(self.members)
-        total = np.zeros(len(scan))
-        for member, weight in zip(self.members, weights, strict=True):
-            total += weight * member.detect_points(scan)
-        return total / sum(weights)
+        return np.average(list(verdicts), axis=0, weights=weights)
+
+    def decide(self, verdicts: Iterable[Mask]) -> Mask:
+        """The outcome of the members' verdicts, given in their order."""
+        # The margin keeps a tie such as 0.1 + 0.2 against 0.3 from being settled by rounding.
+        return self._share(verdicts) > (1 - 1e-9 if self.rule == "unanimous" else 0.5 + 1e-9)
 
     def score_points(self, scan: Scan) -> Singles:
         """The share of the votes that call each point snow."""
-        return self._share(scan).astype(np.float32)
+        return self._share(each.detect_points(scan) for each in self.members).astype(np.float32)
 
     def detect_points(self, scan: Scan) -> Mask:
-        # The margin keeps a tie such as 0.1 + 0.2 against 0.3 from being settled by rounding.
-        return self._share(scan) > (1 - 1e-9 if self.rule == "unanimous" else 0.5 + 1e-9)
+        return self.decide(each.detect_points(scan) for each in self.members)
+
+    @property
+    def scans_at_once(self) -> int | None:
+        return max(filter(None, (member.scans_at_once for member in self.members)), default=None)
 
     def cards(self) -> list[Mapping[str, Any]]:
         return [card for member in self.members for card in member.cards()]

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles
+from desnow.geometry.beams import unit_vectors
 
 _BAND, _SECTORS = np.radians(1.0), 120
 _SPOT = np.radians(0.3)
@@ -37,8 +38,3 @@ def empty_rays(directions: Doubles, ranges: Doubles) -> tuple[Doubles, NDArray[n
 
     free = ~np.isin(spot(elevation[source], turned), spot(elevation, azimuth))
     return unit_vectors(turned[free], elevation[source[free]]), source[free]
-
-
-def unit_vectors(azimuth: Doubles, elevation: Doubles) -> Doubles:
-    level = np.cos(elevation)
-    return np.column_stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from desnow.cloud import Doubles
-from desnow.weather.empty_rays import unit_vectors
+from desnow.geometry.beams import unit_vectors
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
+from desnow.geometry.beams import beam_numbers
 from desnow.geometry.neighbours import are_isolated
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
@@ -51,16 +52,6 @@ def echo_order(xyz: Floats) -> NDArray[np.int8]:
     directions = scan.tree.xyz / scan.ranges[:, None]
     shared = np.linalg.norm(directions - directions[other], axis=1) < _SAME_RAY
     return scan.to_rows((shared * np.sign(scan.ranges - scan.ranges[other])).astype(np.int8))
-
-
-def beam_numbers(xyz: Floats) -> NDArray[np.intp]:
-    """Each point's beam, counted upwards. Where beams blur together, bands stand in for them."""
-    elevation = np.degrees(np.arctan2(xyz[:, 2], np.hypot(xyz[:, 0], xyz[:, 1])))
-    ordered = np.sort(elevation)
-    firsts = ordered[1:][np.diff(ordered) > 0.08]
-    beams = np.searchsorted(firsts, elevation, side="right")
-    sharp = len(firsts) > 8 and np.bincount(beams).max() < len(xyz) / 8
-    return beams if sharp else np.floor(elevation / 0.45).astype(np.intp)
 
 
 def rotation(heading: float, tilt: float) -> Floats:

@@ -1,7 +1,6 @@
 """From folders of scans to a weights file with its card."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +10,19 @@ from desnow.errors import DesnowError, concerning
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.formats import read
-from desnow.io.weights import Weights
+from desnow.io.weights import Weights, card_for
 from desnow.methods.raynet.method import Raynet
+from desnow.nn.course import Run
 from desnow.nn.raynet.curriculum import Curriculum
-from desnow.nn.raynet.training import Recipe, train
+from desnow.nn.raynet.training import train
 from desnow.weather.variants import Example
 
 
 def train_weights(
     snowy: Sequence[Sample],
     clear: Sequence[Path],
-    recipe: Recipe,
+    examples: int,
+    run: Run,
     *,
     start: str | None = None,
     notes: Mapping[str, Any] | None = None,
@@ -36,18 +37,14 @@ def train_weights(
     )
     if snowy and not any(example.snow.any() for example in curriculum.snowy):
         raise DesnowError("no point is labelled snow; name its class with --snow-label")
-    model = train(curriculum, recipe, parent.model if parent else None)
+    model = train(curriculum, examples, run, parent.model if parent else None)
 
-    inherited = parent.stored.card if parent else {}
-    card = {
-        **(notes or {}),
+    card = card_for(notes, parent.stored if parent else None, [sample.drive for sample in snowy])
+    card |= {
         "labelled_scans": len(snowy),
         "clear_scans": len(clear),
-        "drives": sorted({*inherited.get("drives", ()), *(sample.drive for sample in snowy)}),
-        "recipe": asdict(recipe),
+        "recipe": {"examples": examples, "epochs": run.epochs, "seed": run.seed},
     }
-    if parent:  # Its data's terms still bind, but its scores no longer hold.
-        card["started_from"] = {key: value for key, value in inherited.items() if key != "scores"}
     return model.to_weights(card)
 
 

@@ -1,21 +1,23 @@
 """Fitting a perceptron to a table of features."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from itertools import count, pairwise
 
-import lightning
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from desnow.cloud import Mask, Singles
 from desnow.methods.raynet.perceptron import Perceptron
+from desnow.nn.course import Course, Run, warm_up_and_anneal
+from desnow.nn.state import load_arrays, to_arrays
 from desnow.nn.trainer import fit
 
 _BATCH = 4096
 _LEAST_STEPS = 50  # In an epoch; a small table gets smaller batches.
+_RATE, _FINE_TUNING_RATE = 1e-2, 1e-3
 
 
 @dataclass(frozen=True)
@@ -27,88 +29,76 @@ class Table:
 
     @classmethod
     def join(cls, tables: Sequence["Table"]) -> "Table":
-        return cls(
-            *map(
-                np.concatenate, zip(*((t.features, t.snow, t.weight) for t in tables), strict=True)
+        columns = zip(*((each.features, each.snow, each.weight) for each in tables), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+
+class _TableCourse(Course):
+    def __init__(
+        self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
+    ) -> None:
+        self.title, self.peak_rate, self.seed = title, peak_rate, seed
+        self.fingerprint = f"{zlib.crc32(table.snow.tobytes())} {sizes} {peak_rate}"
+        self.tensors = [
+            torch.from_numpy(part).float() for part in (table.features, table.snow, table.weight)
+        ]
+        torch.manual_seed(seed)
+        layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
+        self.network = nn.Sequential(*layers[:-1])
+
+    def steps(self, processes: int) -> int:
+        rows = len(self.tensors[0])
+        return min(rows, max(rows // _BATCH, _LEAST_STEPS))
+
+    def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Tensor]]:
+        """Slices of whole tensors, which a DataLoader would collate row by row."""
+        for epoch in count(first_epoch):
+            order = np.random.default_rng((self.seed, epoch, rank)).permutation(
+                len(self.tensors[0])
             )
+            for rows in torch.from_numpy(order).tensor_split(self.steps(processes)):
+                yield [tensor.index_select(0, rows) for tensor in self.tensors]
+
+    def loss(self, batch: list[Tensor]) -> Tensor:
+        features, snow, weight = batch
+        return nn.functional.binary_cross_entropy_with_logits(
+            self.network(features)[:, 0], snow, weight
         )
 
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.network.parameters(), weight_decay=0.01, fused=True)
 
-class _Batches:
-    """Shuffled slices of whole tensors, which a DataLoader would collate row by row."""
-
-    def __init__(self, tensors: Sequence[Tensor], seed: int) -> None:
-        self.tensors = tensors
-        self.count = min(len(tensors[0]), max(len(tensors[0]) // _BATCH, _LEAST_STEPS))
-        self.random = torch.Generator().manual_seed(seed)
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[list[Tensor]]:
-        for rows in torch.randperm(len(self.tensors[0]), generator=self.random).tensor_split(
-            self.count
-        ):
-            yield [tensor.index_select(0, rows) for tensor in self.tensors]
-
-
-class _Classifier(lightning.LightningModule):
-    def __init__(self, sizes: Sequence[int], rate: float) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
-        self.rate = rate
-
-    def forward(self, values: Tensor) -> Tensor:
-        for index, layer in enumerate(self.layers):
-            values = layer(values.relu() if index else values)
-        return values[:, 0]
-
-    def training_step(self, batch: list[Tensor]) -> Tensor:
-        features, snow, weight = batch
-        loss = nn.functional.binary_cross_entropy_with_logits(self(features), snow, weight)
-        self.log("loss", loss, on_step=False, on_epoch=True, batch_size=len(snow))
-        return loss
-
-    def configure_optimizers(self) -> Any:
-        optimiser = torch.optim.AdamW(self.parameters(), self.rate, weight_decay=0.01, fused=True)
-        steps = int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.rate, total_steps=steps)
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+    def rate(self, epoch: int, progress: float) -> float:
+        return self.peak_rate * warm_up_and_anneal(progress)
 
 
 def fit_perceptron(
-    table: Table,
-    start: Perceptron | Sequence[int],
-    *,
-    title: str,
-    epochs: int,
-    seed: int,
-    device: str,
+    title: str, table: Table, start: Perceptron | Sequence[int], run: Run
 ) -> Perceptron:
     """Train on from a perceptron, or from nothing with hidden layers of the given sizes.
 
-    Training sees standardised features. The result has that folded into its first layer.
+    The table's features are standardised in place. The result has that folded into its first layer.
     """
-    mean = table.features.mean(axis=0, dtype=np.float64).astype(np.float32)
-    features = table.features - mean
+    features = table.features
+    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    features -= mean
     scale = (
         np.sqrt(np.einsum("ij,ij->j", features, features, dtype=np.float64) / len(features)) + 0.01
     )
     features /= scale
 
-    torch.manual_seed(seed)
     if isinstance(start, Perceptron):
         (matrix, biases), *rest = start.layers
         layers = [(matrix * scale, biases + matrix @ mean), *rest]
-        module = _Classifier([len(mean), *(len(biases) for _, biases in layers)], rate=1e-3)
-        values = (torch.tensor(part) for layer in layers for part in layer)
-        module.load_state_dict(dict(zip(module.state_dict(), values, strict=True)))
+        sizes = [len(mean), *(len(biases) for _, biases in layers)]
+        course = _TableCourse(title, table, sizes, _FINE_TUNING_RATE, run.seed)
+        parts = (part for layer in layers for part in layer)
+        load_arrays(course.network, dict(zip(course.network.state_dict(), parts, strict=True)))
     else:
-        module = _Classifier([len(mean), *start, 1], rate=1e-2)
-    tensors = [torch.from_numpy(part).float() for part in (features, table.snow, table.weight)]
-    fit(module, _Batches(tensors, seed), title=title, epochs=epochs, device=device)
+        course = _TableCourse(title, table, [len(mean), *start, 1], _RATE, run.seed)
+    fit(course, run)
 
-    learned = [parameter.detach().cpu().numpy() for parameter in module.parameters()]
+    learned = list(to_arrays(course.network.state_dict()).values())
     learned[0] = (learned[0] / scale).astype(np.float32)
     learned[1] = learned[1] - learned[0] @ mean
     return Perceptron(list(zip(learned[::2], learned[1::2], strict=True)))

@@ -2,19 +2,19 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from desnow.cloud import Mask, Singles
+from desnow.geometry import threads
 from desnow.geometry.neighbours import Points
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
-from desnow.geometry.threads import default_threads, run
 from desnow.methods.raynet.model import Model, judge_by
 from desnow.methods.raynet.perceptron import Perceptron
 from desnow.methods.raynet.stages import first_stage, second_stage
+from desnow.nn.course import Run
 from desnow.nn.raynet.curriculum import Curriculum
 from desnow.nn.raynet.fitting import Table, fit_perceptron
 
@@ -27,23 +27,15 @@ Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
 
 
-@dataclass(frozen=True)
-class Recipe:
-    examples: int
-    """Scans drawn from the curriculum for the second network. The first gets a third as many."""
-    epochs: int
-    seed: int = 0
-    device: str = "auto"
-
-
-def train(curriculum: Curriculum, recipe: Recipe, start: Model | None = None) -> Model:
-    """Train from nothing, or fine-tune `start`."""
-    fit = partial(fit_perceptron, epochs=recipe.epochs, seed=recipe.seed, device=recipe.device)
-    table = _tabulate(curriculum, _shape_stage, max(recipe.examples // 3, 8), (recipe.seed, 0))
-    shape = fit(table, start.shape if start else _SHAPE_LAYERS, title="Shape network")
+def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None = None) -> Model:
+    """Train from nothing, or fine-tune `start`. The first network gets a third of the examples."""
+    table = _tabulate(curriculum, _shape_stage, max(examples // 3, 8), (run.seed, 0))
+    shape = fit_perceptron("shape network", table, start.shape if start else _SHAPE_LAYERS, run)
     # Fresh examples, so that the second network sees the first one's real mistakes.
-    table = _tabulate(curriculum, partial(_ray_stage, shape), recipe.examples, (recipe.seed, 1))
-    return Model(shape, fit(table, start.rays if start else _RAY_LAYERS, title="Ray network"))
+    table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
+    return Model(
+        shape, fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run)
+    )
 
 
 def _shape_stage(scan: Scan, snow: Mask) -> tuple[Points, Singles]:
@@ -79,4 +71,4 @@ def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[i
             features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]]
         )
 
-    return Table.join(run(tabulate, examples, default_threads()))
+    return Table.join(threads.run(tabulate, examples, threads.default_threads()))

@@ -1,27 +1,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from desnow.cli import options
 from desnow.cli.console import say
 from desnow.errors import import_optional
 
-train = Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Train a model. Needs the nn extra."
-)
 
-
-@train.command(no_args_is_help=True)
-def raynet(
+def train_raynet(
     output: options.WeightsOutput,
     dataset: Annotated[Path | None, Argument(help="Labelled scans of real snow.")] = None,
     clear: Annotated[
         list[Path] | None, Option(help="Scans without snow: a file or a folder. May be repeated.")
     ] = None,
-    start: Annotated[
-        str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune these weights.")
-    ] = None,
+    start: options.Start = None,
     examples: Annotated[
         int | None,
         Option(min=1, max=20_000, help="Variants to learn from: 3000, or 300 with --from."),
@@ -34,7 +27,7 @@ def raynet(
     ] = 500,
     seed: options.Seed = 0,
     card: options.Card = None,
-    device: options.Device = "auto",
+    device: options.Device = None,
     split: options.Split = None,
     drives: options.Drives = None,
     snow_labels: options.SnowLabels = None,
@@ -51,7 +44,7 @@ def raynet(
     from desnow.batch.plan import find_scans
     from desnow.datasets.semantic_kitti import find_samples, spread_over
     from desnow.io.atomic import check_writable
-    from desnow.io.weights import read_notes, write_weights
+    from desnow.io.weights import checkpoints_for, read_notes, write_trained
 
     check_writable(output, overwrite=overwrite)
     place = options.parse_origin(origin)
@@ -70,17 +63,21 @@ def raynet(
     )
     clear_scans = [scan for root in clear or () for scan in find_scans(root)]
     command = import_optional("desnow.nn.raynet.command")
-    recipe = command.Recipe(
-        examples or (300 if start else 3000), epochs or (6 if start else 20), seed, device
+    run = command.Run(
+        epochs or (6 if start else 20),
+        seed,
+        device=device or "auto",
+        checkpoints=checkpoints_for(output),
     )
     weights = command.train_weights(
         spread_over(snowy, scans),
         spread_over(clear_scans, scans),
-        recipe,
+        examples or (300 if start else 3000),
+        run,
         start=start,
         notes=notes,
         columns=columns,
         origin=place,
     )
-    write_weights(output, weights, overwrite=overwrite)
+    write_trained(output, weights, overwrite=overwrite)
     say(f"Wrote {output}. Use it with --weights {output}, and score it on other scans.")

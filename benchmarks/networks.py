@@ -1,0 +1,94 @@
+"""The thesis's networks from raw scan to mask, against the same networks run plainly.
+
+    python -m benchmarks.networks --device cpu
+
+Plainly means eager, float32 and one scan at a time, with the same projection and post-processing.
+"""
+
+import argparse
+from dataclasses import replace
+from functools import partial
+
+import torch
+
+import desnow
+from benchmarks.common import DATA, medians, print_header, print_row
+from desnow.batch.workers import run_each
+from desnow.datasets.semantic_kitti import find_samples
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.scan import Scan
+from desnow.io.weights import find_weights, write_weights
+from desnow.nn.devices import find_device
+from desnow.nn.segmentation.design import PUBLISHED
+from desnow.nn.segmentation.runner import Runner, load_network
+from desnow.nn.segmentation.sensor import Measurements
+
+
+def plain_detector(method, device):
+    design, _, network = load_network(method.stored)
+    network.register_forward_pre_hook(_in_usual_layout)
+    runner = Runner(design, network.to(device), device, torch.float32)
+
+    def detect(cloud):
+        scan = Scan(cloud)
+        return scan.to_rows(runner.probabilities(Measurements.of(scan)) > method.threshold)
+
+    return detect
+
+
+def _in_usual_layout(_, inputs):
+    return inputs[0].contiguous() if isinstance(inputs[0], torch.Tensor) else None
+
+
+def f1(detect, labelled):
+    counts = Confusion()
+    for cloud, snow in labelled:
+        scan = Scan(cloud)
+        counts += Confusion.of(scan.to_points(detect(cloud)), scan.to_points(snow))
+    return counts.f1
+
+
+def detect_all(detect, clouds, workers):
+    for _, mask in run_each(detect, clouds, workers=workers):
+        assert not isinstance(mask, desnow.DesnowError), mask
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(PUBLISHED))
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--into-card", action="store_true", help="store each F1 in its card")
+    arguments = parser.parse_args()
+    device = find_device(arguments.device)
+    labelled = [sample.read() for sample in find_samples(DATA / "wads/test")]
+    clouds = [cloud for cloud, _ in labelled]
+    few, many = (clouds[:2], clouds[:2]) if device.type == "cpu" else (clouds * 4, clouds * 40)
+
+    print_header(
+        f"On {device}",
+        "Plain, ms",
+        "Ours, ms",
+        "Ratio",
+        "Ours for a lone scan, ms",
+        "Plain F1",
+        "Our F1",
+    )
+    for name in arguments.models:
+        method = desnow.load_method(name, device=arguments.device)
+        plain, batched = plain_detector(method, device), replace(method, threads=1).detect
+        contenders = {
+            "plain": partial(detect_all, plain, few, 1),
+            "ours": partial(detect_all, batched, many, method.scans_at_once),
+            "lone": partial(detect_all, method.detect, few, 1),
+        }
+        times = medians(contenders, rounds=3, repeats=1)
+        slow, fast = times["plain"] / len(few), times["ours"] / len(many)
+        scores = [f"{f1(detect, labelled):.2f}" for detect in (plain, method.detect)]
+        print_row(name, slow, fast, slow / fast, times["lone"] / len(few), *scores)
+        if arguments.into_card:
+            card = {**method.stored.card, "scores": {"F1 on wads/test": scores[1]}}
+            write_weights(find_weights(name, "default"), replace(method.stored, card=card))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""What every method with weights shares."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from desnow.cloud import Mask, Singles
+from desnow.geometry.scan import Scan
+from desnow.io.weights import Weights, find_weights
+from desnow.methods.base import Method
+from desnow.methods.parameters import About
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedMethod(Method):
+    """Gives probabilities, and cuts them at a threshold."""
+
+    weights: Annotated[str, About("a shipped set's name, or a file from `desnow train`")] = (
+        "default"
+    )
+    threshold: Annotated[
+        float, About("probability above which a point is snow", 0, 1, tuned=(0.05, 0.99))
+    ] = 0.5
+    file: tuple[Path, int] = field(init=False, repr=False)
+    """The weights' file and when it changed: the key under which a process keeps them loaded."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        path = find_weights(self.name, self.weights).absolute()
+        object.__setattr__(self, "file", (path, path.stat().st_mtime_ns))
+        self.stored  # noqa: B018  # A bad file is reported now, and not at the first scan.
+
+    @property
+    @abstractmethod
+    def stored(self) -> Weights: ...
+
+    @abstractmethod
+    def score_points(self, scan: Scan) -> Singles: ...
+
+    def detect_points(self, scan: Scan) -> Mask:
+        return self.score_points(scan) > self.threshold
+
+    def cards(self) -> list[Mapping[str, Any]]:
+        return [{**self.stored.card, "sha256": self.stored.digest}]

@@ -1,0 +1,1 @@
+"""The thesis's networks, as plain PyTorch modules."""

@@ -1,0 +1,1 @@
+"""The thesis's four snow networks as methods: their input, their training and their use."""

@@ -1,0 +1,73 @@
+"""The sensor that some weights were trained on, and whether a scan plainly comes from another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from desnow.cloud import Doubles, Singles
+from desnow.geometry.beams import elevations
+from desnow.geometry.scan import Scan
+from desnow.methods.intensity import intensity_scale, point_intensities
+
+_BIN = 0.1  # Degrees.
+_SAMPLE, _TELLING = 8192, 500
+_LEAST_OVERLAP = 0.6
+_FARTHEST = 1000.0
+_GREY = 10 / 255  # Stands in for an unknown intensity; 0 would say snow.
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """A scan's points as the networks take them."""
+
+    xyz: Singles
+    """From the sensor."""
+    intensity: Singles
+    """From 0 to 1."""
+    scale: float | None
+    """What the scan's own intensities run to, or None if it has none."""
+
+    @classmethod
+    def of(cls, scan: Scan) -> "Measurements":
+        centred = scan.tree.xyz - scan.cloud.origin
+        xyz = centred.clip(-_FARTHEST, _FARTHEST, out=centred).astype(np.float32)
+        raw = point_intensities(scan)
+        if raw is None:
+            return cls(xyz, np.full(len(scan), _GREY, np.float32), None)
+        scale = intensity_scale(raw)
+        return cls(xyz, (raw / np.float32(scale)).clip(0, 1), scale)
+
+
+@dataclass(frozen=True)
+class SensorProfile:
+    intensity_scale: float | None
+    """None where the network reads no intensity."""
+    elevations: Sequence[tuple[int, float]]
+    """The bins that hold points, each with its share of them."""
+
+    @classmethod
+    def of(cls, scans: Sequence[Measurements], *, with_intensity: bool) -> "SensorProfile":
+        shares = np.mean([_histogram(scan.xyz) for scan in scans], axis=0).round(5)
+        scale = max(scan.scale or 0 for scan in scans) if with_intensity else None
+        return cls(scale, [(int(index), float(shares[index])) for index in np.flatnonzero(shares)])
+
+    def difference(self, scan: Measurements) -> str | None:
+        """How a scan plainly differs, if it does. A handful of points cannot show that."""
+        if len(scan.xyz) < _TELLING:
+            return None
+        bins, shares = zip(*self.elevations, strict=True)
+        if np.minimum(_histogram(scan.xyz)[list(bins)], shares).sum() < _LEAST_OVERLAP:
+            return "this scan's beams lie at other elevations"
+        if self.intensity_scale and scan.scale != self.intensity_scale:
+            found = f"has intensities up to {scan.scale:g}" if scan.scale else "has no intensity"
+            return f"this scan {found}, where that sensor's run to {self.intensity_scale:g}"
+        return None
+
+
+def _histogram(xyz: Singles) -> Doubles:
+    """Shares by elevation. A point counts in two bins, so that a beam on an edge does not jump."""
+    places = (elevations(xyz[:: len(xyz) // _SAMPLE + 1]) + 90) / _BIN
+    lower, onward, size = places.astype(np.intp), places % 1, round(180 / _BIN) + 2
+    counts = np.bincount(lower, 1 - onward, size) + np.bincount(lower + 1, onward, size)
+    return np.asarray(counts / len(places), np.float64)

@@ -1,0 +1,78 @@
+"""From labelled scans to a network's weights file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from desnow.datasets.semantic_kitti import Sample, spread_over
+from desnow.errors import DesnowError
+from desnow.geometry.beams import beam_elevations
+from desnow.geometry.range_image import Projection
+from desnow.geometry.scan import Scan
+from desnow.io.weights import Weights, card_for, find_weights, read_weights
+from desnow.nn.course import Epoch, Run
+from desnow.nn.segmentation.course import SegmentationCourse, measure
+from desnow.nn.segmentation.design import Design
+from desnow.nn.segmentation.recipes import Recipe
+from desnow.nn.segmentation.runner import load_network
+from desnow.nn.segmentation.sensor import SensorProfile
+from desnow.nn.state import halved, load_arrays, to_arrays
+from desnow.nn.trainer import fit
+
+_SURVEYED_SCANS = 20
+
+
+def train_network(
+    design: Design,
+    recipe: Recipe,
+    run: Run,
+    training: Sequence[Sample],
+    held_out: Sequence[Sample],
+    *,
+    start: str | None = None,
+    notes: Mapping[str, Any] | None = None,
+) -> tuple[Weights, list[Epoch]] | None:
+    """Only DDP's rank 0 gets a result. The weights that `start` names bring their own design."""
+    measure.cache_clear()
+    parent = read_weights(find_weights(design.model, start), design.model) if start else None
+    if parent:
+        design = load_network(parent)[0]
+    elif isinstance(design.layout, Projection) and recipe.rows == "beams":
+        design = replace(design, layout=_beam_projection(training[0], design.layout.width))
+    surveyed = [measure(sample) for sample in spread_over(training, _SURVEYED_SCANS)]
+    if not any(snow.any() for _, snow in surveyed):
+        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+    sensor = SensorProfile.of([scan for scan, _ in surveyed], with_intensity=design.reads_intensity)
+
+    course = SegmentationCourse(design, recipe, training, held_out, run.seed)
+    if parent:
+        load_arrays(course.network, parent.arrays)
+    history = fit(course, run)
+    if history is None:
+        return None
+    card = card_for(notes, parent, [sample.drive for sample in (*training, *held_out)]) | {
+        "training_scans": len(training),
+        "validation_scans": len(held_out),
+        "recipe": {**asdict(recipe), "epochs": len(history), "seed": run.seed},
+        "best_validation_f1": max(
+            (each.validation_f1 for each in history if each.validation_f1), default=None
+        ),
+    }
+    config = {"design": design.to_config(), "sensor": asdict(sensor)}
+    return Weights(
+        design.model, halved(to_arrays(course.network.state_dict())), config, card
+    ), history
+
+
+def _beam_projection(sample: Sample, width: int) -> Projection:
+    """A row for each of the sensor's beams, and a second layer if its rays have two echoes."""
+    cloud, _ = sample.read()
+    scan = Scan(cloud)
+    xyz = scan.tree.xyz - cloud.origin
+    rows = tuple(
+        beam_elevations(xyz, cloud["ring"][scan.first_rows()] if "ring" in cloud else None)
+    )
+    shown = np.count_nonzero(Projection(rows, width).project(xyz).owners >= 0)
+    return Projection(rows, width, layers=1 if shown > 0.98 * len(xyz) else 2)
