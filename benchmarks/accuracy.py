@@ -79,11 +79,16 @@ def clear_shares(method, folder):
 
 
 def objects_of(xyz, labels):
-    """KITTI's instances. PandaSet has none, so there an object is points linked within 0.5 m."""
+    """KITTI's instances. PandaSet has none: there, points within 0.5 m of each other form a piece,
+    and a piece of under 10 points belongs to the nearest larger one, if that is within 2 m."""
     if (labels >> 16).any() or not len(xyz):
         return np.unique(labels, return_inverse=True)[1]
     tree = cKDTree(xyz)
-    return connected_components(tree.sparse_distance_matrix(tree, 0.5), directed=False)[1]
+    pieces = connected_components(tree.sparse_distance_matrix(tree, 0.5), directed=False)[1]
+    large = np.bincount(pieces)[pieces] >= 10
+    gap, nearest = cKDTree(xyz[large]).query(xyz, distance_upper_bound=2)
+    pieces[gap <= 2] = pieces[large][nearest[gap <= 2]]
+    return pieces
 
 
 def obstacle_losses(method):

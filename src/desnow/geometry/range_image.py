@@ -1,31 +1,33 @@
 """Range images: a scan's points by beam and azimuth, and the way back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Singles
-from desnow.geometry.beams import elevations, unit_vectors
+from desnow.geometry.beams import unit_vectors
 from desnow.geometry.jit import kernel
 from desnow.geometry.tree import Indices
 
 # The thesis's settings for its KNN post-processing.
 _WINDOW, _SIGMA, _VOTERS, _CUTOFF = 11, 1.0, 5, 20.0
+_GUESSES = 4096  # A table of so many steps spares a search for each point's row.
 
 
 @dataclass(frozen=True)
 class RangeImage:
     owners: Indices
-    """(layers, height, width): the point that each pixel shows, or −1. Nearer echoes come first."""
+    """(height, width, layers): the point that each pixel shows, or −1. Nearer echoes come first."""
     pixels: Indices
     """Each point's pixel, as `row * width + column`, whether or not it owns it."""
     ranges: Singles
     """Each point's."""
 
-    def paint(self, values: Singles) -> Singles:
-        """(height, width, layers, channels) from (channels, points). Empty pixels are 0."""
-        return _paint(self.owners, values)
+    def pixel_ranges(self) -> Singles:
+        """(height, width, layers), with 0 in the empty pixels."""
+        return np.append(self.ranges, np.float32(0))[self.owners]
 
     def spread(self, probabilities: Singles) -> None:
         """KNN post-processing: a point that owns no pixel gets its neighbours' share of votes."""
@@ -49,47 +51,46 @@ class Projection:
 
     def project(self, xyz: Floats) -> RangeImage:
         """Points must be finite. Those above or below the rows fall into the outermost ones."""
-        centres = np.array(self.rows)
-        rows = np.searchsorted(-(centres[1:] + centres[:-1]) / 2, -elevations(xyz), side="right")
-        turn = 0.5 - np.arctan2(xyz[:, 1], xyz[:, 0]) / (2 * np.pi)
-        pixels = (rows * self.width + (turn * self.width).astype(np.intp) % self.width).astype(
-            np.int32
-        )
-        ranges = np.hypot(np.hypot(xyz[:, 0], xyz[:, 1]), xyz[:, 2]).astype(np.float32)
-        owners = _claim(pixels, ranges, self.layers, len(centres) * self.width)
-        return RangeImage(owners.reshape(self.layers, len(centres), self.width), pixels, ranges)
+        centres = np.radians(self.rows)
+        depths = np.append(1 - np.sin((centres[1:] + centres[:-1]) / 2), np.inf)
+        azimuth = np.arctan2(xyz[:, 1], xyz[:, 0])
+        return RangeImage(*_project(xyz, azimuth, depths, self.width, self.layers))
 
     def unproject(self, ranges: Floats) -> Doubles:
-        """The points of a (layers, height, width) image of ranges, at their pixels' centres."""
-        layer, row, column = np.nonzero(ranges)
+        """The points of a (height, width, layers) image of ranges, at their pixels' centres."""
+        row, column, layer = np.nonzero(ranges)
         azimuth = 2 * np.pi * (0.5 - (column + 0.5) / self.width)
         directions = unit_vectors(azimuth, np.radians(self.rows)[row])
-        return np.asarray(directions * ranges[layer, row, column, None], np.float64)
+        return np.asarray(directions * ranges[row, column, layer, None], np.float64)
 
 
 @kernel
-def _claim(pixels: Indices, ranges: Singles, layers: int, size: int) -> Indices:
-    owners = np.full((layers, size), -1, np.int32)
-    for point in range(len(pixels)):
+def _project(
+    xyz: Floats, azimuth: Floats, depths: Doubles, width: int, layers: int
+) -> tuple[Indices, Indices, Singles]:
+    """`depths` are the rows' lower borders, as 1 less the sine of their elevation."""
+    owners = np.full((len(depths), width, layers), -1, np.int32)
+    pixels, ranges = np.empty(len(xyz), np.int32), np.empty(len(xyz), np.float32)
+    first_guesses = np.searchsorted(depths, np.arange(2 * _GUESSES + 1) / _GUESSES)
+    for point in range(len(xyz)):
+        x, y, z = np.float64(xyz[point, 0]), np.float64(xyz[point, 1]), np.float64(xyz[point, 2])
+        ranges[point] = reach = math.sqrt(x * x + y * y + z * z)
+        depth = 1 - z / reach if reach else 1.0
+        row = first_guesses[int(depth * _GUESSES)]
+        while depths[row] <= depth:
+            row += 1
+        column = int((0.5 - azimuth[point] * (1 / math.tau)) * width)
+        pixels[point] = row * width + (column if column < width else 0)
+    by_pixel = owners.reshape(-1, layers)
+    for point in range(len(xyz)):
         claimant, pixel = np.int32(point), pixels[point]
         for layer in range(layers):
-            owner = owners[layer, pixel]
+            owner = by_pixel[pixel, layer]
             if owner < 0 or ranges[claimant] < ranges[owner]:
-                owners[layer, pixel], claimant = claimant, owner
+                by_pixel[pixel, layer], claimant = claimant, owner
             if claimant < 0:
                 break
-    return owners
-
-
-@kernel
-def _paint(owners: Indices, values: Singles) -> Singles:
-    layers, height, width = owners.shape
-    image = np.zeros((height, width, layers, len(values)), np.float32)
-    for layer, row, column in np.ndindex(layers, height, width):
-        if owners[layer, row, column] >= 0:
-            for channel in range(len(values)):
-                image[row, column, layer, channel] = values[channel, owners[layer, row, column]]
-    return image
+    return owners, pixels, ranges
 
 
 @kernel
@@ -100,21 +101,19 @@ def _vote(
     weights: NDArray[np.float64],
     probabilities: Singles,
 ) -> None:
-    layers, height, width = owners.shape
+    height, width, layers = owners.shape
     gaps, votes = np.empty(_VOTERS), np.empty(_VOTERS)
-    for point in range(len(pixels)):
+    hidden = np.ones(len(pixels) + 1, np.bool_)
+    for owner in owners.ravel():
+        hidden[owner + 1] = False
+    for point in np.flatnonzero(hidden[1:]):
         row, column = divmod(pixels[point], width)
-        shown = False
-        for layer in range(layers):
-            shown |= owners[layer, row, column] == point
-        if shown:
-            continue
         gaps[:], votes[:] = np.inf, 0
-        for layer, down, across in np.ndindex(layers, _WINDOW, _WINDOW):
+        for down, across, layer in np.ndindex(_WINDOW, _WINDOW, layers):
             other_row = row + down - _WINDOW // 2
             if not 0 <= other_row < height:
                 continue
-            other = owners[layer, other_row, (column + across - _WINDOW // 2) % width]
+            other = owners[other_row, (column + across - _WINDOW // 2) % width, layer]
             gap = abs(ranges[other] - ranges[point]) * weights[down, across]
             if other >= 0 and gap < gaps[-1] and gap <= _CUTOFF:
                 rank = _VOTERS - 1

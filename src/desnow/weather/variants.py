@@ -15,6 +15,7 @@ from desnow.geometry.scan import Scan
 from desnow.weather.physics import Optics
 from desnow.weather.snowfall import simulate_snow
 
+_MOST_PLUMES, _PLUME_DEPTHS = 12, (0.08, 0.4)
 _SAME_RAY = 3e-4  # Radians; a fifth of the finest spacing between real rays.
 
 
@@ -111,14 +112,16 @@ def _with_plumes(flakes: Floats, random: Generator) -> Floats:
     """Wind and traffic gather heavy snow into sheets: draw some flakes in, along their rays."""
     ranges = np.linalg.norm(flakes, axis=1)
     directions = flakes / ranges[:, None]
-    for centre in random.choice(len(flakes), random.integers(12)) if len(flakes) > 3000 else ():
+    for centre in (
+        random.choice(len(flakes), random.integers(_MOST_PLUMES)) if len(flakes) > 3000 else ()
+    ):
         offsets = directions - directions[centre]
         pull = np.exp(-(offsets**2).sum(axis=1) / random.uniform(0.03, 0.12) ** 2)
         sheet = ranges[centre] * (1 + (offsets * random.normal(0, 0.7, 3)).sum(axis=1))
         # Only inwards, so that no flake ends up behind its ray's surface.
         drawn = (random.random(len(flakes)) < pull * random.uniform(0.5, 1.5)) & (sheet < ranges)
         ranges[drawn] = np.abs(
-            sheet[drawn] + random.normal(0, random.uniform(0.08, 0.4), drawn.sum())
+            sheet[drawn] + random.normal(0, random.uniform(*_PLUME_DEPTHS), drawn.sum())
         )
     return directions * ranges[:, None]  # type: ignore[no-any-return]
 

@@ -41,7 +41,13 @@ class Wiring:
     def gathered(self, features: Tensor) -> Tensor:
         """(outputs, taps × channels), with zeros for empty voxels."""
         padded = nn.functional.pad(features, (0, 0, 0, 1))
-        return nn.functional.embedding(self.table, padded).flatten(1)
+        if not padded.is_cuda or padded.shape[1] * padded.element_size() % 16:
+            return padded[self.table].flatten(1)
+        # For whole rows, CUDA starts a block of threads for each, which is slow for rows this
+        # short. Indexing 16-byte pieces takes another kernel.
+        pieces = padded.view(torch.complex128)
+        columns = torch.arange(pieces.shape[1], device=pieces.device)
+        return pieces[self.table[..., None], columns].flatten(1).view(features.dtype)
 
     def convolve(self, features: Tensor, weight: Tensor) -> Tensor:
         """`weight` is (taps, input channels, output channels)."""

@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 
 _SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
 _POINTS_PER_EXAMPLE = 3000
+_MOST_SHAPE_COST = 99.0  # The first network removes nothing, and must let every flake through.
 
 Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
@@ -30,6 +31,7 @@ Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
 def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None = None) -> Model:
     """Train from nothing, or fine-tune `start`. The first network gets a third of the examples."""
     table = _tabulate(curriculum, _shape_stage, max(examples // 3, 8), (run.seed, 0))
+    table.weight.clip(max=_MOST_SHAPE_COST, out=table.weight)
     shape = fit_perceptron("shape network", table, start.shape if start else _SHAPE_LAYERS, run)
     # Fresh examples, so that the second network sees the first one's real mistakes.
     table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))

@@ -101,7 +101,7 @@ class SegmentationCourse(Course):
 
     def loss(self, batch: list[Lesson]) -> Tensor:
         inputs, snow = zip(*batch, strict=True)
-        return self._cross_entropy(torch.cat(predict(self.network, inputs)), torch.cat(snow))
+        return self._cross_entropy(predict(self.network, inputs), torch.cat(snow))
 
     def _cross_entropy(self, logits: Tensor, snow: Tensor) -> Tensor:
         weight = 2 * torch.where(snow, self.recipe.snow_weight, 1 - self.recipe.snow_weight)
@@ -124,8 +124,7 @@ class SegmentationCourse(Course):
         counts, losses = Confusion(), []
         for scan, snow in map(measure, self.held_out):
             encoded = encode(self.design, scan.xyz, scan.intensity)
-            (logits,) = predict(self.network, [move(encoded.input, device)])
-            logits = logits.float().cpu()
+            logits = predict(self.network, [move(encoded.input, device)]).float().cpu()
             losses.append(
                 float(self._cross_entropy(logits, torch.from_numpy(snow[encoded.points])))
             )

@@ -1,7 +1,9 @@
 """From points to a network's input, for training and for use alike."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from desnow.cloud import Singles
-from desnow.geometry.cylinder import CylindricalGrid
+from desnow.geometry.cylinder import FEATURES, CylindricalGrid
 from desnow.geometry.range_image import Projection, RangeImage
 from desnow.nn.networks.cylinder3d import Cylinder3D
 from desnow.nn.networks.pillars import GridInput
@@ -25,7 +27,6 @@ _NETWORKS = {
     "cylinder3d": Cylinder3D,
     "polarnet": PolarNet,
 }
-_GRID_FEATURES = 9
 
 
 class Sector(NamedTuple):
@@ -41,10 +42,20 @@ class Sector(NamedTuple):
 
 
 class ImageInput(NamedTuple):
-    image: Tensor
-    """(1, height, width, layers × channels)."""
-    owned: Tensor
-    """The flat indices, into (layers, height, width), of the pixels that show a point."""
+    """A range image's filled pixels, which are less to send to a GPU than the image."""
+
+    features: Tensor
+    """(pixels, channels)."""
+    cells: Tensor
+    """Flat indices into `shape`."""
+    shape: tuple[int, ...]
+    """Scans, rows, columns and layers."""
+
+    def image(self) -> Tensor:
+        """(scans, layers × channels, rows, columns), with 0 in the empty pixels."""
+        canvas = self.features.new_zeros((math.prod(self.shape), self.features.shape[1]))
+        canvas[self.cells] = self.features
+        return canvas.view(*self.shape[:3], -1).permute(0, 3, 1, 2)
 
 
 Input = ImageInput | GridInput
@@ -70,7 +81,7 @@ def build_network(design: Design) -> nn.Module:
     if isinstance(design.layout, Projection):
         ends = design.layout.layers * len(design.channels), design.layout.layers
     else:
-        ends = _GRID_FEATURES, design.layout.shape[2]
+        ends = FEATURES, design.layout.shape[2]
     network: nn.Module = _NETWORKS[design.model](*ends, design.depth, design.width, design.dropout)
     return network
 
@@ -87,6 +98,12 @@ def _encode_image(
     design: Design, projection: Projection, xyz: Singles, brightness: Singles, sector: Sector
 ) -> Encoded:
     image = projection.project(xyz)
+    first, count = sector.columns(projection.width, design.stride)
+    owners = image.owners
+    if count < projection.width:
+        owners = owners.take(range(first, first + count), axis=1, mode="wrap")
+    cells = np.flatnonzero(owners >= 0)
+    points = owners.take(cells).astype(np.intp)
     channels: dict[str, Callable[[], NDArray[Any]]] = {
         "range": lambda: np.log1p(image.ranges),
         "x": lambda: xyz[:, 0] / 20,
@@ -94,62 +111,54 @@ def _encode_image(
         "z": lambda: xyz[:, 2] / 2,
         "intensity": lambda: brightness,
     }
-    first, count = sector.columns(projection.width, design.stride)
-    owners = image.owners
-    if count < projection.width:
-        owners = owners.take(range(first, first + count), axis=2, mode="wrap")
-    if spare_rows := -owners.shape[1] % design.stride:
-        owners = np.pad(owners, ((0, 0), (0, spare_rows), (0, 0)), constant_values=-1)
-    values = np.array([channels[name]() for name in design.channels], np.float32)
-    painted = RangeImage(owners, image.pixels, image.ranges).paint(values)
-    owned = np.flatnonzero(owners >= 0)
-    tensors = ImageInput(torch.from_numpy(painted).flatten(2)[None], torch.from_numpy(owned))
-    return Encoded(tensors, owners.take(owned), image)
+    features = np.empty((len(design.channels), len(points)), np.float32)
+    for name, row in zip(design.channels, features, strict=True):
+        channels[name]().take(points, out=row, mode="clip")
+    shape = (1, len(owners) + -len(owners) % design.stride, count, projection.layers)
+    return Encoded(
+        ImageInput(torch.from_numpy(features).T, torch.from_numpy(cells), shape), points, image
+    )
 
 
 def _encode_grid(
     design: Design, grid: CylindricalGrid, xyz: Singles, brightness: Singles, sector: Sector
 ) -> Encoded:
-    cells, places = grid.locate(xyz)
-    rings, sectors, layers = grid.shape
-    first, count = sector.columns(sectors, design.stride)
-    across = (cells[:, 1] - first) % sectors
-    shape, keys = [1, rings, count], cells[:, 0].astype(np.int64) * count + across
-    if design.model == "cylinder3d":
-        shape, keys = [*shape, layers], keys * layers + cells[:, 2]
-    words = np.sort((keys << 32 | np.arange(len(keys)))[across < count])
-    points, keys = words & 0xFFFFFFFF, words >> 32
-    opens = np.diff(keys, prepend=-1) != 0
-    features = np.column_stack([places, xyz[:, :2], brightness]).take(points, axis=0)
-    arrays = features, np.cumsum(opens) - 1, cells[:, 2].take(points).astype(np.int64), keys[opens]
-    features_tensor, groups, heights, occupied = map(torch.from_numpy, arrays)
-    return Encoded(GridInput(features_tensor, groups, heights, occupied, tuple(shape)), points)
+    first, count = sector.columns(grid.shape[1], design.stride)
+    binned = grid.bin(xyz, brightness, (first, count), pillars=design.model != "cylinder3d")
+    arrays = binned.features, binned.groups, binned.heights, binned.cells
+    features, groups, heights, cells = map(torch.from_numpy, arrays)
+    return Encoded(GridInput(features, groups, heights, cells, (1, *binned.shape)), binned.points)
 
 
 def move(single: Input, device: torch.device) -> Input:
-    parts: list[Any] = [part.to(device) if isinstance(part, Tensor) else part for part in single]
+    """Without waiting for the device, whose queue may hold another thread's batch."""
+
+    def send(part: Tensor) -> Tensor:
+        if device.type != "cuda":
+            return part.to(device)
+        pinned = torch.empty_like(part, pin_memory=True)
+        np.copyto(pinned.numpy(), part.numpy())  # PyTorch's copy would wake a thread on every core.
+        return pinned.to(device, non_blocking=True)
+
+    parts: list[Any] = [send(part) if isinstance(part, Tensor) else part for part in single]
     return type(single)(*parts)
 
 
 def predict(
     network: nn.Module, inputs: Sequence[Any], dtype: torch.dtype = torch.float32
-) -> list[Tensor]:
-    """The logits of each input's points, from one pass over them all."""
+) -> Tensor:
+    """The logits of every input's points, one input after another, from one pass over them all."""
+    shape, size = (len(inputs), *inputs[0].shape[1:]), math.prod(inputs[0].shape)
+    features = torch.cat([each.features for each in inputs]).to(dtype)
+    cells = torch.cat([each.cells + index * size for index, each in enumerate(inputs)])
+    logits: Tensor
     if isinstance(inputs[0], ImageInput):
-        images = torch.cat([each.image.to(dtype) for each in inputs]).permute(0, 3, 1, 2)
-        return [
-            logits.flatten()[each.owned]
-            for logits, each in zip(network(images), inputs, strict=True)
-        ]
-    grid_size = int(np.prod(inputs[0].shape))
-    cells_before = np.cumsum([0, *(len(each.cells) for each in inputs)]).tolist()
-    batch = GridInput(
-        torch.cat([each.features.to(dtype) for each in inputs]),
-        torch.cat(
-            [each.groups + before for each, before in zip(inputs, cells_before, strict=False)]
-        ),
-        torch.cat([each.heights for each in inputs]),
-        torch.cat([each.cells + index * grid_size for index, each in enumerate(inputs)]),
-        (len(inputs), *inputs[0].shape[1:]),
+        logits = network(ImageInput(features, cells, shape).image())
+        return logits.permute(0, 2, 3, 1).flatten()[cells]
+    cells_before = accumulate((len(each.cells) for each in inputs), initial=0)
+    groups = torch.cat(
+        [each.groups + before for each, before in zip(inputs, cells_before, strict=False)]
     )
-    return list(network(batch).split([len(each.groups) for each in inputs]))
+    heights = torch.cat([each.heights for each in inputs])
+    logits = network(GridInput(features, groups, heights, cells, shape))
+    return logits

@@ -88,4 +88,4 @@ def _inputs(design: Design, seed: int) -> tuple[dict[str, Tensor], tuple[int, ..
     single = encode(design, scan.xyz, scan.intensity).input
     if isinstance(single, GridInput):
         return {name: getattr(single, name) for name in single._fields[:-1]}, single.shape
-    return {"image": single.image.permute(0, 3, 1, 2).contiguous()}, None
+    return {"image": single.image().contiguous()}, None

@@ -51,9 +51,10 @@ class Runner:
 
     def _run(self, inputs: list[Input]) -> list[Singles]:
         with torch.inference_mode():
-            logits = predict(self.network, inputs, self.dtype)
-            together = torch.cat(logits).float().sigmoid().cpu()
-            return [part.numpy() for part in torch.split(together, [len(each) for each in logits])]
+            together = predict(self.network, inputs, self.dtype).float().sigmoid().cpu().numpy()
+        return np.split(
+            together, np.cumsum([len(each.features) for each in inputs[:-1]], dtype=int)
+        )
 
 
 @lru_cache(maxsize=8)
