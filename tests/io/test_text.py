@@ -69,6 +69,10 @@ def test_cloudcompares_count_and_a_spreadsheets_blank_rows(read):
     assert len(read("//X,Y,Z\n2\n1,2,3\n,,\n4,5,6\n")) == 2
 
 
+def test_a_spreadsheets_minus_sign_and_missing_value(read):
+    np.testing.assert_array_equal(read("−1.5,2,3\n4,n/a,6\n").xyz, [[-1.5, 2, 3], [4, np.nan, 6]])
+
+
 def test_quoted_decimal_commas(read):
     assert read('x,y,z\n"1,5","2,5",3\n').xyz.tolist() == [[1.5, 2.5, 3]]
 

@@ -7,7 +7,7 @@ from desnow.nn.networks.sparse import SparseConvolution, Voxels
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
 
-@pytest.fixture(params=[(2, 7, 6, 5), (1, 4, 8, 2)])
+@pytest.fixture(params=[(2, 7, 6, 5), (1, 4, 8, 2), (1, 70, 60, 20)])
 def occupied(request):
     return torch.rand(request.param, generator=torch.Generator().manual_seed(0)) < 0.12
 
@@ -21,11 +21,11 @@ def dense(features, where):
 def compare(device, size, where, wiring, dense_convolution, outputs):
     """Outputs and both gradients, against a dense convolution of the same weights."""
     torch.manual_seed(0)
-    layer = SparseConvolution(3, 4, size).to(device, torch.float64)
+    layer = SparseConvolution(2, 4, size).to(device, torch.float64)
     features = torch.randn(
-        int(where.sum()), 3, dtype=torch.float64, device=device, requires_grad=True
+        int(where.sum()), 2, dtype=torch.float64, device=device, requires_grad=True
     )
-    kernel = layer.weight.view(*size, 3, 4).permute(4, 3, 0, 1, 2)
+    kernel = layer.weight.view(*size, 2, 4).permute(4, 3, 0, 1, 2)
     expected = dense_convolution(dense(features, where), kernel).movedim(1, -1)[outputs]
     actual, direction = layer(features, wiring), torch.randn_like(expected)
     torch.testing.assert_close(actual, expected)
@@ -57,7 +57,7 @@ def test_submanifold(occupied, size, device):
 @pytest.mark.parametrize("device", DEVICES)
 def test_strided(occupied, device):
     coarse, wiring = voxels_of(occupied, device).strided()
-    assert coarse.places.tolist() == reached_by_stride(occupied).nonzero().tolist()
+    assert torch.stack(coarse.places, 1).tolist() == reached_by_stride(occupied).nonzero().tolist()
 
     def convolve(grid, kernel):
         return functional.conv3d(grid, kernel, stride=2, padding=1)

@@ -38,6 +38,14 @@ def test_a_dual_return_sensor_keeps_the_surface_behind(street):
     assert np.isin(blocked, dual.source_rows[~dual.snow]).mean() > 0.9
 
 
+def test_a_first_return_sensor_sees_more_and_nearer_flakes(street, fall):
+    first = simulate_snow(street.cloud, 1.5, seed=1, returns="first")
+    assert first.snow.sum() > fall.snow.sum()
+    assert np.median(np.linalg.norm(first.cloud.xyz[first.snow], axis=1)) < np.median(
+        np.linalg.norm(fall.cloud.xyz[fall.snow], axis=1)
+    )
+
+
 def test_flakes_fall_on_the_sensors_own_empty_rays(street):
     beams = np.linspace(-18, 10, 24)
     ring = np.abs(np.degrees(np.arcsin(unit(street.cloud.xyz)[:, 2:])) - beams).argmin(axis=1)

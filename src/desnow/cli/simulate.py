@@ -18,7 +18,7 @@ def simulate(
     kind: Annotated[str, Option(help="snow or rain.")] = "snow",
     gusts: Annotated[float, Option(help="How uneven the fall is; 0 is even.")] = 0.7,
     returns: Annotated[
-        str, Option(help="single, or dual to keep the surface behind a flake.")
+        str, Option(help="Echoes: the single strongest, dual with the surface, or first.")
     ] = "single",
     seed: options.Seed = 0,
     hidden: Annotated[

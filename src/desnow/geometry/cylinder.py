@@ -92,7 +92,7 @@ def _group(
     for index, word in enumerate(words):
         points[index], voxel = word & 0xFFFFFFFF, word >> 32
         source = every_feature[np.uint64(word & 0xFFFFFFFF)]
-        pillar = np.int64(np.uint32(voxel) // np.uint32(layers))
+        pillar = int(np.uint32(voxel) // np.uint32(layers))
         heights[index] = voxel - pillar * layers
         cell = pillar if pillars else voxel
         count += cell != last

@@ -22,7 +22,7 @@ _LARGEST_FILE = 2 << 30
 _NOTHING = ' \t,;"\x1a'
 _COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?,;\t])")  # A spreadsheet's #N/A or #REF! is a cell.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
-_MISSING = ("", "NA", "N/A", "#N/A", "null", "NULL", "None")
+_MISSING = ("", "na", "n/a", "#n/a", "null", "none")
 
 
 def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
@@ -62,21 +62,31 @@ def _parse(rows: list[str], layout: TextLayout, names: Sequence[str]) -> list[ND
     """The columns: coordinates as float64, and others as integers, floats or text."""
     if not rows:
         return [np.empty(0)] * layout.width
-    axes = [find_field(axis, tuple(names)) for axis in AXES]
-    first = split(rows[0], layout.delimiter) + [""] * layout.width
-    whole = [
-        name not in axes and cell.lstrip("+-").isdecimal()
-        for name, cell in zip(names, first, strict=False)
+    axes = {find_field(axis, tuple(names)) for axis in AXES}
+    are_axes = [name in axes for name in names]
+    try:
+        return _parse_tidy(rows, layout, are_axes)
+    except ValueError:
+        return _parse_cells(rows, layout, are_axes)
+
+
+def _parse_tidy(rows: list[str], layout: TextLayout, are_axes: list[bool]) -> list[NDArray[Any]]:
+    """NumPy's parser is many times faster, but takes only a full table of numbers."""
+    first = split(rows[0], layout.delimiter)
+    kinds = [
+        ("", "i8" if cell.lstrip("+-").isdecimal() and not is_axis else "f8")
+        for cell, is_axis in zip(first, are_axes, strict=True)
     ]
-    if not layout.decimal_comma:
-        try:  # NumPy's parser is five times as fast, but takes only a tidy table of numbers.
-            kinds = [("", "i8" if is_whole else "f8") for is_whole in whole]
-            table = np.loadtxt(
-                rows, kinds, comments=None, delimiter=layout.delimiter.strip(" ") or None, ndmin=1
-            )
-            return [_narrowed(table[name]) for name in table.dtype.names or ()]
-        except ValueError:
-            pass
+    lines = (
+        (row.replace(".", "?").replace(",", ".") for row in rows) if layout.decimal_comma else rows
+    )
+    table = np.loadtxt(
+        lines, kinds, comments=None, delimiter=layout.delimiter.strip(" ") or None, ndmin=1
+    )
+    return [_narrowed(table[name]) for name in table.dtype.names or ()]
+
+
+def _parse_cells(rows: list[str], layout: TextLayout, are_axes: list[bool]) -> list[NDArray[Any]]:
     cells = [split(row, layout.delimiter) for row in rows]
     for index, row in enumerate(cells):
         # A short row is whole only if delimiters stand for its empty cells.
@@ -87,13 +97,13 @@ def _parse(rows: list[str], layout: TextLayout, names: Sequence[str]) -> list[ND
             raise _BadRowError(index, f"has {len(row)} values where the others have {layout.width}")
         row += [""] * (layout.width - len(row))
     return [
-        _column(column, layout.decimal_comma, is_axis=name in axes)
-        for name, column in zip(names, zip(*cells, strict=True), strict=True)
+        _column(column, layout.decimal_comma, is_axis=is_axis)
+        for is_axis, column in zip(are_axes, zip(*cells, strict=True), strict=True)
     ]
 
 
 def _column(cells: Sequence[str], decimal_comma: bool, *, is_axis: bool) -> NDArray[Any]:
-    numbers = ["nan" if cell in _MISSING else cell for cell in cells]
+    numbers = ["nan" if cell.lower() in _MISSING else cell.replace("−", "-") for cell in cells]
     wrong_mark = "." if decimal_comma else ","
     faults = [
         index for index, cell in enumerate(numbers) if wrong_mark in cell or not is_number(cell)

@@ -10,7 +10,7 @@ from desnow.errors import DesnowError
 from desnow.fields import has_axes
 
 _DELIMITERS = (";", "\t", ",", " ")
-_NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _SAMPLE = 200
 
 

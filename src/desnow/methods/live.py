@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from desnow.cloud import as_cloud, as_origin
+from desnow.cloud import PointCloud, as_cloud, as_origin
+from desnow.fields import AXES
 from desnow.geometry.scan import Scan
 from desnow.io.ros.point_cloud2 import PointCloud2, to_cloud, with_cloud
 from desnow.methods.registry import DEFAULT, MethodLike, load_method
@@ -31,6 +33,7 @@ class MessageCleaner:
         self.origin = None if origin is None else as_origin(origin)
         self.flatten = flatten
         self._centred = False
+        _load_every_layout()
 
     def __call__(self, message: PointCloud2) -> PointCloud2:
         cloud = as_cloud(to_cloud(message), self.origin)
@@ -38,3 +41,11 @@ class MessageCleaner:
         snow = self.method.detect_rows(scan)
         self._centred |= len(scan) >= _TELLING_SCAN
         return with_cloud(message, cloud.without(snow, flatten=self.flatten))
+
+
+def _load_every_layout() -> None:
+    """A few kernels are compiled for each way that coordinates and intensities can be stored."""
+    for coordinates in ("<f4", ">f4", "<f8"):
+        axes = {axis: np.arange(2, dtype=coordinates) for axis in AXES}
+        cloud = PointCloud.from_fields(axes | {"intensity": np.zeros(2, np.uint8)})
+        Scan(cloud).largest(cloud["intensity"])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,7 @@ from desnow.geometry.tree import build_tree
 from desnow.weather.empty_rays import empty_rays
 from desnow.weather.physics import Echoes, Kind, Optics, Particles, particle_echoes
 
-Returns = Literal["single", "dual"]
+Returns = Literal["single", "dual", "first"]
 
 _HEAVIEST_RATE = 50
 _USUAL_REFLECTIVITY = 0.12
@@ -52,7 +52,8 @@ def simulate_snow(
     """Simulate precipitation of `rate` mm/h of water on a clear scan, ray by ray.
 
     `gusts` is the spread of the logarithm of its density between directions. A single-return
-    sensor reports each ray's strongest echo; a dual-return one reports the surface as well.
+    sensor reports each ray's strongest echo; a dual-return one reports the surface as well; a
+    first-return one reports the nearest echo, however faint.
     """
     _check(rate, gusts, seed, returns)
     clear, optics = as_cloud(cloud, origin), optics or Optics()
@@ -68,18 +69,20 @@ def simulate_snow(
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
     gust = _gust_field(directions, gusts, random)
     echoes = particle_echoes(particles, optics, free_path, gust, random)
-    echoes = _strongest(_spill(echoes, directions, free_path, optics, random))
+    echoes = _spill(echoes, directions, free_path, optics, random)
+    echoes = _best_of_each_ray(echoes, echoes.ranges if returns == "first" else -echoes.strength)
 
     # A surface in the scan was detected, however dark or far it seems.
     surface = _reflectivity(clear)[rows] * optics.gain(scan.ranges)
     surface = np.maximum(surface, optics.floor * np.exp(random.uniform(0, 2, len(scan))))
     surface *= np.exp(-2 * particles.extinction * scan.ranges)
-    wins = echoes.strength > np.append(surface, np.zeros(len(sky)))[echoes.ray]
+    rivals = np.append(surface * (returns != "first"), np.zeros(len(sky)))
+    wins = echoes.strength > rivals[echoes.ray]
     ray = echoes.ray[wins]
     ranges = np.abs(echoes.ranges[wins] + random.normal(0, optics.noise, len(ray)))
 
     gone = surface < optics.floor
-    if returns == "single":
+    if returns != "dual":
         gone[ray[ray < len(scan)]] = True
     gone_rows = scan.to_rows(gone)
     kept = np.flatnonzero(~gone_rows)
@@ -100,8 +103,8 @@ def _check(rate: float, gusts: float, seed: int, returns: str) -> None:
         raise DesnowError(f"gusts must be from 0 to 3, not {gusts!r}")
     if not (isinstance(seed, Integral) and seed >= 0):
         raise DesnowError(f"the seed must be a whole number of 0 or more, not {seed!r}")
-    if returns not in ("single", "dual"):
-        raise unknown("return mode", returns, ("single", "dual"))
+    if returns not in get_args(Returns):
+        raise unknown("return mode", returns, get_args(Returns))
 
 
 def _gust_field(directions: Doubles, spread: float, random: np.random.Generator) -> Doubles:
@@ -142,8 +145,8 @@ def _spill(
     )
 
 
-def _strongest(echoes: Echoes) -> Echoes:
-    order = np.argsort(-echoes.strength, kind="stable")
+def _best_of_each_ray(echoes: Echoes, rank: Doubles) -> Echoes:
+    order = np.argsort(rank, kind="stable")
     ray, first = np.unique(echoes.ray[order], return_index=True)
     return Echoes(ray, echoes.ranges[order[first]], echoes.strength[order[first]])
 

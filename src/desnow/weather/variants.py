@@ -13,9 +13,9 @@ from desnow.geometry.neighbours import are_isolated
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.weather.physics import Optics
-from desnow.weather.snowfall import simulate_snow
+from desnow.weather.snowfall import Returns, simulate_snow
 
-_MOST_PLUMES, _PLUME_DEPTHS = 12, (0.08, 0.4)
+_MOST_PLUMES, _PLUME_DEPTHS = 40, (0.05, 0.35)
 _SAME_RAY = 3e-4  # Radians; a fifth of the finest spacing between real rays.
 
 
@@ -140,14 +140,15 @@ def snowed_on(example: Example, random: Generator) -> Example:
     )
     # Surfaces of unknown brightness: the darker they are, the more often a flake outshines them.
     brightness = np.exp(random.normal(0, random.uniform(0, 1.5), len(example.xyz)))
-    dual = random.random() < 0.35
+    modes: tuple[Returns, ...] = ("single", "dual", "first")
+    returns = modes[random.choice(3, p=[0.35, 0.3, 0.35])]
     fall = simulate_snow(
         np.column_stack([example.xyz, brightness]),
         _log_uniform(random, 0.15, 4),
         seed=int(random.integers(1 << 31)),
         kind="rain" if random.random() < 0.1 else "snow",
         gusts=random.uniform(0, 1.2),
-        returns="dual" if dual else "single",
+        returns=returns,
         optics=optics,
     )
     # Thinning the flakes gives light snow that still reaches far, and bounds the heaviest.
@@ -155,7 +156,7 @@ def snowed_on(example: Example, random: Generator) -> Example:
     flakes = fall.snow & (random.random(len(fall.snow)) < share)
     blocked = fall.source_rows[flakes]
     kept = np.ones(len(example.xyz), np.bool_)
-    if not dual:
+    if returns != "dual":
         kept[blocked[blocked >= 0]] = False
     count = np.count_nonzero(flakes)
     return Example(

@@ -7,56 +7,101 @@ input row every output row sees through each of the kernel's taps.
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import product
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from desnow.errors import DesnowError
+
 Size = tuple[int, int, int]
 
-_TAPS = list(product((-1, 0, 1), repeat=3))
+_CHUNK, _CHUNK_STEP = 8192, 512
 
 
 class Wiring:
-    def __init__(self, table: Tensor, inputs: int) -> None:
+    def __init__(self, table: Tensor, inputs: int, *, centred: bool = False) -> None:
         self.table = table
-        """(outputs, taps): an input row, or `inputs` where the tap meets an empty voxel."""
+        """(taps, outputs): an input row, or `inputs` where the tap meets an empty voxel."""
         self.inputs = inputs
+        self.centred = centred
+        """Whether the middle tap links every row to itself."""
 
     @cached_property
     def transposed(self) -> "Wiring":
         """The same links, from the outputs to the inputs."""
-        outputs = len(self.table)
-        rows = torch.arange(outputs, device=self.table.device)[:, None].expand_as(self.table)
-        table = self.table.new_full((self.inputs + 1, self.table.shape[1]), outputs)
-        return Wiring(table.scatter_(0, self.table, rows)[:-1], outputs)
+        taps, outputs = self.table.shape
+        if self.centred:
+            return Wiring(self.table.flip(0), outputs, centred=True)
+        rows = torch.arange(outputs, dtype=self.table.dtype, device=self.table.device)
+        table = self.table.new_full((taps, self.inputs + 1), outputs)
+        return Wiring(table.scatter_(1, self.table.long(), rows.expand(taps, -1))[:, :-1], outputs)
 
     @cached_property
-    def _links(self) -> list[tuple[Tensor, Tensor]]:
-        """For each tap, the output rows that use it, and their input rows."""
-        used = [(column < self.inputs).nonzero()[:, 0] for column in self.table.T]
-        return [(rows, column[rows]) for rows, column in zip(used, self.table.T, strict=True)]
+    def _by_output(self) -> Tensor:
+        return self.table.T.to(torch.int64, memory_format=torch.contiguous_format)
+
+    @cached_property
+    def _links(self) -> list[tuple[int, Tensor, Tensor]]:
+        """Chunks of one tap's output rows and input rows. On the CPU, NumPy finds them faster."""
+        links = []
+        for tap, sources in enumerate(self.table.numpy()):
+            if not (self.centred and tap == len(self.table) // 2):
+                used = np.flatnonzero(sources < self.inputs)
+                for start in range(0, len(used), _CHUNK):
+                    rows = used[start : start + _CHUNK]
+                    links.append((tap, torch.from_numpy(rows), torch.from_numpy(sources[rows])))
+        return links
 
     def gathered(self, features: Tensor) -> Tensor:
         """(outputs, taps × channels), with zeros for empty voxels."""
-        padded = nn.functional.pad(features, (0, 0, 0, 1))
+        padded = torch.cat([features, features.new_zeros((1, features.shape[1]))])
         if not padded.is_cuda or padded.shape[1] * padded.element_size() % 16:
-            return padded[self.table].flatten(1)
+            return padded[self._by_output].flatten(1)
         # For whole rows, CUDA starts a block of threads for each, which is slow for rows this
         # short. Indexing 16-byte pieces takes another kernel.
         pieces = padded.view(torch.complex128)
         columns = torch.arange(pieces.shape[1], device=pieces.device)
-        return pieces[self.table[..., None], columns].flatten(1).view(features.dtype)
+        return pieces[self._by_output[..., None], columns].flatten(1).view(features.dtype)
 
     def convolve(self, features: Tensor, weight: Tensor) -> Tensor:
         """`weight` is (taps, input channels, output channels)."""
-        if features.device.type != "cpu":  # One large product beats many small ones, zeros and all.
+        if features.device.type != "cpu":  # One large product beats many small, zeros and all.
             return self.gathered(features) @ weight.flatten(0, 1)
-        result = features.new_zeros((len(self.table), weight.shape[2]))
-        for (outputs, inputs), matrix in zip(self._links, weight, strict=True):
-            result.index_add_(0, outputs, features.index_select(0, inputs) @ matrix)
+        kernels = weight.transpose(1, 2).contiguous()[..., None, None]
+        stage = features.new_zeros((_CHUNK, features.shape[1]))
+
+        def product(tap: int, count: int) -> Tensor:
+            # As a convolution it goes to oneDNN, which is twice as fast as `@` on some processors.
+            # That compiles for each new size, so sizes are rounded up.
+            image = stage[None, None, : count + -count % _CHUNK_STEP].permute(0, 3, 1, 2)
+            return nn.functional.conv2d(image, kernels[tap])[0, :, 0, :count].T
+
+        result = features.new_empty((self.table.shape[1], weight.shape[2]))
+        if self.centred:
+            for own, target in zip(
+                torch.split(features, _CHUNK), torch.split(result, _CHUNK), strict=True
+            ):
+                stage[: len(own)] = own
+                target.copy_(product(len(weight) // 2, len(own)))
+        else:
+            result.zero_()
+        for tap, outputs, inputs in self._links:
+            torch.index_select(features, 0, inputs, out=stage[: len(inputs)])
+            result.index_add_(0, outputs, product(tap, len(inputs)))
         return result
+
+
+def _strides(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def _flat(places: Sequence[Tensor], shape: Sequence[int]) -> Tensor:
+    flat = places[0]
+    for place, size in zip(places[1:], shape[1:], strict=True):
+        flat = flat * size + place
+    return flat
 
 
 class Voxels:
@@ -65,54 +110,58 @@ class Voxels:
     def __init__(self, cells: Tensor, shape: Sequence[int]) -> None:
         """`cells` are flat indices into `shape`, which begins with the number of grids."""
         self.shape = tuple(shape)
-        self.places = torch.stack(
-            [cells // math.prod(shape[axis + 1 :]) % shape[axis] for axis in range(4)], dim=1
-        )
+        self._padded = (shape[0], *(size + 2 for size in shape[1:]))
+        if math.prod(self._padded) >= 1 << 31:
+            raise DesnowError(
+                "the batch is too large for 32-bit voxel indices; choose a smaller one"
+            )
+        self.places = [
+            cells.int() // step % size for step, size in zip(_strides(shape), shape, strict=True)
+        ]
         self._wirings: dict[Size, Wiring] = {}
 
-    def _around(self, centres: Tensor) -> Wiring:
-        """The 3 × 3 × 3 voxels around some places, by way of a dense index with a margin."""
-        sizes = [self.shape[0], *(size + 2 for size in self.shape[1:])]
-        steps = [math.prod(sizes[axis + 1 :]) for axis in range(4)]
-        strides, count = centres.new_tensor(steps), len(self.places)
-        offsets = centres.new_tensor(
-            [sum((t + 1) * s for t, s in zip(tap, steps[1:], strict=True)) for tap in _TAPS]
-        )
-        index = torch.full((math.prod(sizes),), count, dtype=torch.int32, device=centres.device)
-        index[(self.places * strides).sum(1) + sum(steps[1:])] = torch.arange(
-            count, dtype=torch.int32, device=centres.device
-        )
-        return Wiring(index[(centres * strides).sum(1, keepdim=True) + offsets].long(), count)
+    @cached_property
+    def _index(self) -> Tensor:
+        """Every voxel's row, in a dense grid with a margin."""
+        count, device = len(self.places[0]), self.places[0].device
+        index = torch.full((math.prod(self._padded),), count, dtype=torch.int32, device=device)
+        own = _flat(self.places, self._padded) + sum(_strides(self._padded)[1:])
+        index[own] = torch.arange(count, dtype=torch.int32, device=device)
+        return index
+
+    def _around(self, centres: Sequence[Tensor], size: Size) -> Tensor:
+        steps = [
+            torch.arange(1 - side // 2, 2 + side // 2, dtype=torch.int32, device=self._index.device)
+            for side in size
+        ]
+        taps = _flat(torch.meshgrid(*steps, indexing="ij"), self._padded[1:]).reshape(-1, 1)
+        wanted = _flat(centres, self._padded) + taps
+        return self._index.index_select(0, wanted.flatten()).view_as(wanted)
 
     def submanifold(self, size: Size) -> Wiring:
         """A convolution whose outputs are at the occupied voxels alone. Sides are 1 or 3."""
         if size not in self._wirings:
-            if size == (3, 3, 3):
-                self._wirings[size] = self._around(self.places)
-            else:
-                taps = [
-                    index
-                    for index, tap in enumerate(_TAPS)
-                    if all(abs(t) < side - 1 or not t for t, side in zip(tap, size, strict=True))
-                ]
-                self._wirings[size] = Wiring(
-                    self.submanifold((3, 3, 3)).table[:, taps], len(self.places)
-                )
+            self._wirings[size] = Wiring(
+                self._around(self.places, size), len(self.places[0]), centred=True
+            )
         return self._wirings[size]
 
     def strided(self) -> tuple["Voxels", Wiring]:
         """The voxels that a 3³ convolution of stride 2 reaches, and it. Transposed, it inverts."""
         shape = [self.shape[0], *((size + 1) // 2 for size in self.shape[1:])]
-        reached = torch.zeros(
-            [shape[0], *(size + 1 for size in shape[1:])],
-            dtype=torch.bool,
-            device=self.places.device,
+        grid, *axes = self.places
+        # An even place reaches one coarse voxel along its axis, and an odd one two.
+        reach = [
+            torch.stack([place >> 1, ((place + 1) >> 1).clamp(max=size - 1)])
+            for place, size in zip(axes, shape[1:], strict=True)
+        ]
+        corners = _flat([grid, reach[0][:, None, None], reach[1][:, None], reach[2]], shape)
+        reached = torch.zeros(math.prod(shape), dtype=torch.bool, device=grid.device)
+        coarse = Voxels(
+            reached.index_fill_(0, corners.flatten().long(), True).nonzero()[:, 0], shape
         )
-        corners = self.places.new_tensor([(0, *corner) for corner in product((0, 1), repeat=3)])
-        halving = self.places.new_tensor((1, 2, 2, 2))
-        reached[((self.places[:, None] + corners) // halving).unbind(2)] = True
-        coarse = Voxels(reached[:, :-1, :-1, :-1].flatten().nonzero()[:, 0], shape)
-        return coarse, self._around(coarse.places * halving)
+        centres = [coarse.places[0], *(2 * place for place in coarse.places[1:])]
+        return coarse, Wiring(self._around(centres, (3, 3, 3)), len(grid))
 
 
 class _Convolve(torch.autograd.Function):

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 _SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
 _POINTS_PER_EXAMPLE = 3000
-_MOST_SHAPE_COST = 99.0  # The first network removes nothing, and must let every flake through.
+_MOST_SHAPE_COST = 3.0  # The first network removes nothing, and must let flakes through.
 
 Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
 """The points of a labelled scan that a network sees, and their features."""

@@ -151,14 +151,13 @@ def predict(
     shape, size = (len(inputs), *inputs[0].shape[1:]), math.prod(inputs[0].shape)
     features = torch.cat([each.features for each in inputs]).to(dtype)
     cells = torch.cat([each.cells + index * size for index, each in enumerate(inputs)])
-    logits: Tensor
     if isinstance(inputs[0], ImageInput):
-        logits = network(ImageInput(features, cells, shape).image())
-        return logits.permute(0, 2, 3, 1).flatten()[cells]
+        pixels: Tensor = network(ImageInput(features, cells, shape).image())
+        return pixels.permute(0, 2, 3, 1).flatten()[cells]
     cells_before = accumulate((len(each.cells) for each in inputs), initial=0)
     groups = torch.cat(
         [each.groups + before for each, before in zip(inputs, cells_before, strict=False)]
     )
     heights = torch.cat([each.heights for each in inputs])
-    logits = network(GridInput(features, groups, heights, cells, shape))
+    logits: Tensor = network(GridInput(features, groups, heights, cells, shape))
     return logits

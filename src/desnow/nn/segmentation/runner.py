@@ -19,7 +19,8 @@ from desnow.nn.segmentation.encoding import Input, build_network, encode, move, 
 from desnow.nn.segmentation.sensor import Measurements, SensorProfile
 from desnow.nn.state import load_arrays
 
-_GPU_BATCH = 8
+_LARGEST_BATCH = 8
+_ROOM_FOR_A_SCAN = 3 << 30  # Cylinder3D takes 1 GB at its peak in 16 bits, and 2 GB in 32.
 
 
 def load_network(weights: Weights) -> tuple[Design, SensorProfile, nn.Module]:
@@ -33,6 +34,13 @@ def load_network(weights: Weights) -> tuple[Design, SensorProfile, nn.Module]:
     return design, sensor, network.eval()
 
 
+def _batch_size(device: torch.device) -> int:
+    if device.type != "cuda":
+        return 1
+    room: int = torch.cuda.get_device_properties(device).total_memory // _ROOM_FOR_A_SCAN
+    return min(max(room, 1), _LARGEST_BATCH)
+
+
 class Runner:
     """Scans that threads bring at the same time share a batch."""
 
@@ -40,7 +48,7 @@ class Runner:
         self, design: Design, network: nn.Module, device: torch.device, dtype: torch.dtype
     ) -> None:
         self.design, self.network, self.device, self.dtype = design, network, device, dtype
-        self.batch_size = 1 if device.type == "cpu" else _GPU_BATCH
+        self.batch_size = _batch_size(device)
         self._batcher = Batcher(self._run, self.batch_size)
 
     def probabilities(self, scan: Measurements) -> Singles:

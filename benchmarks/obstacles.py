@@ -1,0 +1,56 @@
+"""What raynet takes from thin and distant things in heavy snow, on streets made in code."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+import desnow
+from benchmarks.common import print_header, print_row
+from desnow.weather.sensors import random_sensor
+from desnow.weather.street import Thing, scan_street
+
+
+@dataclass
+class Loss:
+    lost: int = 0
+    points: int = 0
+
+    @property
+    def share(self):
+        return self.lost / self.points
+
+
+def losses_in_heavy_snow(method, streets=12):
+    """Training never draws these streets. Half are seen by random sensors."""
+    losses = defaultdict(Loss)
+    for seed in range(100, 100 + streets):
+        street = scan_street(seed, random_sensor(np.random.default_rng(seed)) if seed % 2 else None)
+        fall = desnow.simulate_snow(street.cloud, 4, seed=seed)
+        removed, rows = method.detect(fall.cloud)[~fall.snow], fall.source_rows[~fall.snow]
+        kinds = {thing.name: street.things[rows] == thing for thing in Thing}
+        kinds["distant people"] = kinds["PERSON"] & (
+            np.linalg.norm(street.cloud.xyz[rows], axis=1) > 15
+        )
+        for name, own in kinds.items():
+            losses[name].lost += int(removed[own].sum())
+            losses[name].points += int(own.sum())
+    return losses
+
+
+def main():
+    methods = {
+        "default": desnow.load_method(),
+        "simulated": desnow.load_method(weights="simulated"),
+        "dror": desnow.load_method("dror"),
+    }
+    columns = [losses_in_heavy_snow(method) for method in methods.values()]
+    print_header("Points lost from", "Points", *methods)
+    for name, loss in columns[0].items():
+        print_row(
+            name.lower(), f"{loss.points:,}", *(f"{column[name].share:.2%}" for column in columns)
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Our sparse convolutions against spconv on a CPU (`pip install spconv`), on a WADS scan.
+
+Both work in float32, and both find their neighbours anew in each run.
+"""
+
+from functools import partial
+
+import spconv.pytorch as spconv
+import torch
+
+import desnow
+from benchmarks.common import DATA, SCANS, medians, print_header, print_row
+from desnow.geometry.scan import Scan
+from desnow.nn.networks.sparse import SparseConvolution, Voxels
+from desnow.nn.segmentation.design import PUBLISHED
+from desnow.nn.segmentation.encoding import encode
+from desnow.nn.segmentation.sensor import Measurements
+
+
+def submanifold(channels, size):
+    ours = SparseConvolution(channels, channels, size)
+    return ours, ours, spconv.SubMConv3d(channels, channels, size, bias=False)
+
+
+def down_and_up(channels):
+    layer = SparseConvolution(channels, channels)
+
+    def ours(features, voxels):
+        _, stride = voxels.strided()
+        return layer(layer(features, stride), stride.transposed)
+
+    theirs = spconv.SparseSequential(
+        spconv.SparseConv3d(channels, channels, 3, 2, 1, bias=False, indice_key="down"),
+        spconv.SparseInverseConv3d(channels, channels, 3, bias=False, indice_key="down"),
+    )
+    return layer, ours, theirs
+
+
+CASES = {
+    "submanifold 1×3×3, 32 channels": partial(submanifold, 32, (1, 3, 3)),
+    "submanifold 3×3×3, 64 channels": partial(submanifold, 64, (3, 3, 3)),
+    "submanifold 3×3×3, 128 channels": partial(submanifold, 128, (3, 3, 3)),
+    "strided and its inverse, 64 channels": partial(down_and_up, 64),
+    "strided and its inverse, 128 channels": partial(down_and_up, 128),
+}
+
+
+def measure(grid, layer, ours, theirs):
+    for weight in theirs.parameters():
+        weight.copy_(layer.weight.permute(2, 0, 1).reshape(weight.shape))
+    features = torch.randn(len(grid.cells), layer.weight.shape[1])
+    places = torch.stack(Voxels(grid.cells, grid.shape).places, 1)
+    contenders = {
+        "ours": lambda: ours(features, Voxels(grid.cells, grid.shape)),
+        "theirs": lambda: (
+            theirs(spconv.SparseConvTensor(features, places, grid.shape[1:], 1)).features
+        ),
+    }
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # Compared on one thread, where no scatter can race.
+    torch.testing.assert_close(contenders["ours"](), contenders["theirs"](), rtol=1e-3, atol=1e-3)
+    torch.set_num_threads(threads)
+    return medians(contenders, rounds=3)
+
+
+@torch.no_grad()
+def main():
+    scan = Measurements.of(Scan(desnow.read(DATA / SCANS["WADS"])))
+    grid = encode(PUBLISHED["cylinder3d"], scan.xyz, scan.intensity).input
+    print_header(f"On {len(grid.cells):,} voxels", "Ours, ms", "spconv, ms", "Ratio")
+    for name, make in CASES.items():
+        times = measure(grid, *make())
+        print_row(name, *times.values(), times["theirs"] / times["ours"])
+
+
+if __name__ == "__main__":
+    main()

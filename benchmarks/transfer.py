@@ -1,0 +1,32 @@
+"""What transfers: raynet trained without any Ouster scan, on Ouster scans. Takes a few minutes."""
+
+import numpy as np
+
+import desnow
+from benchmarks.common import DATA, print_header, print_row
+from desnow.batch.plan import find_scans
+from desnow.datasets.semantic_kitti import find_samples
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.scan import Scan
+from desnow.methods.raynet.model import Model
+from desnow.nn.course import Run
+from desnow.nn.raynet.command import train_weights
+
+
+def main():
+    others = [path for path in find_scans(DATA / "clear/train") if "ouster" not in path.name]
+    model = Model.from_weights(
+        train_weights(find_samples(DATA / "wads/train"), others, 1000, Run(12))
+    )
+    print_header("Scan", "Removed when clear", "F1 in simulated snow")
+    for path in sorted(DATA.glob("clear/*/ouster*")):
+        cloud, counts = desnow.read(path), Confusion()
+        for seed, rate in enumerate((0.5, 1, 2)):
+            fall = desnow.simulate_snow(cloud, rate, seed=seed)
+            scan = Scan(fall.cloud)
+            counts += Confusion.of(model.probabilities(scan) > 0.5, scan.to_points(fall.snow))
+        print_row(path.stem, f"{np.mean(model.probabilities(Scan(cloud)) > 0.5):.3%}", counts.f1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+import desnow
+from benchmarks import accuracy
+from benchmarks.obstacles import losses_in_heavy_snow
+from desnow.batch.plan import find_scans
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.centring import centring_fault
+from desnow.geometry.scan import Scan
+from desnow.io.weights import read_weights, shipped_weights
+from desnow.methods.raynet.perceptron import Perceptron
+from desnow.weather.street import Thing
+from desnow.weather.variants import rotation
+from tests.clouds import awkward_rows
+
+WEIGHTS = ["default", "simulated"]
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+def test_it_cleans_snow_and_spares_a_clear_scan(street, fall, weights):
+    assert Confusion.of(desnow.detect(fall.cloud, weights=weights), fall.snow).f1 > 98
+    assert desnow.detect(street.cloud, weights=weights).mean() < 0.001
+
+
+def test_intensity_plays_no_part(fall):
+    np.testing.assert_array_equal(desnow.score(fall.cloud), desnow.score(fall.cloud.xyz))
+
+
+def test_heading_tilt_and_place_play_no_part(fall):
+    moved = fall.cloud.xyz @ rotation(123, 40).T + (5e5, 5e6, 300)
+    changed = desnow.detect(moved, origin=(5e5, 5e6, 300)) != desnow.detect(fall.cloud)
+    assert changed.sum() <= 0.002 * fall.snow.sum()  # Equally near rays may swap places.
+
+
+def test_the_threshold_cuts_the_probabilities(fall):
+    scores = desnow.score(fall.cloud)
+    for threshold in (0.1, 0.5, 0.999):
+        np.testing.assert_array_equal(
+            desnow.detect(fall.cloud, threshold=threshold), scores > threshold
+        )
+    assert (scores > 0.1).sum() > (scores > 0.999).sum() > 0
+
+
+@given(awkward_rows())
+def test_any_shape_gets_probabilities(rows):
+    scores = desnow.load_method().score_points(
+        Scan(desnow.PointCloud.from_array(rows), centred=True)
+    )
+    assert ((scores >= 0) & (scores <= 1)).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xyz: np.add(xyz, (5e5, 5e6, 200)),
+        lambda xyz: np.add(xyz, (0, 70, 0)),
+        lambda xyz: xyz * 1000,
+    ],
+)
+def test_what_is_no_scan_around_its_origin_is_refused(street, change):
+    with pytest.raises(desnow.DesnowError, match=r"--origin.*sor or ror"):
+        desnow.detect(change(street.cloud.xyz))
+
+
+def test_no_real_scan_or_quarter_of_one_is_refused(data):
+    for path in (
+        path
+        for folder in ("clear", "snow-unlabelled", "snowykitti", "wads/test")
+        for path in find_scans(data / folder)
+    ):
+        cloud = desnow.read(path)
+        quarter = (cloud["x"] > 0) + 2 * (cloud["y"] > 0)
+        for part in (cloud, *(cloud[quarter == each] for each in range(4))):
+            assert centring_fault(Scan(part)) is None, path
+
+
+@pytest.mark.parametrize("points", [0, 1, 16, 37])
+def test_the_perceptron_kernel_matches_numpy(points):
+    random = np.random.default_rng(0)
+    layers = [
+        (random.normal(size=shape).astype("f4"), random.normal(size=shape[0]).astype("f4"))
+        for shape in [(13, 5), (8, 13), (1, 8)]
+    ]
+    values = features = random.normal(size=(5, points)).astype("f4")
+    for weights, biases in layers:
+        logits = weights @ values + biases[:, None]
+        values = logits.clip(0)
+    np.testing.assert_allclose(
+        Perceptron(layers).probabilities(features),
+        1 / (1 + np.exp(-logits[0].astype(float))),
+        atol=1e-5,
+    )
+
+
+def test_the_weights_are_small_and_have_cards():
+    for path in shipped_weights("raynet").values():
+        assert path.stat().st_size < 2e6
+        assert {"data", "terms", "scores", "limits"} <= set(read_weights(path).card)
+    simulated = read_weights(shipped_weights("raynet")["simulated"]).card
+    assert (simulated["labelled_scans"], simulated["clear_scans"], "started_from" in simulated) == (
+        0,
+        0,
+        False,
+    )
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+def test_thin_and_distant_obstacles_survive_heavy_snow(weights):
+    lost = losses_in_heavy_snow(desnow.load_method(weights=weights))
+    assert lost["distant people"].share == 0
+    assert max(lost[Thing.PERSON.name].share, lost[Thing.POLE.name].share) < 0.002
+    assert max(lost[Thing.WIRE.name].share, lost[Thing.BRANCHES.name].share) < 0.02
+
+
+def test_the_targets_on_real_scans(data):
+    method = desnow.load_method()
+    scores = accuracy.snow_scores(method)
+    assert all(
+        score >= target
+        for score, target in zip(scores.values(), [98.1, 98, 96, 95, 98, 93, 92], strict=True)
+    ), scores
+    for folder in ("clear/test", "clear/vehicle-frame"):
+        shares = accuracy.clear_shares(method, folder)
+        assert (max(shares) <= 0.1, np.mean(shares) <= 0.03) == (True, True), shares
+    for lost, points in accuracy.obstacle_losses(method).values():
+        assert lost.sum() <= 0.001 * points.sum()
+        assert (lost <= 0.05 * points).all()
+
+
+def test_the_simulated_weights_on_real_snow(data):
+    assert (
+        accuracy.f1(desnow.load_method(weights="simulated"), accuracy.distinct_scans("wads/test"))
+        >= 94
+    )
