@@ -15,6 +15,8 @@ from desnow.weather.street import Thing, scan_street
 class Loss:
     lost: int = 0
     points: int = 0
+    worst: float = 0.0
+    """The largest share lost by one object of 20 points or more."""
 
     @property
     def share(self):
@@ -35,6 +37,11 @@ def losses_in_heavy_snow(method, streets=12):
         for name, own in kinds.items():
             losses[name].lost += int(removed[own].sum())
             losses[name].points += int(own.sum())
+            objects = street.objects[rows[own]]
+            lost, sizes = np.bincount(objects, removed[own]), np.bincount(objects)
+            losses[name].worst = (lost[sizes >= 20] / sizes[sizes >= 20]).max(
+                initial=losses[name].worst
+            )
     return losses
 
 
@@ -48,7 +55,9 @@ def main():
     print_header("Points lost from", "Points", *methods)
     for name, loss in columns[0].items():
         print_row(
-            name.lower(), f"{loss.points:,}", *(f"{column[name].share:.2%}" for column in columns)
+            name.lower(),
+            f"{loss.points:,}",
+            *(f"{column[name].share:.2%} ({column[name].worst:.0%})" for column in columns),
         )
 
 

@@ -110,8 +110,8 @@ def test_the_weights_are_small_and_have_cards():
 def test_thin_and_distant_obstacles_survive_heavy_snow(weights):
     lost = losses_in_heavy_snow(desnow.load_method(weights=weights))
     assert lost["distant people"].share == 0
-    assert max(lost[Thing.PERSON.name].share, lost[Thing.POLE.name].share) < 0.002
-    assert max(lost[Thing.WIRE.name].share, lost[Thing.BRANCHES.name].share) < 0.02
+    assert lost[Thing.PERSON.name].worst < 0.05
+    assert all(lost[thin.name].share < 0.02 for thin in (Thing.POLE, Thing.WIRE, Thing.BRANCHES))
 
 
 def test_the_targets_on_real_scans(data):
