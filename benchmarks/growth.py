@@ -73,7 +73,7 @@ def main():
     )
     for shape, make in SHAPES.items():
         xyz = make(1_000_000, np.random.default_rng(0))
-        origin = xyz[1].round(-3)
+        origin = xyz[1].round(-1) * (xyz[1, 0] > 1000)
         points = np.unique(xyz, axis=0)  # On repeats, pykdtree is quadratic.
         ours = {
             name: partial(desnow.load_method(name).detect, xyz, origin=origin)

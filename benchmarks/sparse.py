@@ -1,6 +1,6 @@
 """Our sparse convolutions against spconv on a CPU (`pip install spconv`), on a WADS scan.
 
-Both work in float32, and both find their neighbours anew in each run.
+Both find their neighbours anew in each run. spconv works in float32.
 """
 
 from functools import partial
@@ -60,6 +60,8 @@ def measure(grid, layer, ours, theirs):
     torch.set_num_threads(1)  # Compared on one thread, where no scatter can race.
     torch.testing.assert_close(contenders["ours"](), contenders["theirs"](), rtol=1e-3, atol=1e-3)
     torch.set_num_threads(threads)
+    halved = features.bfloat16()
+    contenders["bfloat16"] = lambda: ours(halved, Voxels(grid.cells, grid.shape))
     return medians(contenders, rounds=3)
 
 
@@ -67,10 +69,17 @@ def measure(grid, layer, ours, theirs):
 def main():
     scan = Measurements.of(Scan(desnow.read(DATA / SCANS["WADS"])))
     grid = encode(PUBLISHED["cylinder3d"], scan.xyz, scan.intensity).input
-    print_header(f"On {len(grid.cells):,} voxels", "Ours, ms", "spconv, ms", "Ratio")
+    print_header(
+        f"On {len(grid.cells):,} voxels",
+        "Ours, ms",
+        "spconv, ms",
+        "Ratio",
+        "Ours in bfloat16",
+        "Ratio",
+    )
     for name, make in CASES.items():
-        times = measure(grid, *make())
-        print_row(name, *times.values(), times["theirs"] / times["ours"])
+        ours, theirs, halved = measure(grid, *make()).values()
+        print_row(name, ours, theirs, theirs / ours, halved, theirs / halved)
 
 
 if __name__ == "__main__":

@@ -207,3 +207,19 @@ def exponent_and_mantissa(_: Any, lanes: Any) -> Any:
         return context.make_tuple(builder, pair, parts)
 
     return pair(pair.dtype), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Start loading a row of any array into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        offset = builder.mul(args[1], builder.extract_value(view.strides, 0))
+        address = cgutils.pointer_add(builder, view.data, offset, cgutils.voidptr_t)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # Read, keep, data.
+
+    return types.none(array, types.intp), generate

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud
+from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles
 from desnow.geometry.jit import kernel
 from desnow.geometry.threads import default_threads
 from desnow.geometry.tree import Indices, build_tree
@@ -45,18 +45,18 @@ class Scan:
     @cached_property
     def ranges(self) -> Doubles:
         """Each point's distance from the sensor."""
-        return _ranges(self.tree.nodes.coordinates, len(self), self.cloud.origin, 1.0)
+        return _ranges(self.tree.nodes.coordinates, self.cloud.origin, 1.0, np.empty(len(self)))
 
     @cached_property
     def horizontal_ranges(self) -> Doubles:
         """Each point's distance from the vertical through the sensor."""
-        return _ranges(self.tree.nodes.coordinates, len(self), self.cloud.origin, 0.0)
+        return _ranges(self.tree.nodes.coordinates, self.cloud.origin, 0.0, np.empty(len(self)))
 
-    def largest(self, row_values: NDArray[Any]) -> NDArray[np.float32]:
+    def largest(self, row_values: NDArray[Any]) -> Singles:
         """For each point, the largest value among its rows. NaN counts as infinity."""
         values = np.asarray(row_values, np.float32).view()
         values.flags.writeable = False
-        return _largest(values, self.tree.point_of_row, len(self))
+        return _largest(values, self.tree.point_of_row, np.full(len(self), -np.inf, np.float32))
 
     def to_points(self, rows: Mask) -> Mask:
         """The points that have a row in the mask."""
@@ -76,9 +76,8 @@ class Scan:
 
 
 @kernel
-def _ranges(coordinates: Doubles, count: int, origin: Origin, z_weight: float) -> Doubles:
-    ranges = np.empty(count)
-    for point in range(count):
+def _ranges(coordinates: Doubles, origin: Origin, z_weight: float, ranges: Doubles) -> Doubles:
+    for point in range(len(ranges)):
         x = coordinates[0, point] - origin[0]
         y = coordinates[1, point] - origin[1]
         z = (coordinates[2, point] - origin[2]) * z_weight
@@ -87,8 +86,7 @@ def _ranges(coordinates: Doubles, count: int, origin: Origin, z_weight: float) -
 
 
 @kernel
-def _largest(values: Floats, point_of_row: Indices, count: int) -> NDArray[np.float32]:
-    largest = np.full(count, -np.inf, np.float32)
+def _largest(values: Floats, point_of_row: Indices, largest: Singles) -> Singles:
     for row in range(len(values)):
         if point_of_row[row] >= 0:
             point = np.uint64(point_of_row[row])

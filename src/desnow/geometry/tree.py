@@ -19,6 +19,7 @@ PADDING = 16
 """Columns of infinity after each coordinate's points, so that a search may read past the end."""
 
 _LEAF_ROWS = 64
+_AHEAD, _CACHED_ROWS = 64, 300_000
 _GRAIN = 20_000
 _NOWHERE: Origin = (np.nan, np.nan, np.nan)
 
@@ -79,7 +80,9 @@ def build_tree(xyz: Floats, *, without: Origin = _NOWHERE, threads: int = 1) -> 
 
     def divide(index: int) -> _Piece:
         parts[index].sort()
-        return _divide(xyz, parts[index], row_bits)
+        # NumPy asks for huge pages, which a large cloud faults in much faster than Numba's.
+        distinct = np.empty((len(parts[index]), 3), xyz.dtype)
+        return _divide(xyz, parts[index], row_bits, distinct)
 
     pieces = run(divide, len(parts), threads)
     *first_points, point_count = 0, *accumulate(len(piece.xyz) for piece in pieces)
@@ -140,8 +143,7 @@ def _append_distinct(xyz: Floats, words: Words, row_bits: int, distinct: Floats,
 
 
 @kernel
-def _divide(xyz: Floats, words: Words, row_bits: int) -> _Piece:
-    distinct = np.empty((len(words), 3), xyz.dtype)
+def _divide(xyz: Floats, words: Words, row_bits: int, distinct: Floats) -> _Piece:
     links = np.empty((2 * len(words), 2), np.int32)
     point_count, node_count, deepest = 0, 1, 0
     pending = [(0, 0, len(words), 1)]
@@ -158,6 +160,10 @@ def _divide(xyz: Floats, words: Words, row_bits: int) -> _Piece:
             pending.append((node_count, start, middle, depth + 1))
             node_count += 2
         else:
+            # A large cloud's rows are far apart in memory: send for those of the leaves to come.
+            ahead = words[start + _AHEAD : stop + _AHEAD]
+            for index in range(len(ahead) * (len(xyz) > _CACHED_ROWS)):
+                lanes.prefetch(xyz, ahead[index] & ((1 << row_bits) - 1))
             end = _append_distinct(xyz, words[start:stop], row_bits, distinct, point_count)
             links[node, 0], links[node, 1] = point_count, end - point_count
             point_count = end
