@@ -73,3 +73,11 @@ def test_inverse(occupied, device):
 
     _, wiring = voxels_of(occupied, device).strided()
     compare(device, (3, 3, 3), reached_by_stride(occupied), wiring.transposed, convolve, occupied)
+
+
+def test_bfloat16_agrees_with_float32(occupied):
+    layer, voxels = SparseConvolution(8, 8), voxels_of(occupied, "cpu")
+    features = torch.randn(int(occupied.sum()), 8)
+    torch.testing.assert_close(
+        layer(features.bfloat16(), voxels).float(), layer(features, voxels), atol=0.05, rtol=0.02
+    )

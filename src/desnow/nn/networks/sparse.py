@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from desnow.cloud import Singles
 from desnow.errors import DesnowError
+from desnow.geometry.jit import kernel
 
 Size = tuple[int, int, int]
 
@@ -26,7 +29,7 @@ class Wiring:
         """(taps, outputs): an input row, or `inputs` where the tap meets an empty voxel."""
         self.inputs = inputs
         self.centred = centred
-        """Whether the middle tap links every row to itself."""
+        """Whether the outputs are the inputs, so that each link has its mirror image."""
 
     @cached_property
     def transposed(self) -> "Wiring":
@@ -43,15 +46,14 @@ class Wiring:
         return self.table.T.to(torch.int64, memory_format=torch.contiguous_format)
 
     @cached_property
-    def _links(self) -> list[tuple[int, Tensor, Tensor]]:
+    def _links(self) -> list[tuple[int, NDArray[np.intp], Tensor]]:
         """Chunks of one tap's output rows and input rows. On the CPU, NumPy finds them faster."""
         links = []
         for tap, sources in enumerate(self.table.numpy()):
-            if not (self.centred and tap == len(self.table) // 2):
-                used = np.flatnonzero(sources < self.inputs)
-                for start in range(0, len(used), _CHUNK):
-                    rows = used[start : start + _CHUNK]
-                    links.append((tap, torch.from_numpy(rows), torch.from_numpy(sources[rows])))
+            used = np.flatnonzero(sources < self.inputs)
+            for start in range(0, len(used), _CHUNK):
+                rows = used[start : start + _CHUNK]
+                links.append((tap, rows, torch.from_numpy(sources[rows])))
         return links
 
     def gathered(self, features: Tensor) -> Tensor:
@@ -69,7 +71,7 @@ class Wiring:
         """`weight` is (taps, input channels, output channels)."""
         if features.device.type != "cpu":  # One large product beats many small, zeros and all.
             return self.gathered(features) @ weight.flatten(0, 1)
-        kernels = weight.transpose(1, 2).contiguous()[..., None, None]
+        kernels = weight.detach().transpose(1, 2).contiguous()[..., None, None]
         stage = features.new_zeros((_CHUNK, features.shape[1]))
 
         def product(tap: int, count: int) -> Tensor:
@@ -78,19 +80,29 @@ class Wiring:
             image = stage[None, None, : count + -count % _CHUNK_STEP].permute(0, 3, 1, 2)
             return nn.functional.conv2d(image, kernels[tap])[0, :, 0, :count].T
 
-        result = features.new_empty((self.table.shape[1], weight.shape[2]))
-        if self.centred:
-            for own, target in zip(
-                torch.split(features, _CHUNK), torch.split(result, _CHUNK), strict=True
-            ):
-                stage[: len(own)] = own
-                target.copy_(product(len(weight) // 2, len(own)))
-        else:
-            result.zero_()
+        halved = features.dtype == torch.bfloat16
+        sums = features.new_zeros(
+            (self.table.shape[1], weight.shape[2]), dtype=torch.float32 if halved else None
+        )
         for tap, outputs, inputs in self._links:
             torch.index_select(features, 0, inputs, out=stage[: len(inputs)])
-            result.index_add_(0, outputs, product(tap, len(inputs)))
-        return result
+            terms = product(tap, len(inputs))
+            if self.centred and tap == len(weight) // 2:
+                sums[outputs[0] : outputs[-1] + 1] += terms
+            elif halved:
+                _add_bfloat16_rows(sums.numpy(), outputs, terms.view(torch.uint16).numpy())
+            else:
+                sums.index_add_(0, torch.from_numpy(outputs), terms)
+        return sums.to(features.dtype)
+
+
+@kernel
+def _add_bfloat16_rows(sums: Singles, rows: NDArray[np.intp], terms: NDArray[np.uint16]) -> None:
+    """In bfloat16, PyTorch's index_add_ takes longer on a CPU than the products do."""
+    for index, row in enumerate(rows):
+        target, source = sums[row], terms[index]
+        for channel in range(len(target)):  # A bfloat16 is the upper half of a float32.
+            target[channel] += np.uint32(np.uint32(source[channel]) << 16).view(np.float32)
 
 
 def _strides(shape: Sequence[int]) -> list[int]:
