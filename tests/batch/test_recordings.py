@@ -416,3 +416,5 @@ def test_real_recordings(tmp_path, cli, data):
             == 6
         )
         assert Ros("sqlite").read(tmp_path / source.name) == Ros("sqlite").read(source)
+        (part,) = source.glob("test_bag*")
+        assert {each["messages"] for each in cli("info", part, "--json").json["topics"]} == {2}

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+import torch
 
 import desnow
 from desnow.io.weights import read_weights
@@ -129,8 +130,10 @@ def test_a_killed_training_resumes_to_the_same_weights(tmp_path, cli, dataset):
             *more,
         ]
 
+    # Sums round by the number of threads, and Dask changes these variables for its own workers.
+    threads = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], str(torch.get_num_threads()))
     with subprocess.Popen(
-        [sys.executable, "-m", "desnow", *command("killed.safetensors")]
+        [sys.executable, "-m", "desnow", *command("killed.safetensors")], env=os.environ | threads
     ) as process:
         while not list(tmp_path.glob("*.checkpoints/*.safetensors")):
             assert process.poll() is None

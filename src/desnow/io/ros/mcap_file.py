@@ -34,11 +34,7 @@ class Reader:
             reader = SeekingReader(file)
             file.seek(-len(MCAP0_MAGIC), 2)
             summary = reader.get_summary() if file.read() == MCAP0_MAGIC else None
-        if (
-            summary is None
-            or summary.statistics is None
-            or len(summary.channels) < summary.statistics.channel_count
-        ):
+        if summary is None or not summary.channels:
             raise DesnowError(
                 "lacks its index, as when recording is cut short; run `mcap recover` on it"
             )
@@ -46,12 +42,16 @@ class Reader:
 
     def topics(self) -> list[Topic]:
         summary = self._summary
-        assert summary.statistics
+        if summary.statistics:
+            by_channel = summary.statistics.channel_message_counts
+        else:  # They are optional, and some writers leave them out.
+            stored = (each for each in self._records() if isinstance(each, records.Message))
+            by_channel = Counter(message.channel_id for message in stored)
         counts: Counter[tuple[str, str, str]] = Counter()
         for key, channel in summary.channels.items():
             schema = summary.schemas.get(channel.schema_id)
             description = channel.topic, schema.name if schema else "", channel.message_encoding
-            counts[description] += summary.statistics.channel_message_counts.get(key, 0)
+            counts[description] += by_channel.get(key, 0)
         return [Topic(*description, count) for description, count in counts.items()]
 
     def _records(self) -> Iterator[records.McapRecord]:

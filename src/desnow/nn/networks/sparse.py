@@ -1,4 +1,4 @@
-"""Sparse 3-D convolutions in plain PyTorch: submanifold, strided and inverse.
+"""Sparse 3-D convolutions with no compiled extension: submanifold, strided and inverse.
 
 Features are rows, one for each occupied voxel. Each convolution is a `Wiring`, which says which
 input row every output row sees through each of the kernel's taps.

@@ -12,7 +12,7 @@ from desnow.methods.intensity import intensity_scale, point_intensities
 
 _BIN = 0.1  # Degrees.
 _SAMPLE, _TELLING = 8192, 500
-_LEAST_OVERLAP = 0.6
+_LEAST_OVERLAP = 0.75  # Other drives of one sensor reach 0.9, and other sensors about 0.6.
 _FARTHEST = 1000.0
 _GREY = 10 / 255  # Stands in for an unknown intensity; 0 would say snow.
 
