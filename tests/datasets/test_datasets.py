@@ -77,3 +77,9 @@ def test_prepare_drops_every_kind_of_repeat(tmp_path, dataset, cli):
 
 def test_snowykittis_folders_and_label_are_known(data):
     assert [sample.read()[1].any() for sample in find_samples(data / "snowykitti")] == [True] * 3
+
+
+@pytest.mark.parametrize("command", ["tune -m dror", "train raynet", "train polarnet"])
+def test_nothing_is_fitted_to_scans_without_snow(tmp_path, dataset, cli, command):
+    run = cli(*command.split(), dataset, "--snow-label", 9, "-o", tmp_path / "a.json")
+    assert (run.status, "no point is labelled snow" in run.err) == (1, True)

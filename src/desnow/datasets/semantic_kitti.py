@@ -1,7 +1,7 @@
 """Data sets laid out as SemanticKITTI is: `[sequences/]DRIVE/{velodyne,labels}/FRAME.*`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -48,6 +48,12 @@ class Sample:
 
 def has_class(labels: NDArray[np.uint32], classes: Sequence[int]) -> Mask:
     return np.isin(labels & CLASS_BITS, classes)
+
+
+def check_has_snow(labelled: Iterable[Mask]) -> None:
+    """Refuse to learn from scans without snow, which mostly means a wrong class."""
+    if not any(snow.any() for snow in labelled):
+        raise DesnowError("no point is labelled snow; name its class with --snow-label")
 
 
 def find_samples(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from desnow.cloud import Mask
-from desnow.datasets.semantic_kitti import Sample
+from desnow.datasets.semantic_kitti import Sample, check_has_snow
 from desnow.errors import DesnowError
 from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
@@ -40,8 +40,7 @@ def tune(
     if not free:
         raise DesnowError(f"{method.name} has no parameter left to tune")
     scans = [_labelled_scan(sample, method.threads) for sample in samples]
-    if not any(snow.any() for _, snow in scans):
-        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+    check_has_snow(snow for _, snow in scans)
 
     def fit(candidate: Method) -> Fit:
         counts = (Confusion.of(candidate.detect_points(scan), snow) for scan, snow in scans)

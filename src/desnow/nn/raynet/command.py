@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from desnow.cloud import Mask, Origin, PointCloud
-from desnow.datasets.semantic_kitti import Sample
+from desnow.datasets.semantic_kitti import Sample, check_has_snow
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
@@ -35,8 +35,8 @@ def train_weights(
         [_example(sample.scan, *sample.read()) for sample in snowy],
         [_example(path, read(path, columns=columns, origin=origin), None) for path in clear],
     )
-    if snowy and not any(example.snow.any() for example in curriculum.snowy):
-        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+    if snowy:
+        check_has_snow(example.snow for example in curriculum.snowy)
     model = train(curriculum, examples, run, parent.model if parent else None)
 
     card = card_for(notes, parent.stored if parent else None, [sample.drive for sample in snowy])

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from desnow.datasets.semantic_kitti import Sample, spread_over
-from desnow.errors import DesnowError
+from desnow.datasets.semantic_kitti import Sample, check_has_snow, spread_over
 from desnow.geometry.beams import beam_elevations
 from desnow.geometry.range_image import Projection
 from desnow.geometry.scan import Scan
@@ -42,8 +41,7 @@ def train_network(
     elif isinstance(design.layout, Projection) and recipe.rows == "beams":
         design = replace(design, layout=_beam_projection(training[0], design.layout.width))
     surveyed = [measure(sample) for sample in spread_over(training, _SURVEYED_SCANS)]
-    if not any(snow.any() for _, snow in surveyed):
-        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+    check_has_snow(snow for _, snow in surveyed)
     sensor = SensorProfile.of([scan for scan, _ in surveyed], with_intensity=design.reads_intensity)
 
     course = SegmentationCourse(design, recipe, training, held_out, run.seed)
