@@ -17,7 +17,7 @@ from desnow.batch.workers import run_each
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
-from desnow.io.weights import find_weights, write_weights
+from desnow.io.weights import find_weights, shipped_weights, write_weights
 from desnow.nn.devices import find_device
 from desnow.nn.segmentation.design import PUBLISHED
 from desnow.nn.segmentation.runner import Runner, load_network
@@ -55,7 +55,7 @@ def detect_all(detect, clouds, workers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(PUBLISHED))
+    parser.add_argument("models", nargs="*", default=list(filter(shipped_weights, PUBLISHED)))
     parser.add_argument("--device", default="auto")
     parser.add_argument("--into-card", action="store_true", help="store each F1 in its card")
     arguments = parser.parse_args()

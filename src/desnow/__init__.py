@@ -20,22 +20,34 @@ if TYPE_CHECKING:
     from desnow.methods.registry import detect as detect
     from desnow.methods.registry import load_method as load_method
     from desnow.methods.registry import score as score
+    from desnow.methods.restorer.restorer import restore as restore
     from desnow.methods.voting import vote as vote
+    from desnow.objects.classifier import Classification as Classification
+    from desnow.objects.classifier import classify as classify
+    from desnow.objects.pose import Box as Box
+    from desnow.objects.scene import FoundObject as FoundObject
+    from desnow.objects.scene import find_objects as find_objects
     from desnow.weather.physics import Optics as Optics
     from desnow.weather.snowfall import simulate_snow as simulate_snow
 
 # Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
 _MODULES = {
+    "Box": "objects.pose",
+    "Classification": "objects.classifier",
     "DesnowError": "errors",
     "DesnowWarning": "errors",
+    "FoundObject": "objects.scene",
     "MessageCleaner": "methods.live",
     "Method": "methods.base",
     "Optics": "weather.physics",
     "PointCloud": "cloud",
+    "classify": "objects.classifier",
     "detect": "methods.registry",
+    "find_objects": "objects.scene",
     "load_method": "methods.registry",
     "read": "io.formats",
     "read_labels": "io.labels",
+    "restore": "methods.restorer.restorer",
     "score": "methods.registry",
     "simulate_snow": "weather.snowfall",
     "vote": "methods.voting",

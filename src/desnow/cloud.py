@@ -101,11 +101,14 @@ class PointCloud:
         name = find_field("intensity", self.fields)
         return self.rows[name] if name else None
 
+    def copy(self) -> "PointCloud":
+        return replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
+
     def without(self, unwanted: Mask, *, flatten: bool = False) -> "PointCloud":
         """The cloud less some rows. An organised one keeps its grid, and has them blanked."""
         if flatten or not self.grid:
             return self[~unwanted]
-        blanked = replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
+        blanked = self.copy()
         x, y, z = (self[axis] for axis in AXES)
         zeros, nans = (x == 0) & (y == 0) & (z == 0), np.isnan(x)
         uses_zeros = np.count_nonzero(zeros) > np.count_nonzero(nans)
@@ -114,6 +117,21 @@ class PointCloud:
         if "range" in self:  # Ouster's tools rebuild points from it; 0 is their missing echo.
             blanked["range"][unwanted] = 0
         return blanked
+
+    def with_field(self, name: str, values: NDArray[Any]) -> "PointCloud":
+        """A copy with a new field after each row's bytes, which stay as they are."""
+        size = self.rows.itemsize
+        own: Any = self.rows.dtype.fields
+        layout = {**own, name: (values.dtype, size)}
+        grown = np.zeros(
+            (len(self), size + max(values.itemsize, 4)), np.uint8
+        )  # Rows stay aligned.
+        grown[:, :size] = self.copy().rows.view(np.uint8).reshape(len(self), size)
+        kinds, offsets = zip(*layout.values(), strict=True)
+        described: Any = {"names": list(layout), "formats": kinds, "offsets": offsets}
+        rows = grown.view(np.dtype(described | {"itemsize": grown.shape[1]}))[:, 0]
+        rows[name] = values
+        return replace(self, rows=rows)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -168,6 +186,16 @@ def as_cloud(cloud: CloudLike, origin: ArrayLike | None = None) -> PointCloud:
     if not isinstance(cloud, PointCloud):
         cloud = PointCloud.from_array(cloud)
     return cloud if origin is None else replace(cloud, origin=as_origin(origin))
+
+
+def as_mask(mask: ArrayLike, rows: int) -> Mask:
+    given = np.asarray(mask)
+    if given.shape != (rows,) or (given.dtype != np.bool_ and rows):
+        raise DesnowError(
+            f"a mask needs True or False for each of the {rows:,} rows, as detect gives it, not "
+            f"{given.dtype} of the shape {given.shape}"
+        )
+    return given.astype(np.bool_, copy=False)
 
 
 def as_origin(origin: ArrayLike) -> Origin:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
+from numbers import Real
 from types import ModuleType
 
 _EXTRAS = {
@@ -15,6 +16,8 @@ _EXTRAS = {
     "onnxruntime": "nn",
     "rosbags": "ros",
     "ruamel": "ros",
+    "skimage": "nn",
+    "sklearn": "nn",
     "torch": "nn",
     "zstandard": "ros",
 }
@@ -34,6 +37,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> DesnowError:
     close = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return DesnowError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}")
+
+
+def check_confidence(confidence: float) -> float:
+    if not (isinstance(confidence, Real) and 0 <= confidence <= 1):
+        raise DesnowError(f"the confidence must be from 0 to 1, not {confidence!r}")
+    return confidence
 
 
 @contextmanager

@@ -13,6 +13,8 @@ _ALIASES = {
     "intensity": ("reflectivity", "reflectance", "remission", "intensities", "signal", "i"),
     "ring": ("channel", "laser_id", "line", "beam"),
 }
+BRIGHTNESS = ("intensity", *_ALIASES["intensity"], "rgb", "rgba")
+"""Fields that describe the surface, and not the ray."""
 _DECORATION = re.compile(r"^scalar_|\s*[\[(]m[\])]$")  # CloudCompare's prefix, and the unit.
 
 

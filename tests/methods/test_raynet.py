@@ -10,7 +10,7 @@ from desnow.evaluation.metrics import Confusion
 from desnow.geometry.centring import centring_fault
 from desnow.geometry.scan import Scan
 from desnow.io.weights import read_weights, shipped_weights
-from desnow.methods.raynet.perceptron import Perceptron
+from desnow.methods.perceptron import Perceptron
 from desnow.weather.street import Thing
 from desnow.weather.variants import rotation
 from tests.clouds import awkward_rows

@@ -17,6 +17,8 @@ from desnow.nn.segmentation.encoding import build_network, encode, predict
 from desnow.nn.segmentation.runner import load_network
 from desnow.nn.segmentation.sensor import Measurements
 
+SHIPPED = ["salsanext", "weathernet", "cylinder3d", "polarnet"]
+
 
 def parameters(module):
     return sum(each.numel() for each in module.parameters())
@@ -33,7 +35,7 @@ def test_the_networks_have_their_published_sizes():
 
 
 def test_the_shipped_weights_are_full_size_in_half_precision_with_cards():
-    paths = {name: shipped_weights(name)["default"] for name in PUBLISHED}
+    paths = {name: shipped_weights(name)["default"] for name in SHIPPED}
     assert sum(path.stat().st_size for path in paths.values()) < 25e6
     for name, path in paths.items():
         weights = read_weights(path)
@@ -57,7 +59,7 @@ def test_a_batch_gives_each_scan_its_own_result(name, fall, street):
         )
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_the_fast_path_scores_on_real_snow_as_the_plain_network_does(data, name):
     cloud, snow = find_samples(data / "wads/test")[0].read()
     scan = Scan(cloud)
@@ -72,7 +74,7 @@ def test_the_fast_path_scores_on_real_snow_as_the_plain_network_does(data, name)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_a_gpu_agrees_with_the_cpu(name, fall):
     on_cpu, on_gpu = (
         desnow.score(fall.cloud, name, device=device, precision="float32", any_sensor=True)

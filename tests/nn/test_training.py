@@ -10,9 +10,14 @@ import pytest
 import torch
 
 import desnow
+from desnow.datasets.semantic_kitti import find_samples
+from desnow.evaluation.metrics import Confusion
+from desnow.geometry.between import distances_to
 from desnow.io.weights import read_weights
+from desnow.nn.raynet.self_labelling import self_label
 from desnow.nn.segmentation.design import PUBLISHED
 from desnow.nn.segmentation.recipes import Augmentation
+from desnow.weather.variants import Example
 
 SMALL = "--device cpu --no-mixed-precision"
 TINY = f"{SMALL} --width 4 --sector 45".split()
@@ -235,3 +240,35 @@ def test_fine_tuning_raynet_learns_a_users_labels(tmp_path, cli, dataset):
     )
     card = cli("info", tuned, "--json").json
     assert (card["drives"], "NC" in card["started_from"]["terms"]) == (["11", "36"], True)
+
+
+@pytest.mark.parametrize("start", [(), ("--from", "simulated")])
+def test_raynet_learns_from_unlabelled_scans(tmp_path, cli, dataset, street, start):
+    for seed in range(2):
+        made = desnow.simulate_snow(street.cloud, 1.5, seed=10 + seed)
+        desnow.write(tmp_path / "winter" / f"{seed}.pcd", made.cloud)
+    weights, brief = tmp_path / "a.safetensors", ("--examples", 16, "--epochs", 4)
+    run = cli("train", "raynet", "--unlabelled", tmp_path / "winter", "-o", weights, *brief, *start)
+    assert run.status == 0, run.err
+    assert f1(cli, dataset, "--weights", weights) > 90
+    card = read_weights(weights).card
+    assert (card["labelled_scans"], card["model_labelled_scans"]) == (0, 2)
+    assert ("started_from" in card) == bool(start)
+
+
+def test_self_labelling_finds_the_gusts_that_the_teacher_misses(data):
+    example = Example.of(*find_samples(data / "wads/val")[0].read())
+    teacher = desnow.load_method("raynet", weights="simulated")
+    alone = Confusion.of(teacher.detect(example.xyz), example.snow)
+    thinned = Confusion.of(self_label(teacher.model, example).snow, example.snow)
+    assert thinned.recall > alone.recall + 2
+    assert thinned.precision > alone.precision - 1
+
+
+def test_the_restorer_learns_from_scans_without_labels(tmp_path, cli, dataset, fall):
+    weights = tmp_path / "a.safetensors"
+    run = cli("train", "restorer", dataset, "-o", weights, "--examples", 10, "--epochs", 6)
+    assert run.status == 0, run.err
+    restored = desnow.restore(fall.cloud, fall.snow, weights=str(weights))
+    assert len(restored) > 0.2 * len(fall.hidden)
+    assert np.mean(distances_to(fall.hidden.xyz, restored.xyz) < 0.2) > 0.8

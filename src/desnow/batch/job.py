@@ -9,6 +9,7 @@ from importlib.metadata import version
 from desnow.cloud import Origin
 from desnow.datasets.semantic_kitti import WADS_SNOW
 from desnow.methods.base import Method
+from desnow.methods.restorer.restoration import Restores
 
 EVERY_TOPIC = ""
 """The key, in a job's mappings, that stands for every topic and every file."""
@@ -35,6 +36,7 @@ class Job:
     snow_class: int = WADS_SNOW
     snow_topic: str | None = None
     """Where a recording's snow goes; `{topic}` stands for the cleaned topic's name."""
+    restorer: Restores | None = None
     overwrite: bool = False
     workers: int = 1
     """Threads that share the scans of one recording."""
@@ -58,10 +60,15 @@ class Cleaned:
     scans: int = 0
     rows: int = 0
     removed: int = 0
+    restored: int = 0
     notes: tuple[str, ...] = ()
 
     def __add__(self, other: "Cleaned") -> "Cleaned":
         notes = tuple(dict.fromkeys(self.notes + other.notes))
         return Cleaned(
-            self.scans + other.scans, self.rows + other.rows, self.removed + other.removed, notes
+            self.scans + other.scans,
+            self.rows + other.rows,
+            self.removed + other.removed,
+            self.restored + other.restored,
+            notes,
         )

@@ -7,16 +7,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from desnow.batch.job import Cleaned, Job
 from desnow.batch.plan import Task
-from desnow.batch.scans import write_results
+from desnow.batch.scans import Outcome, write_results
 from desnow.batch.topics import Verdict, nothing_to_clean, survey
 from desnow.batch.workers import in_order
-from desnow.cloud import Mask, as_cloud
+from desnow.cloud import as_cloud
 from desnow.errors import DesnowError, concerning
-from desnow.geometry.scan import Scan
 from desnow.io.atomic import atomic, sweep
 from desnow.io.ros.decoding import CloudMessage, decode_cloud
 from desnow.io.ros.recording import Message, Recording, open_recording
@@ -62,15 +59,10 @@ def _try_method(job: Job, verdict: Verdict) -> None:
         raise DesnowError(f"{verdict.topic.name}: {refusal}")
 
 
-def _detect(job: Job, verdict: Verdict, message: Message) -> tuple[CloudMessage, Mask]:
+def _clean(job: Job, verdict: Verdict, message: Message) -> tuple[CloudMessage, Outcome]:
     with concerning(f"{message.topic} at {message.time / 1e9:.3f} s"):
         decoded = decode_cloud(verdict.topic, message.data)
-        decoded = replace(decoded, cloud=as_cloud(decoded.cloud, verdict.origin))
-        if not len(decoded.cloud):
-            return decoded, np.zeros(0, np.bool_)
-        return decoded, job.method.detect_rows(
-            Scan(decoded.cloud, job.method.threads, centred=True)
-        )
+        return decoded, Outcome.of(job, as_cloud(decoded.cloud, verdict.origin), centred=True)
 
 
 def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict]) -> Cleaned:
@@ -78,18 +70,14 @@ def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdi
     total = Cleaned()
 
     def clean(message: Message) -> tuple[list[Message], Cleaned]:
-        decoded, snow = _detect(job, lidars[message.topic], message)
-        cloud, removed = decoded.cloud, int(np.count_nonzero(snow))
-        if removed or (job.flatten and cloud.grid):
-            message = replace(
-                message, data=decoded.encode(cloud.without(snow, flatten=job.flatten))
-            )
+        decoded, outcome = _clean(job, lidars[message.topic], message)
         results = [message]
+        if job.restorer or outcome.snow.any() or (job.flatten and outcome.cloud.grid):
+            results = [replace(message, data=decoded.encode(outcome.flagged()))]
         if twins:
-            results.append(
-                replace(message, topic=twins[message.topic], data=decoded.encode(cloud[snow]))
-            )
-        return results, Cleaned(1, len(cloud), removed)
+            flakes = decoded.encode(outcome.cloud[outcome.snow])
+            results.append(replace(message, topic=twins[message.topic], data=flakes))
+        return results, outcome.account()
 
     def transform(messages: Iterator[Message]) -> Iterator[Message]:
         nonlocal total
@@ -137,8 +125,7 @@ def _unpack(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdic
             task.removed and task.removed / scan,
             task.labels and task.labels / label,
         )
-        decoded, snow = _detect(job, lidars[message.topic], message)
-        return write_results(job, own, decoded.cloud, snow)
+        return write_results(job, own, _clean(job, lidars[message.topic], message)[1])
 
     def steps() -> Iterator[tuple[Message, partial[Cleaned]]]:
         for message in recording.messages(lidars):

@@ -5,17 +5,25 @@ import sys
 import typer
 
 from desnow.cli import (
+    classify,
     clean,
+    cross_validate,
     demo,
     evaluate,
+    evaluate_gans,
     export,
     info,
     methods,
+    object_options,
     prepare,
     simulate,
+    train_classifier,
+    train_gan,
     train_network,
     train_raynet,
+    train_restorer,
     tune,
+    voxnet_table,
 )
 from desnow.cli.console import complain, show_library_notes
 from desnow.errors import DesnowError
@@ -29,10 +37,14 @@ app = typer.Typer(
 )
 for command in (
     clean.clean,
+    classify.classify,
     demo.demo,
     info.info,
     methods.methods,
     evaluate.evaluate,
+    evaluate_gans.evaluate_gans,
+    cross_validate.cross_validate,
+    voxnet_table.voxnet_table,
     tune.tune,
     prepare.prepare,
     simulate.simulate,
@@ -44,8 +56,13 @@ train = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Train a model. Needs the nn extra."
 )
 train.command("raynet", no_args_is_help=True)(train_raynet.train_raynet)
-for model in ("salsanext", "weathernet", "cylinder3d", "polarnet"):
+train.command("restorer", no_args_is_help=True)(train_restorer.train_restorer)
+for model in ("salsanext", "weathernet", "cylinder3d", "polarnet", "basic-segmenter"):
     train.command(model, no_args_is_help=True)(train_network.train_network)
+for model in ("cyclegan", "masked-gan", "style-cyclegan"):
+    train.command(model, no_args_is_help=True)(train_gan.train_gan)
+for model in object_options.MODELS:
+    train.command(model, no_args_is_help=True)(train_classifier.train_classifier)
 app.add_typer(train, name="train")
 
 

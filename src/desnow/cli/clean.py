@@ -11,6 +11,8 @@ from desnow.errors import DesnowError
 
 if TYPE_CHECKING:
     from desnow.batch.cleaning import Summary
+    from desnow.methods.base import Method
+    from desnow.methods.restorer.restoration import Restores
 
 
 def clean(
@@ -50,6 +52,16 @@ def clean(
     flatten: Annotated[
         bool, Option("--flatten", help="Drop an organised cloud's snow, not blank it.")
     ] = False,
+    restore: Annotated[
+        bool, Option("--restore", help="Put back the surface points that the snow hid, flagged.")
+    ] = False,
+    restore_confidence: Annotated[
+        float | None, Option(help="How sure a restored point must be. Higher restores fewer.")
+    ] = None,
+    restore_weights: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="default, simulated, a file, or method for a GAN's own."),
+    ] = None,
     removed: Annotated[Path | None, Option(help="Also write the removed points here.")] = None,
     labels: Annotated[Path | None, Option(help="Also write SemanticKITTI labels here.")] = None,
     snow_label: Annotated[int, Option(min=1, max=65535, help="Snow's class in --labels.")] = 110,
@@ -105,7 +117,15 @@ def clean(
         format_of(Path(f"--format .{suffix}"))
     places = {topic: options.parse_point(text) for topic, text in _by_topic(origins).items()}
     choice = TopicChoice(tuple(topics or ()), places, _by_topic(sensor_frames))
-    job = Job(chosen, choice, columns, flatten, encoding, snow_label, snow_topic, overwrite)
+    restorer = None
+    if restore:  # Whoever avoids the recorded data's terms for one model does so for both.
+        usual = "simulated" if weights == "simulated" else None
+        restorer = _restorer(chosen, restore_confidence, restore_weights or usual)
+    elif restore_confidence is not None or restore_weights:
+        raise DesnowError("--restore-confidence and --restore-weights need --restore")
+    job = Job(
+        chosen, choice, columns, flatten, encoding, snow_label, snow_topic, restorer, overwrite
+    )
     here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
     planned = plan(
         here / source,
@@ -134,6 +154,17 @@ def clean(
         raise Exit(1)
 
 
+def _restorer(method: "Method", confidence: float | None, weights: str | None) -> "Restores":
+    from desnow.methods.restorer.restoration import Restores
+    from desnow.methods.restorer.restorer import Restorer
+
+    if weights != "method":
+        return Restorer(**options.given(confidence=confidence, weights=weights))
+    if not isinstance(method, Restores):
+        raise DesnowError(f"{method.name} makes no points; only a GAN restores by itself")
+    return method
+
+
 def _by_topic(texts: list[str] | None) -> dict[str, str]:
     """Values written [TOPIC=]VALUE. One without a topic has the key ""."""
     return {topic: value for topic, _, value in (text.rpartition("=") for text in texts or ())}
@@ -143,8 +174,8 @@ def _account(summary: "Summary") -> str:
     done = summary.cleaned
     earlier = f" ({counted(summary.resumed, 'input')} done before)" if summary.resumed else ""
     failed = f" {counted(len(summary.failures), 'input')} failed." if summary.failures else ""
+    restored = f", and restored {done.restored:,}" if done.restored else ""
     return (
         f"Cleaned {counted(done.scans, 'scan')}{earlier}: removed {done.removed:,} of "
-        f"{done.rows:,} "
-        f"rows ({done.removed / max(done.rows, 1):.2%}).{failed}"
+        f"{done.rows:,} rows ({done.removed / max(done.rows, 1):.2%}){restored}.{failed}"
     )

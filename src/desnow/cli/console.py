@@ -59,10 +59,10 @@ def print_outline(entries: Mapping[str, Any], indent: str = "") -> None:
             say(f"{indent}{key}: {value}")
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], decimals: int = 2) -> None:
     """Text to the left and numbers to the right, never wrapped or cut."""
     body = list(rows)
-    cells = [[_cell(value) for value in row] for row in (header, *body)]
+    cells = [[_cell(value, decimals) for value in row] for row in (header, *body)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     is_text = [isinstance(value, str) for value in (body[0] if body else header)]
     for row in cells:
@@ -70,9 +70,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print("  ".join(c.ljust(w) if text else c.rjust(w) for c, w, text in columns).rstrip())
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, decimals: int) -> str:
     if isinstance(value, float):
-        return f"{value:.2f}"
+        return f"{value:.{decimals}f}"
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else plain(value)
 
 

@@ -71,11 +71,6 @@ Device = Annotated[
 AnySensor = Annotated[
     bool, Option("--any-sensor", help="Run a network on another sensor than its own.")
 ]
-Start = Annotated[
-    str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune these weights.")
-]
-Card = Annotated[Path | None, Option(help="A JSON object for the card: credit, terms, limits.")]
-WeightsOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -90,9 +85,13 @@ def parse_origin(text: str | None) -> "Origin | None":
     return None if text is None else parse_point(text)
 
 
+def given(**values: object) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def parse_settings(pairs: Iterable[str] | None, **options: object) -> dict[str, Any]:
     """KEY=VALUE pairs, with those of the options that were given."""
-    settings: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    settings = given(**options)
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
         if not equals:

@@ -8,6 +8,9 @@ from desnow.geometry.neighbours import Points, nearest
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices, build_tree
 
+SAME_RAY = 3e-4
+"""Radians; a fifth of the finest spacing between real rays."""
+
 
 class Rays:
     """An index of a scan's points by their direction from the sensor."""
@@ -30,6 +33,13 @@ class Rays:
             return np.repeat(points.astype(np.int32), k).reshape(-1, k)
         rays = self._tree.point_of_row[points].astype(np.intp)
         return self._point_of_ray.take(nearest(self._tree, rays, k))
+
+    def twins(self) -> Points:
+        """For each point, another echo of its ray, or else the point itself."""
+        points, directions = np.arange(len(self._tree.point_of_row)), self._tree.xyz
+        others = self.nearest(points, 1)[:, 0]
+        own, other = (directions[self._tree.point_of_row[each]] for each in (points, others))
+        return np.where(np.linalg.norm(np.cross(own, other), axis=1) < SAME_RAY, others, points)
 
 
 @kernel

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from desnow.cloud import PointCloud, check_size
 from desnow.errors import DesnowError
 from desnow.fields import USUAL_COLUMNS, find_field
+from desnow.io import sydney
 from desnow.io.records import write_records
 from desnow.io.storing import Storage
 
@@ -26,6 +27,8 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     check_size(count)
     content = np.fromfile(path, np.uint8)
     if not columns:
+        if (urban_object := sydney.from_binary(content)) is not None:
+            return urban_object
         _check_width(content[: size - size % 4].view("<f4"), layout.itemsize // 4)
     if spare:
         raise DesnowError(

@@ -55,6 +55,11 @@ def stem(path: Path) -> str:
     return Path(path.stem).stem if path.name.lower().endswith(".pcd.bin") else path.stem
 
 
+def has_room_for_fields(path: Path) -> bool:
+    """Readers of the bare formats count on their columns, and would misread one more."""
+    return path.suffix.lower() not in (".bin", ".npy")
+
+
 def format_of(path: Path) -> Format:
     suffix = path.suffix.lower()
     if is_recording(path):

@@ -53,10 +53,13 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
         cloud = cloud[np.flatnonzero(finite)]
         losses.append("cannot hold rows without coordinates")
     known = cloud.header.get("las")
-    if known and cloud.fields == (*AXES, *_dimensions(known)):
+    own = (*AXES, *_dimensions(known)) if known else ()
+    if known and cloud.fields[: len(own)] == own:
         header, values = deepcopy(known), {field: cloud[field] for field in cloud.fields}
         for records in (header.vlrs, header.evlrs or []):  # COPC's index no longer fits the points.
             records[:] = [record for record in records if record.user_id != "copc"]
+        for field in cloud.fields[len(own) :]:
+            header.add_extra_dim(laspy.ExtraBytesParams(field, cloud[field].dtype))
     else:
         header, values, changes = _fit(cloud)
         losses += changes

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from desnow.cloud import PointCloud, check_size, pack
 from desnow.errors import DesnowError
 from desnow.fields import AXES, default_columns, find_field, has_axes
+from desnow.io import sydney
 from desnow.io.ascii import text_rows
 from desnow.io.storing import Storage
 from desnow.io.text_layout import TextLayout, find_layout, is_number, split
@@ -35,23 +36,26 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     layout = find_layout(lines, named=bool(columns))
     rows = [line for line in lines[layout.first_row :] if not _COMMENT.match(line)]
     check_size(len(rows))
-    names = tuple(columns or layout.names or default_columns(layout.width))
+    of_sydney = sydney.text_columns(rows, layout.width)
+    names = tuple(columns or layout.names or of_sydney or default_columns(layout.width))
     if len(set(names)) != layout.width or len(names) != layout.width or not has_axes(names):
         raise DesnowError(
             f"its {layout.width} columns need different names, with x, y and z among them, not "
             f"{','.join(names)}; give them with --columns"
         )
     try:
-        values = _parse(rows, layout, names)
+        values = _parse(
+            [*map(sydney.with_plain_time, rows)] if names == of_sydney else rows, layout, names
+        )
     except _BadRowError as error:
         line = every_line.index(rows[error.args[0]]) + 1
         raise DesnowError(f"line {line}: {error.args[1]}") from error
+    table = pack(dict(zip(names, values, strict=True)))
+    if names == of_sydney:  # Without its layout: written again, it must not pass for Sydney's.
+        return sydney.turned_up(PointCloud(table))
     if not (columns or layout.names):
         _check_unnamed(values, layout)
-    return PointCloud(
-        pack(dict(zip(names, values, strict=True))),
-        header={"text": (path.suffix.lower(), layout, names)},
-    )
+    return PointCloud(table, header={"text": (path.suffix.lower(), layout, names)})
 
 
 class _BadRowError(Exception):
@@ -159,8 +163,9 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
         if kind.kind in "fiubU":
             storage.hold(field, field, np.uint8 if kind.kind == "b" else kind, spread=True)
     names = tuple(storage.columns)
-    suffix, layout, names_read = cloud.header.get("text", (None, None, None))
-    if (suffix, names_read) != (name.suffix.lower(), names):
+    suffix, layout, names_read = cloud.header.get("text", (None, None, ()))
+    same_columns = names[: len(names_read) if layout and layout.names else None] == names_read
+    if suffix != name.suffix.lower() or not same_columns:
         is_csv = name.suffix.lower() == ".csv"
         plain = (
             not is_csv

@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,8 @@ class Weights:
         return digest.hexdigest()
 
 
-def shipped_weights(model: str) -> dict[str, Path]:
+@cache
+def shipped_weights(model: str) -> Mapping[str, Path]:
     paths = sorted(_SHIPPED.glob(f"{model}-*.safetensors"))
     return {path.stem.removeprefix(f"{model}-"): path for path in paths}
 
@@ -47,12 +48,23 @@ def shipped_weights(model: str) -> dict[str, Path]:
 def find_weights(model: str, name: str) -> Path:
     """A shipped set by its name, or else the user's file."""
     shipped = shipped_weights(model)
+    if name == "default" and not shipped:
+        raise DesnowError(
+            f"{model} ships no weights; make some with `desnow train {model}`, and name them "
+            "with --weights"
+        )
     if name not in shipped and not Path(name).is_file():
         names = ", ".join(shipped) or "none"
         raise DesnowError(
             f"{name}: no such weights file; the sets shipped for {model} are: {names}"
         )
     return shipped.get(name, Path(name))
+
+
+def stamped_weights(model: str, name: str) -> tuple[Path, int]:
+    """Their file and when it changed: the key under which a process keeps them loaded."""
+    path = find_weights(model, name).absolute()
+    return path, path.stat().st_mtime_ns
 
 
 def card_for(

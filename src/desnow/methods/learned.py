@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from desnow.cloud import Mask, Singles
 from desnow.geometry.scan import Scan
-from desnow.io.weights import Weights, find_weights
+from desnow.io.weights import Weights, stamped_weights
 from desnow.methods.base import Method
 from desnow.methods.parameters import About
 
@@ -24,12 +24,10 @@ class LearnedMethod(Method):
         float, About("probability above which a point is snow", 0, 1, tuned=(0.05, 0.99))
     ] = 0.5
     file: tuple[Path, int] = field(init=False, repr=False)
-    """The weights' file and when it changed: the key under which a process keeps them loaded."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        path = find_weights(self.name, self.weights).absolute()
-        object.__setattr__(self, "file", (path, path.stat().st_mtime_ns))
+        object.__setattr__(self, "file", stamped_weights(self.name, self.weights))
         self.stored  # noqa: B018  # A bad file is reported now, and not at the first scan.
 
     @property

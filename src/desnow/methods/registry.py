@@ -33,6 +33,10 @@ METHODS = {
     "weathernet": "desnow.nn.segmentation.methods:WeatherNet",
     "cylinder3d": "desnow.nn.segmentation.methods:Cylinder3D",
     "polarnet": "desnow.nn.segmentation.methods:PolarNet",
+    "basic-segmenter": "desnow.nn.segmentation.methods:BasicSegmenter",
+    "cyclegan": "desnow.nn.gans.methods:CycleGan",
+    "masked-gan": "desnow.nn.gans.methods:MaskedGan",
+    "style-cyclegan": "desnow.nn.gans.methods:StyleCycleGan",
 }
 
 

@@ -46,6 +46,8 @@ class Course(ABC):
     network: nn.Module
     fingerprint: str
     """Of the data and the recipe. A checkpoint resumes only under the same one."""
+    progress = 0.0
+    """From 0 to 1 over the whole training. The trainer keeps it."""
 
     @abstractmethod
     def steps(self, processes: int) -> int:
@@ -62,8 +64,8 @@ class Course(ABC):
     def optimiser(self) -> torch.optim.Optimizer: ...
 
     @abstractmethod
-    def rate(self, epoch: int, progress: float) -> float:
-        """The learning rate. `progress` runs from 0 to 1 over the whole training."""
+    def rate(self, epoch: int) -> float:
+        """The learning rate."""
 
     def validate(self, device: torch.device) -> tuple[float, float] | None:
         """The loss and the F1 on held-out data, if there is any."""

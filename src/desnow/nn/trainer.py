@@ -126,8 +126,9 @@ class _Module(lightning.LightningModule):
                 progress, self.trainer.strategy.broadcast(self.seconds) / 60 / self.run.minutes
             )
             self.trainer.should_stop = progress >= 1
+        self.course.progress = progress
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = self.course.rate(epoch, progress)
+            group["lr"] = self.course.rate(epoch)
         if self.seconds > self.next_report + 3 * _REPORT_SECONDS:
             self._report(f"batch {batch_idx + 1} of {self.trainer.num_training_batches}", epoch + 1)
 

@@ -56,10 +56,16 @@ def simulate_snow(
     first-return one reports the nearest echo, however faint.
     """
     _check(rate, gusts, seed, returns)
-    clear, optics = as_cloud(cloud, origin), optics or Optics()
-    particles = Particles.falling(kind, max(rate, 1e-9))
-    scan = Scan(clear)
+    scan = Scan(as_cloud(cloud, origin))
     check_centred(scan)
+    return snow_on(scan, rate, seed, kind, gusts, returns, optics or Optics())
+
+
+def snow_on(
+    scan: Scan, rate: float, seed: int, kind: Kind, gusts: float, returns: Returns, optics: Optics
+) -> Snowfall:
+    """`simulate_snow` without its checks, which an odd training variant could trip."""
+    clear, particles = scan.cloud, Particles.falling(kind, max(rate, 1e-9))
     random = np.random.default_rng(seed)
     rows = scan.first_rows()
 
@@ -67,7 +73,7 @@ def simulate_snow(
     sky, sky_sources = empty_rays(hits, scan.ranges)
     directions = np.concatenate([hits, sky])
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
-    gust = _gust_field(directions, gusts, random)
+    gust = gust_field(directions, gusts, random)
     echoes = particle_echoes(particles, optics, free_path, gust, random)
     echoes = _spill(echoes, directions, free_path, optics, random)
     echoes = _best_of_each_ray(echoes, echoes.ranges if returns == "first" else -echoes.strength)
@@ -107,7 +113,7 @@ def _check(rate: float, gusts: float, seed: int, returns: str) -> None:
         raise unknown("return mode", returns, get_args(Returns))
 
 
-def _gust_field(directions: Doubles, spread: float, random: np.random.Generator) -> Doubles:
+def gust_field(directions: Doubles, spread: float, random: np.random.Generator) -> Doubles:
     """A smooth, log-normal factor on the density in each direction, 1 on average."""
     waves = random.normal(0, 3, (8, 3))
     field = sum(np.cos(np.einsum("ij,j->i", directions, w) + random.uniform(0, 7)) for w in waves)

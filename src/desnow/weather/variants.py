@@ -13,10 +13,9 @@ from desnow.geometry.neighbours import are_isolated
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.weather.physics import Optics
-from desnow.weather.snowfall import Returns, simulate_snow
+from desnow.weather.snowfall import Returns, snow_on
 
 _MOST_PLUMES, _PLUME_DEPTHS = 40, (0.05, 0.35)
-_SAME_RAY = 3e-4  # Radians; a fifth of the finest spacing between real rays.
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,14 @@ class Example:
     def of(
         cls, cloud: PointCloud, snow: Mask | None = None, weight: Floats | None = None
     ) -> "Example":
-        scan = Scan(cloud, threads=1)
+        return cls.of_scan(Scan(cloud, threads=1), snow, weight)
+
+    @classmethod
+    def of_scan(
+        cls, scan: Scan, snow: Mask | None = None, weight: Floats | None = None
+    ) -> "Example":
         return cls(
-            (scan.tree.xyz - cloud.origin).astype(np.float32),
+            (scan.tree.xyz - scan.cloud.origin).astype(np.float32),
             np.zeros(len(scan), np.bool_) if snow is None else scan.to_points(snow),
             np.ones(len(scan), np.float32) if weight is None else scan.largest(weight),
         )
@@ -49,10 +53,7 @@ class Example:
 def echo_order(xyz: Floats) -> NDArray[np.int8]:
     """For distinct points: −1 if another echo lies behind on the ray, 1 if before, or else 0."""
     scan = Scan(PointCloud.from_array(xyz), threads=1)
-    other = Rays(scan).nearest(np.arange(len(scan)), 1)[:, 0]
-    directions = scan.tree.xyz / scan.ranges[:, None]
-    shared = np.linalg.norm(directions - directions[other], axis=1) < _SAME_RAY
-    return scan.to_rows((shared * np.sign(scan.ranges - scan.ranges[other])).astype(np.int8))
+    return scan.to_rows(np.sign(scan.ranges - scan.ranges[Rays(scan).twins()]).astype(np.int8))
 
 
 def rotation(heading: float, tilt: float) -> Floats:
@@ -63,7 +64,7 @@ def rotation(heading: float, tilt: float) -> Floats:
     return tilted @ turned
 
 
-def _log_uniform(random: Generator, low: float, high: float) -> float:
+def log_uniform(random: Generator, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
@@ -89,11 +90,11 @@ def lighter(example: Example, random: Generator) -> Example:
     scan = Scan(example.cloud(), threads=1)
     stray = are_isolated(scan.tree, scan.ranges < 15, 0.1 + 0.015 * scan.ranges, 2, "l2")
     loose = example.snow | scan.to_rows(stray)
-    return example[~loose | (random.random(len(loose)) < _log_uniform(random, 0.005, 1))]
+    return example[~loose | (random.random(len(loose)) < log_uniform(random, 0.005, 1))]
 
 
 def rescaled(example: Example, random: Generator, most: float) -> Example:
-    return replace(example, xyz=example.xyz * _log_uniform(random, 1 / most, most))
+    return replace(example, xyz=example.xyz * log_uniform(random, 1 / most, most))
 
 
 def remounted(example: Example, random: Generator) -> Example:
@@ -128,11 +129,11 @@ def _with_plumes(flakes: Floats, random: Generator) -> Floats:
 
 def snowed_on(example: Example, random: Generator) -> Example:
     """With simulated weather, on a receiver of any sensitivity and any blind range."""
-    blind = _log_uniform(random, 0.3, 3.5)
+    blind = log_uniform(random, 0.3, 3.5)
     optics = Optics(
         divergence=random.uniform(0.002, 0.004),
         aperture=random.uniform(0.005, 0.015),
-        floor=_log_uniform(random, 6e-6, 1e-4),
+        floor=log_uniform(random, 6e-6, 1e-4),
         blind_range=blind,
         full_range=blind * random.uniform(1.3, 3.5),
         sharing=random.random() ** 3,
@@ -142,9 +143,9 @@ def snowed_on(example: Example, random: Generator) -> Example:
     brightness = np.exp(random.normal(0, random.uniform(0, 1.5), len(example.xyz)))
     modes: tuple[Returns, ...] = ("single", "dual", "first")
     returns = modes[random.choice(3, p=[0.35, 0.3, 0.35])]
-    fall = simulate_snow(
-        np.column_stack([example.xyz, brightness]),
-        _log_uniform(random, 0.15, 4),
+    fall = snow_on(
+        Scan(PointCloud.from_array(np.column_stack([example.xyz, brightness]))),
+        log_uniform(random, 0.15, 4),
         seed=int(random.integers(1 << 31)),
         kind="rain" if random.random() < 0.1 else "snow",
         gusts=random.uniform(0, 1.2),
@@ -152,7 +153,7 @@ def snowed_on(example: Example, random: Generator) -> Example:
         optics=optics,
     )
     # Thinning the flakes gives light snow that still reaches far, and bounds the heaviest.
-    share = min(_log_uniform(random, 0.0007, 1), 0.25) * len(fall.snow) / max(fall.snow.sum(), 1)
+    share = min(log_uniform(random, 0.0007, 1), 0.25) * len(fall.snow) / max(fall.snow.sum(), 1)
     flakes = fall.snow & (random.random(len(fall.snow)) < share)
     blocked = fall.source_rows[flakes]
     kept = np.ones(len(example.xyz), np.bool_)

@@ -48,6 +48,11 @@ class CustomMessage:
 
     def encode(self, cloud: PointCloud) -> bytes:
         """The message with these of its own rows."""
+        if cloud.fields != self.cloud.fields:
+            raise DesnowError(
+                "a Livox CustomMsg has no room to flag restored points; unpack the recording "
+                "with --format pcd"
+            )
         head = bytearray(self._head)
         for offset in (-12, -4):
             struct.pack_into(self._order + "I", head, len(head) + offset, len(cloud))

@@ -2,6 +2,7 @@
 
 import array
 import copy
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,12 +56,14 @@ def to_cloud(message: Any) -> PointCloud:
 
 
 def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
-    """A copy of the message that holds these of its own rows."""
+    """A copy of the message that holds these of its own rows, which may have gained fields."""
     result: Any = copy.copy(message)
     if result.height * result.width == 0:
         return result  # type: ignore[no-any-return]
     content = np.ascontiguousarray(cloud.rows).view(np.uint8)
     result.height, result.width = cloud.grid or (1, len(cloud))
+    result.fields = [*result.fields, *_new_fields(result, cloud)]
+    result.point_step = cloud.rows.itemsize
     result.row_step = result.width * result.point_step
     if cloud.grid and result.is_dense:
         result.is_dense = bool(np.isfinite(cloud["x"]).all())
@@ -72,3 +75,14 @@ def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
     else:
         result.data = content.tobytes()
     return result  # type: ignore[no-any-return]
+
+
+def _new_fields(message: Any, cloud: PointCloud) -> Iterator[Any]:
+    layout: Any = cloud.rows.dtype.fields
+    datatypes = {code: number for number, code in _TYPES.items()}
+    for name, (kind, offset) in layout.items():
+        if offset >= message.point_step:
+            field = copy.copy(message.fields[0])
+            field.name, field.offset, field.count = name, offset, 1
+            field.datatype = datatypes[kind.str[1:]]
+            yield field

@@ -2,10 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count, takewhile
 from typing import Any
-
-import numpy as np
 
 from desnow.cloud import Singles
 from desnow.errors import DesnowError
@@ -13,8 +10,8 @@ from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import both
 from desnow.io.weights import Weights
+from desnow.methods.perceptron import Perceptron
 from desnow.methods.raynet import ray_features, shape_features
-from desnow.methods.raynet.perceptron import Perceptron
 from desnow.methods.raynet.stages import Judge, first_stage, second_stage
 
 NAME = "raynet"
@@ -37,12 +34,7 @@ class Model:
         return second_stage(scan, rays, suspects, judge_by(self.rays))
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
-        arrays = {
-            f"{name}.{index}.{part}": np.ascontiguousarray(values)
-            for name, network in (("shape", self.shape), ("rays", self.rays))
-            for index, layer in enumerate(network.layers)
-            for part, values in zip(("weight", "bias"), layer, strict=True)
-        }
+        arrays = self.shape.to_arrays("shape") | self.rays.to_arrays("rays")
         return Weights(NAME, arrays, {"features": _FEATURES_VERSION}, card)
 
     @classmethod
@@ -50,20 +42,6 @@ class Model:
         if weights.config.get("features") != _FEATURES_VERSION:
             raise DesnowError("was trained on features that this desnow lacks; upgrade it")
         return cls(
-            _perceptron(weights, "shape", shape_features.COUNT),
-            _perceptron(weights, "rays", ray_features.COUNT),
+            Perceptron.from_arrays(weights.arrays, "shape", shape_features.COUNT),
+            Perceptron.from_arrays(weights.arrays, "rays", ray_features.COUNT),
         )
-
-
-def _perceptron(weights: Weights, name: str, inputs: int) -> Perceptron:
-    """The kernel checks no bounds, so the shapes are checked here."""
-    arrays, layers = weights.arrays, []
-    for index in takewhile(lambda index: f"{name}.{index}.bias" in arrays, count()):
-        matrix, biases = arrays.get(f"{name}.{index}.weight"), arrays[f"{name}.{index}.bias"]
-        if matrix is None or matrix.shape != (*biases.shape, inputs) or biases.ndim != 1:
-            break
-        layers.append((matrix, biases))
-        inputs = len(biases)
-    if inputs != 1 or not all(np.isfinite(part).all() for layer in layers for part in layer):
-        raise DesnowError(f"does not hold a whole {name} network of raynet's")
-    return Perceptron(layers)

@@ -11,12 +11,12 @@ from desnow.geometry import threads
 from desnow.geometry.neighbours import Points
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
+from desnow.methods.perceptron import Perceptron
 from desnow.methods.raynet.model import Model, judge_by
-from desnow.methods.raynet.perceptron import Perceptron
 from desnow.methods.raynet.stages import first_stage, second_stage
 from desnow.nn.course import Run
+from desnow.nn.fitting import Table, fit_perceptron
 from desnow.nn.raynet.curriculum import Curriculum
-from desnow.nn.raynet.fitting import Table, fit_perceptron
 
 _log = logging.getLogger(__name__)
 

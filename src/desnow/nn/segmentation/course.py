@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from desnow.batch.workers import in_order
 from desnow.cloud import Mask
 from desnow.datasets.semantic_kitti import Sample
-from desnow.errors import DesnowError, concerning
+from desnow.errors import concerning
 from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import default_threads
@@ -32,9 +32,7 @@ def measure(sample: Sample) -> tuple[Measurements, Mask]:
     cloud, snow = sample.read()
     scan = Scan(cloud, threads=1)
     with concerning(sample.scan):
-        if len(scan) < _FEWEST_POINTS:
-            raise DesnowError("has too few points to learn from; leave it out")
-        return Measurements.of(scan), scan.to_points(snow)
+        return Measurements.to_learn_from(scan), scan.to_points(snow)
 
 
 class SegmentationCourse(Course):
@@ -115,9 +113,11 @@ class SegmentationCourse(Course):
             return torch.optim.AdamW(parameters)
         return torch.optim.Adam(parameters, amsgrad=kind == "amsgrad")
 
-    def rate(self, epoch: int, progress: float) -> float:
+    def rate(self, epoch: int) -> float:
         decay = self.recipe.decay
-        return self.recipe.rate * (warm_up_and_anneal(progress) if decay is None else decay**epoch)
+        return self.recipe.rate * (
+            warm_up_and_anneal(self.progress) if decay is None else decay**epoch
+        )
 
     def validate(self, device: torch.device) -> tuple[float, float] | None:
         """On whole scans and every point, as the method will be used."""

@@ -14,7 +14,9 @@ from torch import Tensor, nn
 from desnow.cloud import Singles
 from desnow.geometry.cylinder import FEATURES, CylindricalGrid
 from desnow.geometry.range_image import Projection, RangeImage
+from desnow.nn.gans.models import GANS
 from desnow.nn.networks.cylinder3d import Cylinder3D
+from desnow.nn.networks.generator import Generator
 from desnow.nn.networks.pillars import GridInput
 from desnow.nn.networks.polarnet import PolarNet
 from desnow.nn.networks.salsanext import SalsaNext
@@ -24,6 +26,7 @@ from desnow.nn.segmentation.design import Design
 _NETWORKS = {
     "salsanext": SalsaNext,
     "weathernet": WeatherNet,
+    "basic-segmenter": Generator,
     "cylinder3d": Cylinder3D,
     "polarnet": PolarNet,
 }
@@ -78,6 +81,8 @@ class Encoded:
 
 
 def build_network(design: Design) -> nn.Module:
+    if design.model in GANS:
+        return GANS[design.model](design.depth, design.width)
     if isinstance(design.layout, Projection):
         ends = design.layout.layers * len(design.channels), design.layout.layers
     else:

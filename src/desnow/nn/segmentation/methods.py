@@ -37,22 +37,28 @@ class Network(LearnedMethod):
 
     @property
     def scans_at_once(self) -> int:
-        batch_size = self._load()[2].batch_size
+        batch_size = self.runner.batch_size
         return 2 * batch_size if batch_size > 1 else 1  # One batch is prepared while another runs.
 
     def warm_up(self) -> Self:
         LearnedMethod.warm_up(replace(self, any_sensor=True))
         return self
 
+    @property
+    def runner(self) -> "Runner":
+        return self._load()[2]
+
     def score_points(self, scan: Scan) -> Singles:
-        _, sensor, runner = self._load()
-        measured = Measurements.of(scan)
+        return self.runner.probabilities(self.measure(scan))
+
+    def measure(self, scan: Scan) -> Measurements:
+        sensor, measured = self._load()[1], Measurements.of(scan)
         if not self.any_sensor and (difference := sensor.difference(measured)):
             raise DesnowError(
                 f"{self.name}'s weights know one sensor, and {difference}. Use raynet, which works "
                 f"on any; train your own with `desnow train {self.name}`; or pass --any-sensor"
             )
-        return runner.probabilities(measured)
+        return measured
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,3 +87,10 @@ class PolarNet(Network):
     """A U-Net on a polar bird's-eye view. It knows the WADS sensor, and needs the nn extra."""
 
     name = "polarnet"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BasicSegmenter(Network):
+    """The GANs' generator, taught with labels. It needs your own weights, and the nn extra."""
+
+    name = "basic-segmenter"

@@ -51,6 +51,8 @@ _FOR_IMAGES = Augmentation(rotation=0.5, flips=0.5, dropping=0.5)
 _THESIS = {
     "salsanext": Recipe("sgd", 0.01, 4, 400, _FOR_IMAGES, decay=0.99, snow_weight=0.72),
     "weathernet": Recipe("adam", 5e-5, 4, 400, _FOR_IMAGES, snow_weight=0.72),
+    # The thesis gives this model no recipe, so it has that of the network that it mends.
+    "basic-segmenter": Recipe("sgd", 0.01, 4, 400, _FOR_IMAGES, decay=0.99, snow_weight=0.72),
     "cylinder3d": Recipe(
         "amsgrad", 1e-4, 2, 200, Augmentation(rotation=1, flips=0.5, stretching=1)
     ),

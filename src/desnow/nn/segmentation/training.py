@@ -4,19 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
-
 from desnow.datasets.semantic_kitti import Sample, check_has_snow, spread_over
-from desnow.geometry.beams import beam_elevations
 from desnow.geometry.range_image import Projection
-from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, card_for, find_weights, read_weights
 from desnow.nn.course import Epoch, Run
 from desnow.nn.segmentation.course import SegmentationCourse, measure
 from desnow.nn.segmentation.design import Design
 from desnow.nn.segmentation.recipes import Recipe
 from desnow.nn.segmentation.runner import load_network
-from desnow.nn.segmentation.sensor import SensorProfile
+from desnow.nn.segmentation.sensor import SensorProfile, beam_rows
 from desnow.nn.state import halved, load_arrays, to_arrays
 from desnow.nn.trainer import fit
 
@@ -39,7 +35,7 @@ def train_network(
     if parent:
         design = load_network(parent)[0]
     elif isinstance(design.layout, Projection) and recipe.rows == "beams":
-        design = replace(design, layout=_beam_projection(training[0], design.layout.width))
+        design = replace(design, layout=beam_rows(training[0].read()[0]))
     surveyed = [measure(sample) for sample in spread_over(training, _SURVEYED_SCANS)]
     check_has_snow(snow for _, snow in surveyed)
     sensor = SensorProfile.of([scan for scan, _ in surveyed], with_intensity=design.reads_intensity)
@@ -62,15 +58,3 @@ def train_network(
     return Weights(
         design.model, halved(to_arrays(course.network.state_dict())), config, card
     ), history
-
-
-def _beam_projection(sample: Sample, width: int) -> Projection:
-    """A row for each of the sensor's beams, and a second layer if its rays have two echoes."""
-    cloud, _ = sample.read()
-    scan = Scan(cloud)
-    xyz = scan.tree.xyz - cloud.origin
-    rows = tuple(
-        beam_elevations(xyz, cloud["ring"][scan.first_rows()] if "ring" in cloud else None)
-    )
-    shown = np.count_nonzero(Projection(rows, width).project(xyz).owners >= 0)
-    return Projection(rows, width, layers=1 if shown > 0.98 * len(xyz) else 2)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from desnow.cloud import Mask, Singles
-from desnow.methods.raynet.perceptron import Perceptron
+from desnow.methods.perceptron import Perceptron
 from desnow.nn.course import Course, Run, warm_up_and_anneal
 from desnow.nn.state import load_arrays, to_arrays
 from desnow.nn.trainer import fit
@@ -24,12 +24,12 @@ _RATE, _FINE_TUNING_RATE = 1e-2, 1e-3
 class Table:
     features: Singles
     """A row for each point."""
-    snow: Mask
+    truth: Mask
     weight: Singles
 
     @classmethod
     def join(cls, tables: Sequence["Table"]) -> "Table":
-        columns = zip(*((each.features, each.snow, each.weight) for each in tables), strict=True)
+        columns = zip(*((each.features, each.truth, each.weight) for each in tables), strict=True)
         return cls(*map(np.concatenate, columns))
 
 
@@ -38,9 +38,9 @@ class _TableCourse(Course):
         self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
     ) -> None:
         self.title, self.peak_rate, self.seed = title, peak_rate, seed
-        self.fingerprint = f"{zlib.crc32(table.snow.tobytes())} {sizes} {peak_rate}"
+        self.fingerprint = f"{zlib.crc32(table.truth.tobytes())} {sizes} {peak_rate}"
         self.tensors = [
-            torch.from_numpy(part).float() for part in (table.features, table.snow, table.weight)
+            torch.from_numpy(part).float() for part in (table.features, table.truth, table.weight)
         ]
         torch.manual_seed(seed)
         layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
@@ -60,16 +60,16 @@ class _TableCourse(Course):
                 yield [tensor.index_select(0, rows) for tensor in self.tensors]
 
     def loss(self, batch: list[Tensor]) -> Tensor:
-        features, snow, weight = batch
+        features, truth, weight = batch
         return nn.functional.binary_cross_entropy_with_logits(
-            self.network(features)[:, 0], snow, weight
+            self.network(features)[:, 0], truth, weight
         )
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.network.parameters(), weight_decay=0.01, fused=True)
 
-    def rate(self, epoch: int, progress: float) -> float:
-        return self.peak_rate * warm_up_and_anneal(progress)
+    def rate(self, epoch: int) -> float:
+        return self.peak_rate * warm_up_and_anneal(self.progress)
 
 
 def fit_perceptron(

@@ -3,14 +3,17 @@
 A kernel and not `@`, because BLAS would start threads of its own, which spin and slow ours.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, takewhile
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Singles
+from desnow.errors import DesnowError
 from desnow.geometry import lanes
 from desnow.geometry.jit import inline, kernel
 
@@ -23,9 +26,36 @@ Layer = tuple[Singles, Singles]
 
 @dataclass(frozen=True)
 class Perceptron:
-    """Layers with ReLU between them, the last of which gives one logit."""
+    """Layers with ReLU between them, the last of which gives logits."""
 
     layers: Sequence[Layer]
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, NDArray[Any]], name: str, inputs: int, outputs: int = 1
+    ) -> "Perceptron":
+        """The kernel checks no bounds, so the shapes are checked here."""
+        layers = []
+        for index in takewhile(lambda index: f"{name}.{index}.bias" in arrays, count()):
+            matrix, biases = arrays.get(f"{name}.{index}.weight"), arrays[f"{name}.{index}.bias"]
+            if matrix is None or matrix.shape != (*biases.shape, inputs) or biases.ndim != 1:
+                break
+            layers.append((matrix, biases))
+            inputs = len(biases)
+        if (
+            not layers
+            or inputs != outputs
+            or not all(np.isfinite(part).all() for layer in layers for part in layer)
+        ):
+            raise DesnowError(f"does not hold a whole {name} network")
+        return cls(layers)
+
+    def to_arrays(self, name: str) -> dict[str, Singles]:
+        return {
+            f"{name}.{index}.{part}": np.ascontiguousarray(values)
+            for index, layer in enumerate(self.layers)
+            for part, values in zip(("weight", "bias"), layer, strict=True)
+        }
 
     @cached_property
     def _packed(self) -> tuple[Singles, NDArray[np.intp]]:
@@ -41,9 +71,13 @@ class Perceptron:
             sizes, np.intp
         )
 
+    def logits(self, features: Singles) -> Singles:
+        """(outputs, columns), for the columns of the features."""
+        return _forward(*self._packed, features, len(self.layers[-1][1]))
+
     def probabilities(self, features: Singles) -> Singles:
-        """One for each column of the features."""
-        return _forward(*self._packed, features)
+        """Of the first output, for each column of the features."""
+        return _sigmoid(self.logits(features)[0])
 
 
 @inline
@@ -66,12 +100,12 @@ def _eight_neurons(
 
 
 @kernel
-def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles) -> Singles:
-    probabilities = np.empty(features.shape[1], np.float32)
+def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles, wanted: int) -> Singles:
+    logits = np.empty((wanted, features.shape[1]), np.float32)
     inputs = np.zeros((sizes.max(), _WIDTH), np.float32)
     outputs = np.zeros_like(inputs)
-    for first in range(0, len(probabilities), _WIDTH):
-        count = min(_WIDTH, len(probabilities) - first)
+    for first in range(0, logits.shape[1], _WIDTH):
+        count = min(_WIDTH, logits.shape[1] - first)
         for row in range(sizes[0, 1]):
             if count == _WIDTH:
                 lanes.store(inputs, row * _WIDTH, lanes.load(features[row], first))
@@ -85,6 +119,14 @@ def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles) -> Si
                 _eight_neurons(numbers, at, inputs, sizes[layer, 1], floor, outputs, row)
                 at += sizes[layer, 1] + 1
             inputs, outputs = outputs, inputs
-        for lane in range(count):
-            probabilities[first + lane] = 1 / (1 + np.exp(-inputs[0, lane]))
-    return probabilities
+        for row in range(wanted):
+            for lane in range(count):
+                logits[row, first + lane] = inputs[row, lane]
+    return logits
+
+
+@kernel
+def _sigmoid(logits: Singles) -> Singles:
+    for index in range(len(logits)):
+        logits[index] = 1 / (1 + np.exp(-logits[index]))
+    return logits

@@ -1,0 +1,107 @@
+"""Segmented objects with their classes: Sydney Urban Objects, or a folder for each class."""
+
+import re
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from desnow.cloud import Singles
+from desnow.errors import DesnowError, concerning
+from desnow.io.formats import read, scans_among
+
+FOLDS = 4
+SYDNEY_CLASSES = (
+    *("4wd", "building", "bus", "car", "pedestrian", "pillar", "pole"),
+    *("traffic_lights", "traffic_sign", "tree", "truck", "trunk", "ute", "van"),
+)
+VEHICLES = ("4wd", "bus", "car", "truck", "ute", "van")
+_FEWEST_POINTS = 4
+
+
+@dataclass(frozen=True)
+class Specimen:
+    xyz: Singles
+    """Finite, with z up, around their own centre."""
+    label: int
+    fold: int
+
+
+@dataclass(frozen=True)
+class ObjectSet:
+    classes: tuple[str, ...]
+    specimens: tuple[Specimen, ...]
+
+    @property
+    def labels(self) -> list[int]:
+        return [specimen.label for specimen in self.specimens]
+
+    @property
+    def folds(self) -> list[int]:
+        return sorted({specimen.fold for specimen in self.specimens})
+
+    @property
+    def checksum(self) -> int:
+        parts = [(zlib.crc32(each.xyz.tobytes()), each.label, each.fold) for each in self.specimens]
+        return zlib.crc32(repr(parts).encode())
+
+    def in_folds(self, folds: Collection[int]) -> "ObjectSet":
+        return ObjectSet(self.classes, tuple(s for s in self.specimens if s.fold in folds))
+
+    def __len__(self) -> int:
+        return len(self.specimens)
+
+
+def read_objects(root: Path, columns: str | None = None) -> ObjectSet:
+    with concerning(root):
+        listed = _sydney(root) if (root / "folds").is_dir() else _by_folder(root)
+    classes = tuple(sorted({name for _, name, _ in listed}))
+    if len(classes) < 2:
+        raise DesnowError(
+            f"{root}: needs a folder of files for each of two classes or more, or else Sydney's "
+            "objects/ and folds/"
+        )
+    return ObjectSet(
+        classes,
+        tuple(
+            Specimen(_points(path, columns), classes.index(name), fold)
+            for path, name, fold in listed
+        ),
+    )
+
+
+def _sydney(root: Path) -> list[tuple[Path, str, int]]:
+    """The official folds, which keep the views of one real object together."""
+    listed = []
+    for fold in range(FOLDS):
+        listing = root / "folds" / f"fold{fold}.txt"
+        with concerning(listing):
+            for name in listing.read_text("utf-8-sig", "replace").split():
+                if (label := name.partition(".")[0]) not in SYDNEY_CLASSES:
+                    raise DesnowError(f"{name[:60]!r} is no object of Sydney's 14 classes")
+                listed.append((root / "objects" / name, label, fold))
+    return listed
+
+
+def _by_folder(root: Path) -> list[tuple[Path, str, int]]:
+    """Each fold takes a run of a class's files, since neighbours often show one object."""
+    listed = []
+    for folder in sorted(root.iterdir()):
+        if folder.is_dir() and not folder.name.startswith("."):
+            files = scans_among(sorted(folder.iterdir(), key=_natural_order))
+            listed += [(path, folder.name, FOLDS * i // len(files)) for i, path in enumerate(files)]
+    return listed
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name)
+
+
+def _points(path: Path, columns: str | None) -> Singles:
+    xyz = read(path, columns=columns).xyz.astype(np.float64)
+    xyz = xyz[np.isfinite(xyz).all(axis=1)]
+    if len(xyz) < _FEWEST_POINTS:
+        raise DesnowError(f"{path}: has too few points to learn from; leave it out")
+    return np.asarray(xyz - xyz.mean(axis=0), np.float32)

@@ -1,0 +1,54 @@
+"""Points that hang together, at the spacing that a sensor has at their range."""
+
+import math
+
+import numpy as np
+
+from desnow.cloud import Doubles
+from desnow.geometry.jit import inline, kernel
+from desnow.geometry.neighbours import Points, nearest
+from desnow.geometry.threads import share
+from desnow.geometry.tree import Indices, build_tree
+
+_VOXEL = np.array([0.15, 0.15, 0.35])  # Tall, since beams lie further apart than firings.
+_LINKS = 10
+_LEAST_GAP, _GAP_PER_METRE = 0.4, 0.02
+_GRAIN = 2000
+
+
+def cluster(xyz: Doubles, threads: int = 1) -> Points:
+    """A number for each of some finite points around (0, 0, 0), shared within a cluster."""
+    voxels = build_tree(np.round(xyz / _VOXEL))
+    links = min(_LINKS, len(voxels) - 1)
+    if links < 1:
+        return np.zeros(len(xyz), np.intp)
+    near = share(
+        lambda start, stop: nearest(voxels, np.arange(start, stop), links),
+        len(voxels),
+        threads,
+        _GRAIN,
+    )
+    return _join(voxels.nodes.coordinates, np.concatenate(near))[voxels.point_of_row]
+
+
+@inline
+def _root(parents: Points, voxel: int) -> int:
+    while parents[voxel] != voxel:
+        parents[voxel] = parents[parents[voxel]]
+        voxel = parents[voxel]
+    return voxel
+
+
+@kernel
+def _join(voxels: Doubles, near: Indices) -> Points:
+    parents = np.arange(len(near))
+    for voxel in range(len(near)):
+        x, y, z = voxels[0, voxel], voxels[1, voxel], voxels[2, voxel]
+        gap = max(_LEAST_GAP / _VOXEL[0], _GAP_PER_METRE * math.hypot(x, y))
+        for other in near[voxel]:
+            a, b, c = voxels[0, other] - x, voxels[1, other] - y, voxels[2, other] - z
+            if a * a + b * b + c * c <= gap * gap:
+                parents[_root(parents, other)] = _root(parents, voxel)
+    for voxel in range(len(near)):
+        parents[voxel] = _root(parents, voxel)
+    return parents

@@ -1,0 +1,60 @@
+"""The Sydney Urban Objects set's files, which share their suffixes with other formats.
+
+Its z axis points down. Half a turn about x puts it up, and keeps the frame right-handed.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import PointCloud
+from desnow.errors import DesnowError
+
+_OBJECT_COLUMNS = ("t", "intensity", "id", "x", "y", "z", "azimuth", "range", "pid")
+_SCAN_COLUMNS = ("t", "x", "y", "z", "intensity")
+_RECORD = np.dtype(
+    list(zip(_OBJECT_COLUMNS, ("<i8", "u1", "u1", *["<f4"] * 5, "<i4"), strict=True))
+)
+
+_STAMP = re.compile(r'^\s*"?(\d{8}T\d{6}(?:\.\d+)?)"?')
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_YEAR_2000, _YEAR_2100, _MINUTE = 946_684_800 * 10**6, 4_102_444_800 * 10**6, 60 * 10**6
+
+
+def from_binary(content: NDArray[np.uint8]) -> PointCloud | None:
+    """An object, if the bytes open with its times. As float32, no real y is as small as those."""
+    count, spare = divmod(len(content), _RECORD.itemsize)
+    rows = content[: len(content) - spare].view(_RECORD)
+    times = rows["t"][:3]
+    if not count or not _YEAR_2000 < times[0] < _YEAR_2100 or np.ptp(times.astype(float)) > _MINUTE:
+        return None
+    if spare:
+        raise DesnowError("is a truncated Sydney object: its last record is not whole")
+    return turned_up(PointCloud(rows))
+
+
+def text_columns(rows: Sequence[str], width: int) -> tuple[str, ...] | None:
+    """An object's or a whole scan's, if the text is one."""
+    known = {len(names): names for names in (_OBJECT_COLUMNS, _SCAN_COLUMNS)}
+    return known.get(width) if rows and _STAMP.match(rows[0]) else None
+
+
+def with_plain_time(row: str) -> str:
+    """The row with its time in microseconds, as the binary files have it."""
+
+    def microseconds(stamp: re.Match[str]) -> str:
+        try:
+            return str((datetime.fromisoformat(stamp[1]) - _EPOCH) // _MICROSECOND)
+        except ValueError as error:
+            raise DesnowError(f"{stamp[1]} is not a time") from error
+
+    return _STAMP.sub(microseconds, row)
+
+
+def turned_up(cloud: PointCloud) -> PointCloud:
+    for axis in ("y", "z"):
+        cloud[axis][:] *= -1
+    return cloud

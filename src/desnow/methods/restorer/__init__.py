@@ -1,0 +1,1 @@
+"""Putting back the surface points that snow hid."""

@@ -1,0 +1,91 @@
+"""`restore`: the surface points on the rays that snow blocked."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_cloud, as_mask
+from desnow.errors import DesnowError, check_confidence, concerning
+from desnow.geometry.centring import check_centred
+from desnow.geometry.neighbours import Points
+from desnow.geometry.rays import Rays
+from desnow.geometry.scan import Scan
+from desnow.geometry.threads import share
+from desnow.io.weights import read_weights, stamped_weights
+from desnow.methods.perceptron import Perceptron
+from desnow.methods.restorer import candidates
+from desnow.methods.restorer.restoration import Restoration
+
+NAME = "restorer"
+FEATURES_VERSION = 1
+CONFIDENCE = 0.62
+
+_GRAIN = 250
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path, changed_at: int) -> Perceptron:
+    weights = read_weights(path, NAME)
+    with concerning(path):
+        if weights.config.get("features") != FEATURES_VERSION:
+            raise DesnowError("was trained on features that this desnow lacks; upgrade it")
+        return Perceptron.from_arrays(weights.arrays, "judge", candidates.FEATURES)
+
+
+def propose(scan: Scan, rays: Rays, snow: Mask, flakes: Points) -> candidates.Candidates:
+    blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.cloud.origin, snow)
+    return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS))
+
+
+@dataclass(frozen=True)
+class Restorer:
+    """Proposes ranges from the echoes around a blocked ray, and has a perceptron judge them."""
+
+    confidence: float = CONFIDENCE
+    weights: str = "default"
+    file: tuple[Path, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        check_confidence(self.confidence)
+        object.__setattr__(self, "file", stamped_weights(NAME, self.weights))
+        _load(*self.file)
+
+    def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
+        check_centred(scan)
+        flakes = np.flatnonzero(snow)
+        if not len(flakes):
+            return Restoration.along_rays(scan, flakes, np.zeros(0))
+        rays, judge = Rays(scan), _load(*self.file)
+        flakes = flakes[rays.order(flakes)]
+
+        def examine(start: int, stop: int) -> tuple[Points, Singles, Points]:
+            points, ranges, witnesses, features = propose(scan, rays, snow, flakes[start:stop])
+            chances = judge.probabilities(features).reshape(ranges.shape) * (ranges > 0)
+            (sure,) = np.nonzero(chances.max(axis=1) > self.confidence)
+            best = sure, chances[sure].argmax(axis=1)
+            return points[sure], ranges[best], witnesses[best].astype(np.intp)
+
+        spans = share(examine, len(flakes), scan.tree.threads, _GRAIN)
+        points, ranges, witnesses = map(np.concatenate, zip(*spans, strict=True))
+        return Restoration.along_rays(scan, points, ranges, witnesses)
+
+
+def restore(
+    cloud: CloudLike,
+    snow: ArrayLike,
+    *,
+    origin: ArrayLike | None = None,
+    confidence: float = CONFIDENCE,
+    weights: str = "default",
+) -> PointCloud:
+    """The surface points that the rows `snow` hid, where they are sure enough.
+
+    A ray gets none if it has a real echo, or only sky behind it. A lower `confidence` gives more
+    points, and more wrong ones.
+    """
+    scan = Scan(as_cloud(cloud, origin))
+    flakes = scan.to_points(as_mask(snow, len(scan.cloud)))
+    return Restorer(confidence, weights).restore_points(scan, flakes).cloud

@@ -1,0 +1,1 @@
+"""The object networks, and the training of every classifier."""

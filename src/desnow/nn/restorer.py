@@ -1,0 +1,89 @@
+"""Training the restorer, with no labels: rays of clear scans are blocked at random."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from desnow.cloud import PointCloud
+from desnow.geometry import threads
+from desnow.geometry.rays import Rays
+from desnow.geometry.scan import Scan
+from desnow.io.weights import Weights, card_for
+from desnow.methods.registry import detect
+from desnow.methods.restorer.candidates import CANDIDATES
+from desnow.methods.restorer.restorer import FEATURES_VERSION, NAME, propose
+from desnow.nn.course import Run
+from desnow.nn.fitting import Table, fit_perceptron
+from desnow.nn.unlabelled import Scans
+from desnow.weather import variants
+from desnow.weather.sensors import random_sensor
+from desnow.weather.snowfall import gust_field
+from desnow.weather.street import scan_street
+from desnow.weather.variants import Example
+
+_log = logging.getLogger(__name__)
+
+_LAYERS = (64, 32)
+_RAYS_PER_EXAMPLE = 1500
+_RIGHT, _INVENTED, _INVENTING_COST = 0.2, 1.0, 3.0
+_STREET_SHARE = 0.3
+
+
+def train_restorer(
+    scans: Scans, examples: int, run: Run, notes: Mapping[str, Any] | None = None
+) -> Weights:
+    """Train on the scans, if any, less their snow; and on streets made in code."""
+    clear = [example[~detect(example.xyz)] for example in scans.examples()]
+
+    def tabulate(index: int) -> Table:
+        if index % 100 == 0:
+            _log.info("Making examples: %d of %d", index, examples)
+        random = np.random.default_rng((run.seed, index))
+        if clear and random.random() > _STREET_SHARE:
+            example = variants.thinned(clear[int(random.integers(len(clear)))], random)
+        else:
+            street = scan_street(int(random.integers(1 << 16, 1 << 31)), random_sensor(random))
+            example = Example.of(street.cloud)
+        turn = variants.rotation(random.uniform(0, 360), random.normal(0, 10))
+        example = replace(example, xyz=np.einsum("ij,kj->ik", example.xyz, turn))
+        return _block_rays(variants.rescaled(example, random, 1.5), random)
+
+    table = Table.join(threads.run(tabulate, examples, threads.default_threads()))
+    judge = fit_perceptron(NAME, table, _LAYERS, run)
+    card = card_for(notes, None, ()) | {
+        "scans": len(clear),
+        "recipe": {"examples": examples, "epochs": run.epochs, "seed": run.seed},
+    }
+    return Weights(NAME, judge.to_arrays("judge"), {"features": FEATURES_VERSION}, card)
+
+
+def _block_rays(example: Example, random: Generator) -> Table:
+    """Whatever lies beyond a random reach becomes sky, which gives the sky true outlines."""
+    reach = variants.log_uniform(random, 12, 400)
+    last = example.xyz[variants.echo_order(example.xyz) >= 0]
+    cloud = PointCloud.from_array(last if random.random() < 0.5 else example.xyz)
+    whole = Scan(cloud, threads=1)
+    directions = whole.tree.xyz / whole.ranges[:, None]
+    chance = variants.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
+    # A flake more easily outshines a far surface.
+    chance *= np.minimum(whole.ranges / np.median(whole.ranges), 4) ** random.uniform(0, 1.5)
+    blocked = random.random(len(whole)) < chance
+    # The other echoes of a blocked ray go with it, so that the last one is the truth.
+    twin = Rays(whole).twins()
+    last_range = np.maximum(whole.ranges, whole.ranges[twin])
+    blocked = np.where(whole.ranges < last_range, blocked[twin], blocked)
+    kept = np.where(blocked, whole.ranges == last_range, whole.ranges < reach)
+
+    xyz = np.where(blocked[:, None], directions * 0.2, whole.tree.xyz)[kept]
+    truths = np.where(whole.ranges < reach, whole.ranges, np.inf)[kept]
+    scan = Scan(PointCloud.from_array(xyz), threads=1)
+    snow = scan.to_points(blocked[kept])
+    flakes = np.sort(random.permutation(np.flatnonzero(snow))[:_RAYS_PER_EXAMPLE])
+    found = propose(scan, Rays(scan), snow, flakes)
+    errors = abs(found.ranges.ravel() - scan.largest(truths)[found.points].repeat(CANDIDATES))
+    costs = np.where(errors > _INVENTED, _INVENTING_COST, 1).astype(np.float32)
+    return Table(found.features.T.copy(), errors < _RIGHT, costs)

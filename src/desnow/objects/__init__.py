@@ -1,0 +1,1 @@
+"""Naming objects, and finding them in a scan."""

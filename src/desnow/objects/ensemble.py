@@ -1,0 +1,79 @@
+"""The default classifier: a few perceptrons that judge an object's descriptor."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from desnow.cloud import Doubles, Singles
+from desnow.errors import DesnowError
+from desnow.geometry.threads import share
+from desnow.io.weights import Weights
+from desnow.methods.perceptron import Perceptron
+from desnow.objects import descriptor
+from desnow.objects.classifier import DEFAULT, Classifier
+from desnow.objects.pose import Posed
+
+_GRAIN = 8
+_WIDEST_SWING = 4.0  # Standard deviations. Beyond them, a network's answer is arbitrary.
+
+
+def both_ways(posed: Posed) -> list[Singles]:
+    """Descriptors from either end, since nothing tells an object's front from its back."""
+    return [descriptor.describe(each.points) for each in (posed, posed.mirrored(0))]
+
+
+@dataclass(frozen=True)
+class Standard:
+    """The descriptors' means and spreads in training."""
+
+    means: Singles
+    spreads: Singles
+
+    def apply(self, descriptors: Singles) -> Singles:
+        return ((descriptors - self.means) / self.spreads).clip(-_WIDEST_SWING, _WIDEST_SWING)
+
+
+@dataclass(frozen=True)
+class Ensemble(Classifier):
+    standard: Standard
+    members: Sequence[Perceptron]
+    temperature: float
+
+    def logits(self, objects: Sequence[Posed]) -> Doubles:
+        descriptors = np.array([row for posed in objects for row in both_ways(posed)])
+        columns = np.ascontiguousarray(self.standard.apply(descriptors).T)
+        votes = np.array([member.logits(columns) for member in self.members], np.float64)
+        return np.asarray(votes.reshape(len(votes), -1, len(objects), 2).mean(axis=(0, 3)).T)
+
+    def probabilities(self, objects: Sequence[Posed], threads: int = 1) -> Doubles:
+        spans = share(lambda a, b: self.logits(objects[a:b]), len(objects), threads, _GRAIN)
+        logits = np.concatenate(spans) / self.temperature
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float64)
+
+    def to_weights(self, card: Mapping[str, Any]) -> Weights:
+        arrays = {"means": self.standard.means, "spreads": self.standard.spreads}
+        for index, member in enumerate(self.members):
+            arrays |= member.to_arrays(f"member{index}")
+        config = {
+            "descriptor": descriptor.VERSION,
+            "classes": self.classes,
+            "members": len(self.members),
+            "temperature": self.temperature,
+        }
+        return Weights(DEFAULT, arrays, config, card)
+
+
+def load(weights: Weights) -> Ensemble:
+    config, arrays = weights.config, weights.arrays
+    if config["descriptor"] != descriptor.VERSION:
+        raise DesnowError("was trained on a descriptor that this desnow lacks; upgrade it")
+    classes = tuple(config["classes"])
+    standard = Standard(*(arrays[name].reshape(descriptor.COUNT) for name in ("means", "spreads")))
+    members = [
+        Perceptron.from_arrays(arrays, f"member{index}", descriptor.COUNT, len(classes))
+        for index in range(config["members"])
+    ]
+    return Ensemble(classes, standard, members, float(config["temperature"]))

@@ -1,0 +1,89 @@
+"""`find_objects`: from a snowy scan to named boxes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from desnow.cloud import CloudLike, as_cloud
+from desnow.errors import DesnowError, check_confidence
+from desnow.geometry.centring import check_centred
+from desnow.geometry.ground import heights_above_ground
+from desnow.geometry.neighbours import Points
+from desnow.geometry.scan import Scan
+from desnow.methods.registry import DEFAULT, MethodLike, make_method
+from desnow.objects.classifier import CONFIDENCE, Classification, decide, load_classifier
+from desnow.objects.pose import Box, Posed
+from desnow.objects.segmenting import segment
+from desnow.objects.standing import Stance, in_context
+
+_MOST_INSTANCES = 0xFFFF
+
+
+@dataclass(frozen=True)
+class FoundObject(Classification):
+    box: Box
+    rows: Points
+    """Its rows in the cloud, ascending."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**vars(self), "box": asdict(self.box), "rows": self.rows.tolist()}
+
+
+def find_objects(
+    cloud: CloudLike,
+    method: MethodLike | None = DEFAULT,
+    *,
+    origin: ArrayLike | None = None,
+    weights: str | PathLike[str] = "default",
+    confidence: float = CONFIDENCE,
+    threads: int | None = None,
+) -> list[FoundObject]:
+    """Remove the snow and the ground from a scan with z up, and name what stands there.
+
+    The nearest object comes first. With `method=None`, no snow is removed.
+    """
+    check_confidence(confidence)
+    classifier, scan = load_classifier(weights), Scan(as_cloud(cloud, origin), threads)
+    check_centred(scan)
+    points = np.arange(len(scan))
+    if method is not None:
+        points = points[~make_method(method).detect_points(scan)]
+    centred = scan.tree.xyz[points] - scan.cloud.origin
+    heights = heights_above_ground(centred)
+    groups = segment(centred, heights, scan.tree.threads)
+    groups.sort(key=lambda group: scan.ranges[points[group]].min())
+    objects = [Posed.of(scan.tree.xyz[points[group]]) for group in groups]
+    chances = classifier.chances(objects, scan.tree.threads)
+    rows = _rows_of(scan, [points[group] for group in groups])
+    found = []
+    for index, (group, posed) in enumerate(zip(groups, objects, strict=True)):
+        stance = Stance(heights[group].min(), heights[group].max(), *posed.box.size[:2])
+        named = decide(in_context(chances[index], stance), confidence)
+        found.append(FoundObject(**vars(named), box=posed.box, rows=rows[index]))
+    return found
+
+
+def _rows_of(scan: Scan, groups: Sequence[Points]) -> list[Points]:
+    number_of_point = np.zeros(len(scan), np.int32)
+    for number, group in enumerate(groups, start=1):
+        number_of_point[group] = number
+    numbers = scan.to_rows(number_of_point)
+    rows = np.flatnonzero(numbers)
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    return np.split(rows, np.bincount(numbers)[1:].cumsum())[:-1]
+
+
+def point_labels(
+    objects: Sequence[FoundObject], classes: Sequence[str], rows: int
+) -> NDArray[np.uint32]:
+    """As in SemanticKITTI: a class in the low 16 bits and an object in the high, both from 1."""
+    if len(objects) > _MOST_INSTANCES:
+        raise DesnowError(f"{len(objects):,} objects are too many to number in a label file")
+    labels = np.zeros(rows, np.uint32)
+    for number, found in enumerate(objects, start=1):
+        labels[found.rows] = (number << 16) + classes.index(found.label) + 1
+    return labels

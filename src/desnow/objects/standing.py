@@ -1,0 +1,50 @@
+"""What a scan adds to an object's own shape: how it stands on the ground, and among what."""
+
+from typing import NamedTuple
+
+from desnow.objects.classifier import UNKNOWN
+
+
+class Stance(NamedTuple):
+    """In metres. The foot and the top are heights above the ground."""
+
+    foot: float
+    top: float
+    length: float
+    width: float
+
+
+class _Limits(NamedTuple):
+    highest_foot: float
+    tops: tuple[float, float]
+    lengths: tuple[float, float]
+    widest: float
+
+    def admit(self, stance: Stance) -> bool:
+        return (
+            stance.foot <= self.highest_foot
+            and self.tops[0] <= stance.top <= self.tops[1]
+            and self.lengths[0] <= stance.length <= self.lengths[1]
+            and stance.width <= self.widest
+        )
+
+
+# Generous, since an object may be half hidden, or cut off by the sensor's top beam.
+_LIMITS = {
+    **dict.fromkeys(("car", "4wd"), _Limits(1.1, (0.9, 2.3), (1.0, 6.2), 2.6)),
+    **dict.fromkeys(("ute", "van"), _Limits(1.1, (1.4, 3.2), (1.4, 7.5), 2.8)),
+    **dict.fromkeys(("truck", "bus"), _Limits(0.9, (1.9, 4.1), (2.0, 20.0), 3.2)),
+    "pedestrian": _Limits(1.0, (0.9, 2.2), (0.2, 1.4), 1.0),
+}
+# How common a class is among a street's clusters, against its share in training.
+_ODDS = {UNKNOWN: 2.0, "ute": 0.5, "van": 0.5, "truck": 0.1, "bus": 0.1}
+
+
+def in_context(chances: dict[str, float], stance: Stance) -> dict[str, float]:
+    """A class that cannot stand so passes its chance to `unknown`."""
+    weighed = {name: chance * _ODDS.get(name, 1.0) for name, chance in chances.items()}
+    for name, limits in _LIMITS.items():
+        if name in weighed and not limits.admit(stance):
+            weighed[UNKNOWN], weighed[name] = weighed[UNKNOWN] + weighed[name], 0.0
+    total = sum(weighed.values())
+    return {name: chance / total for name, chance in weighed.items()}
