@@ -31,6 +31,11 @@ class DesnowWarning(UserWarning):
     """The work was done, with a loss that the caller should know of."""
 
 
+def printable(text: object) -> str:
+    """Text that a terminal or a page cannot mistake for a command, whatever a name holds."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> DesnowError:
     """The error for a name that is not among the known ones."""
     choices = list(known)

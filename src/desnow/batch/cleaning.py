@@ -46,7 +46,7 @@ def clean_all(
     waiting = []
     for task in plan.tasks:
         if journal and (earlier := journal.finished(task)):
-            summary.cleaned += earlier
+            summary.cleaned.add(earlier)
             summary.resumed += 1
             yield task
         else:
@@ -70,7 +70,7 @@ def clean_all(
         if isinstance(outcome, DesnowError):
             summary.failures.append(str(outcome))
         else:
-            summary.cleaned += outcome
+            summary.cleaned.add(outcome)
             if journal:
                 journal.record(task, outcome)
         yield task

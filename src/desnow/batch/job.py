@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from importlib.metadata import version
+from typing import NamedTuple
 
 from desnow.cloud import Origin
 from desnow.datasets.semantic_kitti import WADS_SNOW
@@ -53,22 +54,54 @@ class Job:
         ).hexdigest()
 
 
-@dataclass(frozen=True)
+class ScanRecord(NamedTuple):
+    """What became of one scan."""
+
+    rows: int
+    removed: int
+    restored: int
+    source: str
+    topic: str | None = None
+    number: int = 0
+    """Among its topic's messages."""
+    time: int | None = None
+    """In nanoseconds."""
+
+    @property
+    def share(self) -> float:
+        return self.removed / max(self.rows, 1)
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.topic}, scan {self.number}" if self.topic else self.source
+
+
+@dataclass
 class Cleaned:
-    """What became of one input, or of many: these add up."""
+    """What became of one input, or of many."""
 
-    scans: int = 0
-    rows: int = 0
-    removed: int = 0
-    restored: int = 0
-    notes: tuple[str, ...] = ()
+    records: list[ScanRecord] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
-    def __add__(self, other: "Cleaned") -> "Cleaned":
-        notes = tuple(dict.fromkeys(self.notes + other.notes))
-        return Cleaned(
-            self.scans + other.scans,
-            self.rows + other.rows,
-            self.removed + other.removed,
-            self.restored + other.restored,
-            notes,
-        )
+    def add(self, other: "Cleaned") -> None:
+        self.records += other.records
+        self.notes += [note for note in other.notes if note not in self.notes]
+
+    @property
+    def scans(self) -> int:
+        return len(self.records)
+
+    @property
+    def rows(self) -> int:
+        return sum(record.rows for record in self.records)
+
+    @property
+    def removed(self) -> int:
+        return sum(record.removed for record in self.records)
+
+    @property
+    def restored(self) -> int:
+        return sum(record.restored for record in self.records)
+
+    @property
+    def share(self) -> float:
+        return self.removed / max(self.rows, 1)

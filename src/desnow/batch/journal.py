@@ -2,11 +2,10 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from desnow.batch.job import Cleaned
+from desnow.batch.job import Cleaned, ScanRecord
 from desnow.batch.plan import Task
 from desnow.errors import concerning
 
@@ -49,11 +48,12 @@ class Journal:
         entry = self._entries.get(self._key(task))
         if entry is None or not self._state(task).items() <= entry.items():
             return None
-        return Cleaned(**entry["result"] | {"notes": tuple(entry["result"]["notes"])})
+        records = [ScanRecord(*each)._replace(source=str(task.source)) for each in entry["records"]]
+        return Cleaned(records, entry["notes"])
 
     def record(self, task: Task, result: Cleaned) -> None:
         with concerning(self._path), self._path.open("a") as file:
-            file.write("\n" + json.dumps(self._state(task) | {"result": asdict(result)}))
+            file.write("\n" + json.dumps(self._state(task) | vars(result)))
 
 
 def _stamp(path: Path) -> list[int] | None:

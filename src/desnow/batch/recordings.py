@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from desnow.batch.job import Cleaned, Job
+from desnow.batch.job import Cleaned, Job, ScanRecord
 from desnow.batch.plan import Task
 from desnow.batch.scans import Outcome, write_results
 from desnow.batch.topics import Verdict, nothing_to_clean, survey
@@ -28,8 +28,9 @@ def clean_recording(job: Job, task: Task) -> Cleaned:
             raise nothing_to_clean(recording, verdicts)
         for verdict in lidars.values():
             _try_method(job, verdict)
-        done = (_unpack if task.unpack_as else _rewrite)(job, task, recording, lidars)
-    return Cleaned(notes=tuple(_notes(verdicts))) + done
+        done = Cleaned(notes=list(_notes(verdicts)))
+        done.add((_unpack if task.unpack_as else _rewrite)(job, task, recording, lidars))
+    return done
 
 
 def _notes(verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -65,11 +66,24 @@ def _clean(job: Job, verdict: Verdict, message: Message) -> tuple[CloudMessage, 
         return decoded, Outcome.of(job, as_cloud(decoded.cloud, verdict.origin), centred=True)
 
 
+def _numbered(messages: Iterable[Message]) -> Iterator[tuple[Message, int]]:
+    counts: Counter[str] = Counter()
+    for message in messages:
+        yield message, counts[message.topic]
+        counts[message.topic] += 1
+
+
+def _record(task: Task, message: Message, number: int, outcome: Outcome) -> ScanRecord:
+    return outcome.record(task.source)._replace(
+        topic=message.topic, number=number, time=message.time
+    )
+
+
 def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict]) -> Cleaned:
     twins = _snow_topics(job.snow_topic, recording, list(lidars))
     total = Cleaned()
 
-    def clean(message: Message) -> tuple[list[Message], Cleaned]:
+    def clean(message: Message, number: int) -> tuple[list[Message], ScanRecord]:
         decoded, outcome = _clean(job, lidars[message.topic], message)
         results = [message]
         if job.restorer or outcome.snow.any() or (job.flatten and outcome.cloud.grid):
@@ -77,17 +91,16 @@ def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdi
         if twins:
             flakes = decoded.encode(outcome.cloud[outcome.snow])
             results.append(replace(message, topic=twins[message.topic], data=flakes))
-        return results, outcome.account()
+        return results, _record(task, message, number, outcome)
 
     def transform(messages: Iterator[Message]) -> Iterator[Message]:
-        nonlocal total
         steps = (
-            (message, partial(clean, message) if message.topic in lidars else None)
-            for message in messages
+            (message, partial(clean, message, number) if message.topic in lidars else None)
+            for message, number in _numbered(messages)
         )
         for message, result in in_order(steps, job.workers, lambda each: len(each.data)):
             if result:
-                total += result[1]
+                total.records.append(result[1])
             yield from result[0] if result else [message]
 
     with atomic(task.output, overwrite=job.overwrite, folder=task.source.is_dir()) as target:
@@ -114,10 +127,9 @@ def _unpack(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdic
     for topic in lidars:
         name = re.sub(r"[^\w-]", "_", topic.strip("/"))[:100] or "_"
         folders[topic] = name if name not in folders.values() else f"{name}.{len(folders)}"
-    counts: Counter[str] = Counter()
 
-    def unpack(message: Message, index: int) -> Cleaned:
-        name = Path(folders[message.topic], f"{index:06d}_{message.time}")
+    def unpack(message: Message, number: int) -> Cleaned:
+        name = Path(folders[message.topic], f"{number:06d}_{message.time}")
         scan, label = f"{name}.{task.unpack_as}", f"{name}.label"
         own = Task(
             task.source,
@@ -125,14 +137,15 @@ def _unpack(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdic
             task.removed and task.removed / scan,
             task.labels and task.labels / label,
         )
-        return write_results(job, own, _clean(job, lidars[message.topic], message)[1])
+        _, outcome = _clean(job, lidars[message.topic], message)
+        return Cleaned([_record(task, message, number, outcome)], write_results(job, own, outcome))
 
-    def steps() -> Iterator[tuple[Message, partial[Cleaned]]]:
-        for message in recording.messages(lidars):
-            yield message, partial(unpack, message, counts[message.topic])
-            counts[message.topic] += 1
-
-    results = in_order(steps(), job.workers, lambda message: len(message.data))
-    total = sum((result for _, result in results if result), Cleaned())
+    total = Cleaned()
+    steps = (
+        (message, partial(unpack, message, number))
+        for message, number in _numbered(recording.messages(lidars))
+    )
+    for _, result in in_order(steps, job.workers, lambda message: len(message.data)):
+        total.add(result or Cleaned())
     sweep(root / folder for root in task.outputs for folder in folders.values())
     return total

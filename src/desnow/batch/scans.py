@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from desnow.batch.job import EVERY_TOPIC, Cleaned, Job
+from desnow.batch.job import EVERY_TOPIC, Cleaned, Job, ScanRecord
 from desnow.batch.plan import Task
 from desnow.cloud import Mask, PointCloud
 from desnow.errors import concerning
@@ -35,20 +35,21 @@ class Outcome:
     def flagged(self) -> PointCloud:
         return self.kept if self.restored is None else flagged(self.kept, self.restored)
 
-    def account(self, *notes: str | None) -> Cleaned:
+    def record(self, source: Path) -> ScanRecord:
         restored = 0 if self.restored is None else int(np.count_nonzero(self.restored))
-        removed = int(np.count_nonzero(self.snow))
-        return Cleaned(1, len(self.cloud), removed, restored, tuple(filter(None, notes)))
+        return ScanRecord(len(self.cloud), int(np.count_nonzero(self.snow)), restored, str(source))
 
 
 def clean_scan(job: Job, task: Task) -> Cleaned:
     cloud = read(task.source, columns=job.columns, origin=job.choice.origins.get(EVERY_TOPIC))
     with concerning(task.source):
         outcome = Outcome.of(job, cloud)
-    return write_results(job, task, outcome)
+    return Cleaned([outcome.record(task.source)], write_results(job, task, outcome))
 
 
-def write_results(job: Job, task: Task, outcome: Outcome) -> Cleaned:
+def write_results(job: Job, task: Task, outcome: Outcome) -> list[str]:
+    """Gives notes on what the formats lose."""
+
     def store(path: Path, cloud: PointCloud) -> str | None:
         return save(path, cloud, overwrite=job.overwrite, encoding=job.encoding)
 
@@ -64,4 +65,4 @@ def write_results(job: Job, task: Task, outcome: Outcome) -> Cleaned:
         losses.append(store(task.removed, outcome.cloud[outcome.snow]))
     if task.labels:
         write_labels(task.labels, outcome.snow * np.uint32(job.snow_class), overwrite=job.overwrite)
-    return outcome.account(*losses)
+    return list(dict.fromkeys(filter(None, losses)))

@@ -23,6 +23,7 @@ from desnow.cli import (
     train_raynet,
     train_restorer,
     tune,
+    view,
     voxnet_table,
 )
 from desnow.cli.console import complain, show_library_notes
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 for command in (
     clean.clean,
+    view.view,
     classify.classify,
     demo.demo,
     info.info,

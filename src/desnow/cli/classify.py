@@ -9,8 +9,6 @@ from desnow.cli import options
 from desnow.cli.console import complain, counted, print_json, print_table, progress, say
 from desnow.errors import DesnowError, concerning
 
-_NO_METHOD = "none"
-
 
 def classify(
     files: Annotated[
@@ -25,9 +23,7 @@ def classify(
     confidence: Annotated[
         float, Option(min=0, max=1, help="The probability below which an object is unknown.")
     ] = 0.5,
-    method: Annotated[
-        str | None, Option("--method", "-m", help="What removes a scene's snow: raynet, or none.")
-    ] = None,
+    method: options.MethodsOrNone = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a scene's objects here, as JSON.")
     ] = None,
@@ -55,12 +51,10 @@ def classify(
         if method or output or labels:
             raise DesnowError("--method, --output and --labels need --scene")
         return _classify_files(files, weights, confidence, columns, as_json)
-    if len(files) > 1:
-        raise DesnowError("--scene takes one scan")
+    if len(files) > 1 or len(method or ()) > 1:
+        raise DesnowError("--scene takes one scan, and one method")
     check_apart(files, filter(None, (output, labels)))
-    cleaner = None
-    if method != _NO_METHOD:
-        (cleaner,) = options.build_methods([method] if method else None, {}).values()
+    cleaner = next(iter(options.build_methods_or_none(method, {}).values()), None)
     cloud = read(files[0], columns=columns, origin=options.parse_origin(origin))
     classes = load_classifier(weights).labels
     with concerning(files[0]):

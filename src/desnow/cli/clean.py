@@ -1,5 +1,4 @@
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,14 +28,7 @@ def clean(
     preset: options.Preset = None,
     vote: options.VoteRule = None,
     vote_weights: options.VoteWeights = None,
-    origins: Annotated[
-        list[str] | None,
-        Option(
-            "--origin",
-            metavar="[TOPIC=]X,Y,Z",
-            help="The sensor's place in the cloud's frame, in metres.",
-        ),
-    ] = None,
+    origins: options.Origins = None,
     columns: options.Columns = None,
     suffix: Annotated[
         str | None,
@@ -68,10 +60,7 @@ def clean(
     topics: Annotated[
         list[str] | None, Option("--topic", help="Clean only this topic. May be repeated.")
     ] = None,
-    sensor_frames: Annotated[
-        list[str] | None,
-        Option("--sensor-frame", metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static."),
-    ] = None,
+    sensor_frames: options.SensorFrames = None,
     snow_topic: Annotated[
         str | None, Option(help="Record the snow on a topic, such as '{topic}/snow'.")
     ] = None,
@@ -80,6 +69,7 @@ def clean(
     ] = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
+    report: options.Report = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -92,10 +82,11 @@ def clean(
       desnow clean winter/ -o out/ --method dsor --set k=6
     """
     from desnow.batch.cleaning import Summary, clean_all
-    from desnow.batch.job import Job, TopicChoice
+    from desnow.batch.job import Job
     from desnow.batch.plan import Outputs, plan
     from desnow.io.formats import format_of
 
+    options.check_report(report, overwrite=overwrite)
     given = options.parse_settings(
         settings,
         preset=preset,
@@ -115,8 +106,7 @@ def clean(
     if suffix:
         suffix = suffix.lstrip(".")
         format_of(Path(f"--format .{suffix}"))
-    places = {topic: options.parse_point(text) for topic, text in _by_topic(origins).items()}
-    choice = TopicChoice(tuple(topics or ()), places, _by_topic(sensor_frames))
+    choice = options.choose_topics(topics, origins, sensor_frames)
     restorer = None
     if restore:  # Whoever avoids the recorded data's terms for one model does so for both.
         usual = "simulated" if weights == "simulated" else None
@@ -141,13 +131,21 @@ def clean(
     for text in summary.cleaned.notes:
         note(f"note: {text}")
     if as_json:
+        totals = ("scans", "rows", "removed", "restored", "notes")
         rest = {"resumed": summary.resumed, "failures": summary.failures, "seconds": seconds}
-        print_json({"method": chosen.name, **asdict(summary.cleaned), **rest})
+        print_json(
+            {"method": chosen.name, **{n: getattr(summary.cleaned, n) for n in totals}, **rest}
+        )
     elif summary.cleaned.scans:
         say(
             f"{_account(summary)} {chosen.name}, {seconds:.1f} s. Output: "
             f"{planned.tree or planned.tasks[0].output}"
         )
+    if report:
+        from desnow.view.cleaning_report import write_cleaning_report
+
+        write_cleaning_report(report, str(source), job, summary)
+        note(f"Wrote {report}.")
     for failure in sorted(summary.failures):
         complain(failure)
     if summary.failures:
@@ -165,11 +163,6 @@ def _restorer(method: "Method", confidence: float | None, weights: str | None) -
     return method
 
 
-def _by_topic(texts: list[str] | None) -> dict[str, str]:
-    """Values written [TOPIC=]VALUE. One without a topic has the key ""."""
-    return {topic: value for topic, _, value in (text.rpartition("=") for text in texts or ())}
-
-
 def _account(summary: "Summary") -> str:
     done = summary.cleaned
     earlier = f" ({counted(summary.resumed, 'input')} done before)" if summary.resumed else ""
@@ -177,5 +170,5 @@ def _account(summary: "Summary") -> str:
     restored = f", and restored {done.restored:,}" if done.restored else ""
     return (
         f"Cleaned {counted(done.scans, 'scan')}{earlier}: removed {done.removed:,} of "
-        f"{done.rows:,} rows ({done.removed / max(done.rows, 1):.2%}){restored}.{failed}"
+        f"{done.rows:,} rows ({done.share:.2%}){restored}.{failed}"
     )

@@ -6,20 +6,17 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from desnow.errors import printable
+
 Item = TypeVar("Item")
 
 
-def plain(text: object) -> str:
-    """Text that a terminal cannot mistake for a command, whatever a file's name holds."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
-
-
 def say(text: str) -> None:
-    print(plain(text))
+    print(printable(text))
 
 
 def note(text: str) -> None:
-    print(plain(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def complain(text: str) -> None:
@@ -73,7 +70,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], decimal
 def _cell(value: object, decimals: int) -> str:
     if isinstance(value, float):
         return f"{value:.{decimals}f}"
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else plain(value)
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else printable(value)
 
 
 def progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:

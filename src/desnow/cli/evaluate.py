@@ -44,6 +44,8 @@ def evaluate(
         Option(min=1, help="Scans at once: 1, or batches for a GPU. Times then include waiting."),
     ] = None,
     scheduler: options.Scheduler = None,
+    report: options.Report = None,
+    overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Score methods against labels: overall, by range and by drive.
@@ -57,6 +59,7 @@ def evaluate(
     from desnow.evaluation.evaluate import Predictions, ScoringJob, pool, seen_in_training
     from desnow.evaluation.thesis import TABLE_5, table_7
 
+    options.check_report(report, overwrite=overwrite)
     given = options.parse_settings(
         settings,
         preset=preset,
@@ -89,7 +92,7 @@ def evaluate(
         columns=columns,
         origin=options.parse_origin(origin),
     )
-    job = ScoringJob({**methods, **files})
+    job = ScoringJob({**methods, **files}, with_curves=bool(report))
     results = pool(
         progress(
             run_each(job, samples, workers=workers, scheduler=scheduler), len(samples), "Scoring"
@@ -97,15 +100,16 @@ def evaluate(
     )
 
     counts = next(iter(results.values())).overall
-    if not counts.snow:
-        note(f"note: no point has the class {samples[0].snow_classes[0]}; see --snow-label")
     seen = {name: seen_in_training(each, samples) for name, each in methods.items()}
-    for name, scans_of_drive in seen.items():
-        for drive, scans in scans_of_drive.items():
-            note(
-                f"note: {name} was trained on a drive {drive}; its scores on these {scans} "
-                "scans flatter it"
-            )
+    notes = [
+        f"{name} was trained on a drive {drive}; its scores on these {scans} scans flatter it"
+        for name, scans_of_drive in seen.items()
+        for drive, scans in scans_of_drive.items()
+    ]
+    if not counts.snow:
+        notes.append(f"no point has the class {samples[0].snow_classes[0]}; see --snow-label")
+    for text in notes:
+        note(f"note: {text}")
     if as_json:
         scores = {
             name: {**result.as_dict(), "scans_from_training_drives": seen.get(name, {})}
@@ -117,6 +121,11 @@ def evaluate(
             f"{len(samples):,} scans, {counts.points:,} distinct rows, {counts.snow:,} of them snow"
         )
         _print_tables(results)
+    if report:
+        from desnow.view.evaluation_report import write_evaluation_report
+
+        write_evaluation_report(report, str(dataset), job.contestants, results, notes)
+        note(f"Wrote {report}.")
 
 
 def _scores(counts: "Confusion") -> list[float | None]:

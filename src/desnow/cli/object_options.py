@@ -18,7 +18,7 @@ MODELS = ("classifier", "voxnet", "voxnet-dmp", "voxnet-conv", "pointnet")
 Objects = Annotated[
     Path, Argument(help="Sydney Urban Objects, or a folder of files for each class.")
 ]
-Epochs = Annotated[int | None, Option(min=1, help="8 for a network; 20 for the classifier.")]
+Epochs = Annotated[int | None, Option(min=1, help="8 for a network; 16 for the classifier.")]
 Voxel = Annotated[
     float | None, Option(min=0, help="A VoxNet's voxel, in metres: 0.2. With 0, objects fit.")
 ]

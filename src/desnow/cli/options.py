@@ -9,6 +9,7 @@ from typer import Argument, Option
 from desnow.errors import DesnowError, unknown
 
 if TYPE_CHECKING:
+    from desnow.batch.job import TopicChoice
     from desnow.cloud import Origin
     from desnow.methods.base import Method
 
@@ -19,6 +20,12 @@ Methods = Annotated[
         "-m",
         metavar="NAME[:KEY=VALUE,...]",
         help="A name from `desnow methods`, or a file from `desnow tune`. May be repeated.",
+    ),
+]
+MethodsOrNone = Annotated[
+    list[str] | None,
+    Option(
+        "--method", "-m", metavar="NAME", help="What removes the snow: raynet, another, or none."
     ),
 ]
 Settings = Annotated[
@@ -53,6 +60,18 @@ OriginText = Annotated[
     str | None,
     Option("--origin", metavar="X,Y,Z", help="The sensor's place in the cloud's frame, in metres."),
 ]
+Origins = Annotated[
+    list[str] | None,
+    Option(
+        "--origin",
+        metavar="[TOPIC=]X,Y,Z",
+        help="The sensor's place in the cloud's frame, in metres.",
+    ),
+]
+SensorFrames = Annotated[
+    list[str] | None,
+    Option("--sensor-frame", metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static."),
+]
 Dataset = Annotated[Path, Argument(help="A SemanticKITTI-style folder of labelled scans.")]
 Split = Annotated[
     str | None, Option(help="A WADS split: thesis- or later-, then train, val or test.")
@@ -71,6 +90,9 @@ Device = Annotated[
 AnySensor = Annotated[
     bool, Option("--any-sensor", help="Run a network on another sensor than its own.")
 ]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a report, with charts and pictures.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -83,6 +105,29 @@ def parse_point(text: str) -> "Origin":
 
 def parse_origin(text: str | None) -> "Origin | None":
     return None if text is None else parse_point(text)
+
+
+def choose_topics(
+    topics: list[str] | None, origins: list[str] | None, sensor_frames: list[str] | None
+) -> "TopicChoice":
+    from desnow.batch.job import TopicChoice
+
+    places = {topic: parse_point(text) for topic, text in _by_topic(origins).items()}
+    return TopicChoice(tuple(topics or ()), places, _by_topic(sensor_frames))
+
+
+def _by_topic(texts: list[str] | None) -> dict[str, str]:
+    """Values written [TOPIC=]VALUE. One without a topic has the key ""."""
+    return {topic: value for topic, _, value in (text.rpartition("=") for text in texts or ())}
+
+
+def check_report(report: Path | None, *, overwrite: bool) -> None:
+    from desnow.io.atomic import check_writable
+
+    if report:
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise DesnowError(f"{report}: a report is a page; name a .html file")
+        check_writable(report, overwrite=overwrite)
 
 
 def given(**values: object) -> dict[str, Any]:
@@ -124,6 +169,10 @@ def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dic
         if key not in known:
             raise unknown(f"{' or '.join(methods)} parameter", key, known)
     return methods
+
+
+def build_methods_or_none(texts: list[str] | None, settings: dict[str, Any]) -> "dict[str, Method]":
+    return {} if texts == ["none"] else build_methods(texts, settings)
 
 
 def build_vote(methods: "dict[str, Method]", rule: str | None, weights: str | None) -> "Method":

@@ -77,8 +77,7 @@ def find_samples(
                 split and not in_split(drive, split)
             ):
                 continue
-            _, usual_class = _FOLDERS.get(scans.name, _FOLDERS["velodyne"])
-            classes = tuple(snow_classes or [_stated_class(scans) or usual_class])
+            classes = tuple(snow_classes or [snow_class_in(scans)])
             samples += [
                 Sample(drive, scan, labels_path(scan), classes, columns, origin)
                 for scan in scans_among(sorted(scans.iterdir()))
@@ -121,6 +120,10 @@ def _drives(root: Path) -> dict[str, Path]:
             + (f". Choose one of: {', '.join(inner)}" if inner else "")
         )
     return found
+
+
+def snow_class_in(scans: Path) -> int:
+    return _stated_class(scans) or _FOLDERS.get(scans.name, _FOLDERS["velodyne"])[1]
 
 
 def _stated_class(scans: Path) -> int | None:

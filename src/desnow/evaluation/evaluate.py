@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from desnow.cloud import Mask, PointCloud
 from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
@@ -19,8 +20,10 @@ from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method
+from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
 
+_BINS = 200
 _EDGES = (0, 5, 10, 20, 40)
 BANDS = (*(f"{near}-{far} m" for near, far in pairwise(_EDGES)), f"{_EDGES[-1]}+ m")
 
@@ -43,6 +46,8 @@ class Predictions:
 class ScanScore:
     bands: Sequence[Confusion]
     seconds: float | None
+    histogram: NDArray[np.intp] | None = None
+    """(2, bins): the scene's points and the snow's, by their probability."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class ScoringJob:
     """Scores every contestant on one sample."""
 
     contestants: Mapping[str, Method | Predictions]
+    with_curves: bool = False
 
     def __call__(self, sample: Sample) -> dict[str, ScanScore]:
         cloud, labelled = sample.read()
@@ -67,7 +73,11 @@ class ScoringJob:
                 rows, seconds = _predict(contestant, sample, cloud)
                 done[contestant] = scan.to_points(rows), seconds
             predicted, seconds = done[contestant]
-            scores[name] = ScanScore([Confusion.of(predicted[b], snow[b]) for b in bands], seconds)
+            counts, histogram = [Confusion.of(predicted[b], snow[b]) for b in bands], None
+            if self.with_curves and isinstance(contestant, LearnedMethod):
+                bins = (contestant.score_points(scan) * (_BINS - 1)).astype(np.intp)
+                histogram = np.bincount(bins + _BINS * snow, minlength=2 * _BINS).reshape(2, -1)
+            scores[name] = ScanScore(counts, seconds, histogram)
         return scores
 
 
@@ -93,13 +103,22 @@ class Result:
 
     by_drive: dict[str, Confusion] = field(default_factory=lambda: defaultdict(Confusion))
     by_range: dict[str, Confusion] = field(default_factory=lambda: defaultdict(Confusion))
+    by_scan: dict[Sample, Confusion] = field(default_factory=dict)
     seconds: list[float] = field(default_factory=list)
+    histogram: NDArray[np.intp] = field(default_factory=lambda: np.zeros((2, _BINS), np.intp))
 
-    def add(self, drive: str, score: ScanScore) -> None:
+    def add(self, sample: Sample, score: ScanScore) -> None:
         for band, counts in zip(BANDS, score.bands, strict=True):
-            self.by_drive[drive] += counts
             self.by_range[band] += counts
+        self.by_scan[sample] = sum(score.bands, Confusion())
+        self.by_drive[sample.drive] += self.by_scan[sample]
         self.seconds += [] if score.seconds is None else [score.seconds]
+        self.histogram += 0 if score.histogram is None else score.histogram
+
+    def curve(self) -> list[Confusion]:
+        """The counts at each threshold, from low to high."""
+        (scene, *_), (snow, *_) = above = self.histogram[:, ::-1].cumsum(axis=1)[:, ::-1].tolist()
+        return [Confusion(tp, fp, snow - tp, scene - fp) for fp, tp in zip(*above, strict=True)][1:]
 
     @property
     def overall(self) -> Confusion:
@@ -128,7 +147,7 @@ def pool(
         if isinstance(scores, DesnowError):
             raise scores
         for name, score in scores.items():
-            results[name].add(sample.drive, score)
+            results[name].add(sample, score)
     return dict(results)
 
 

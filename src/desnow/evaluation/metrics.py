@@ -35,6 +35,10 @@ class Confusion:
         return self.snow + self.false_positives + self.true_negatives
 
     @property
+    def errors(self) -> int:
+        return self.false_positives + self.false_negatives
+
+    @property
     def precision(self) -> float | None:
         return _percent(self.true_positives, self.true_positives + self.false_positives)
 

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats
+from desnow.geometry.rays import SAME_RAY
 
 _GAP = 0.08  # Half the finest spacing between the beams of real sensors.
 _BAND = 0.45
+_FIRINGS = (256, 4096)
 
 
 def elevations(xyz: Floats) -> Doubles:
@@ -32,6 +34,16 @@ def beam_elevations(xyz: Floats, rings: NDArray[Any] | None = None) -> list[floa
     real = numbers[counts > 0.02 * np.median(counts)]
     return sorted(
         {round(float(np.median(elevation[beams == beam])), 3) for beam in real}, reverse=True
+    )
+
+
+def firings(xyz: Floats, rings: NDArray[Any] | None = None) -> int:
+    """How often a beam fires in a turn."""
+    azimuth = np.arctan2(xyz[:, 1], xyz[:, 0])
+    steps = np.diff(azimuth[np.lexsort((azimuth, beam_numbers(xyz) if rings is None else rings))])
+    steps = steps[steps > SAME_RAY]
+    return (
+        int(np.clip(round(2 * np.pi / np.median(steps)), *_FIRINGS)) if len(steps) else _FIRINGS[0]
     )
 
 

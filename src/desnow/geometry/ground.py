@@ -49,9 +49,9 @@ def _without_pits(lowest: Singles, stride: int, depth: float) -> Singles:
             for down, across in np.ndindex(2 * _LOOKS + 1, 2 * _LOOKS + 1):
                 other = row + (down - _LOOKS) * stride, column + (across - _LOOKS) * stride
                 if 0 <= other[0] < _SIDE and 0 <= other[1] < _SIDE:
-                    level += lowest[other] < lowest[row, column] + depth
+                    level += abs(lowest[other] - lowest[row, column]) < depth
                     seen += lowest[other] < np.inf
-            if seen > 6 * level:
+            if seen > 6 * level or (level == stride == 1):  # Or it is all alone.
                 kept[row, column] = np.inf
     return kept
 

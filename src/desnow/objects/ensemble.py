@@ -17,6 +17,8 @@ from desnow.objects.pose import Posed
 
 _GRAIN = 8
 _WIDEST_SWING = 4.0  # Standard deviations. Beyond them, a network's answer is arbitrary.
+_STEPS = (-1, 0, 1)
+INPUTS = descriptor.COUNT * (1 + len(_STEPS))
 
 
 def both_ways(posed: Posed) -> list[Singles]:
@@ -32,7 +34,9 @@ class Standard:
     spreads: Singles
 
     def apply(self, descriptors: Singles) -> Singles:
-        return ((descriptors - self.means) / self.spreads).clip(-_WIDEST_SWING, _WIDEST_SWING)
+        """(rows, INPUTS). The soft steps let a network cut along one feature, as a tree would."""
+        scores = ((descriptors - self.means) / self.spreads).clip(-_WIDEST_SWING, _WIDEST_SWING)
+        return np.hstack([scores, *(np.tanh(2 * (scores - step)) for step in _STEPS)])
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def load(weights: Weights) -> Ensemble:
     classes = tuple(config["classes"])
     standard = Standard(*(arrays[name].reshape(descriptor.COUNT) for name in ("means", "spreads")))
     members = [
-        Perceptron.from_arrays(arrays, f"member{index}", descriptor.COUNT, len(classes))
+        Perceptron.from_arrays(arrays, f"member{index}", INPUTS, len(classes))
         for index in range(config["members"])
     ]
     return Ensemble(classes, standard, members, float(config["temperature"]))

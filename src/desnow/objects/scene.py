@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from desnow.cloud import CloudLike, as_cloud
+from desnow.cloud import CloudLike, Mask, as_cloud
 from desnow.errors import DesnowError, check_confidence
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
@@ -46,12 +46,19 @@ def find_objects(
 
     The nearest object comes first. With `method=None`, no snow is removed.
     """
+    scan = Scan(as_cloud(cloud, origin), threads)
+    snow = (
+        np.zeros(len(scan), np.bool_) if method is None else make_method(method).detect_points(scan)
+    )
+    return objects_among(scan, ~snow, weights, confidence)
+
+
+def objects_among(
+    scan: Scan, kept: Mask, weights: str | PathLike[str] = "default", confidence: float = CONFIDENCE
+) -> list[FoundObject]:
     check_confidence(confidence)
-    classifier, scan = load_classifier(weights), Scan(as_cloud(cloud, origin), threads)
     check_centred(scan)
-    points = np.arange(len(scan))
-    if method is not None:
-        points = points[~make_method(method).detect_points(scan)]
+    classifier, points = load_classifier(weights), np.flatnonzero(kept)
     centred = scan.tree.xyz[points] - scan.cloud.origin
     heights = heights_above_ground(centred)
     groups = segment(centred, heights, scan.tree.threads)

@@ -9,13 +9,14 @@ from skimage.filters import threshold_otsu
 from torch import Tensor
 
 from desnow.datasets.semantic_kitti import spread_over
+from desnow.geometry.beams import firings
 from desnow.io.weights import Weights, card_for
 from desnow.nn.course import Epoch, Run
 from desnow.nn.gans.course import GanCourse, GanRecipe
 from desnow.nn.gans.images import check_unpaired, images_of, measure
 from desnow.nn.gans.models import Gan, filled
 from desnow.nn.segmentation.design import Design
-from desnow.nn.segmentation.sensor import SensorProfile, beam_rows, firings
+from desnow.nn.segmentation.sensor import SensorProfile, beam_rows, points_and_rings
 from desnow.nn.state import halved, to_arrays
 from desnow.nn.trainer import fit
 from desnow.nn.unlabelled import Scans
@@ -37,7 +38,10 @@ def train_gan(
     """Only DDP's rank 0 gets a result. Equal domains make this the identity test's training."""
     first = snowy.read(snowy.paths[0])
     surveyed = [measure(snowy, path) for path in spread_over(snowy.paths, _SURVEYED_SCANS)]
-    width = max(round((image_width or firings(first)) / design.stride), 2) * design.stride
+    width = (
+        max(round((image_width or firings(*points_and_rings(first))) / design.stride), 2)
+        * design.stride
+    )
     design = replace(design, layout=replace(beam_rows(first), width=width, layers=1))
     of_snowy, of_clear = images_of(design, snowy), images_of(design, clear)
     if snowy != clear:

@@ -20,14 +20,14 @@ from desnow.nn.objects import views
 from desnow.nn.trainer import fit
 from desnow.objects import descriptor
 from desnow.objects.classifier import DEFAULT, UNKNOWN
-from desnow.objects.ensemble import Ensemble, Standard
+from desnow.objects.ensemble import INPUTS, Ensemble, Standard
 from desnow.objects.pose import Posed
 
 _log = logging.getLogger(__name__)
 
-EPOCHS = 20
+EPOCHS = 16
 _STEPS_PER_EPOCH, _BATCH, _RATE, _DECAY = 100, 64, 5e-3, 2.0
-_MEMBERS, _HIDDEN = 5, (256, 128)
+_MEMBERS, _HIDDEN = 5, (128, 64)
 _INPUT_DROPOUT, _DROPOUT, _SMOOTHING = 0.2, 0.3, 0.02
 _VIEWS, _VIEWS_OF_ONE = 50_000, (4, 96)
 _STREETS, _STREET_SHARE, _OFFCUT_SHARE = 40, 0.2, 0.2
@@ -128,12 +128,12 @@ class _EnsembleCourse(Course):
         self.features, self.right = map(torch.from_numpy, (table.descriptors, table.right))
         self.chances = [table.chances * (table.folds != fold) for fold in left_out]
         torch.manual_seed(seed)
-        sizes = (descriptor.COUNT, *_HIDDEN, table.right.shape[1])
+        sizes = (INPUTS, *_HIDDEN, table.right.shape[1])
         self.layers = [
             _Layer(len(left_out), *pair, last=index == len(_HIDDEN))
             for index, pair in enumerate(pairwise(sizes))
         ]
-        self.network = nn.Sequential(nn.Dropout(_INPUT_DROPOUT), *self.layers)
+        self.network = nn.Sequential(*self.layers)
 
     def steps(self, processes: int) -> int:
         return _STEPS_PER_EPOCH
@@ -143,7 +143,10 @@ class _EnsembleCourse(Course):
             random, size = np.random.default_rng((self.seed, epoch)), (_STEPS_PER_EPOCH, _BATCH)
             drawn = [random.choice(len(own), size, p=own / own.sum()) for own in self.chances]
             for rows in torch.from_numpy(np.stack(drawn, axis=1)):
-                yield [self.features[rows], self.right[rows]]
+                # Dropout, with NumPy's random bytes: PyTorch's would take half of each step.
+                luck = random.integers(256, size=(*rows.shape, INPUTS), dtype=np.uint8)
+                kept = (luck >= 256 * _INPUT_DROPOUT) * np.float32(1 / (1 - _INPUT_DROPOUT))
+                yield [self.features[rows] * torch.from_numpy(kept), self.right[rows]]
 
     def loss(self, batch: list[Tensor]) -> Tensor:
         features, right = batch

@@ -37,7 +37,7 @@ def another_view(xyz: Floats, random: Generator) -> Floats:
         sideways = xyz[:, :2] @ random.normal(size=2)
         kept &= sideways < np.quantile(sideways, random.uniform(0.6, 1))
     if random.random() < 0.3:
-        kept &= heights > random.uniform(0, 0.25) * height
+        kept &= heights > random.random() ** 2 / 4 * height
     if random.random() < 0.15:
         kept &= heights < random.uniform(0.88, 1) * height
     if random.random() < 0.3 and count > 100:
@@ -46,7 +46,7 @@ def another_view(xyz: Floats, random: Generator) -> Floats:
     if random.random() < 0.7:
         kept &= random.random(count) < max(random.random() ** 2, min(60 / count, 0.7))
     seen = xyz[kept] if kept.sum() >= FEWEST_POINTS else xyz
-    build = np.diag(np.exp(random.normal(0, [0.05, 0.05, 0.025]) + random.normal(0, 0.02)))
+    build = np.diag(np.exp(random.normal(0, [0.05, 0.05, 0.01]) + random.normal(0, 0.01)))
     build[2, :2], build[:2, 2] = random.normal(0, 0.02, 2), random.normal(0, 0.01, 2)
     return np.asarray(seen @ build + random.normal(0, random.uniform(0, 0.015), seen.shape))
 

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, PointCloud, Singles
 from desnow.errors import DesnowError
-from desnow.geometry.beams import beam_elevations, beam_numbers, elevations
+from desnow.geometry.beams import beam_elevations, elevations
 from desnow.geometry.range_image import Projection
-from desnow.geometry.rays import SAME_RAY
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import intensity_scale, point_intensities
 
@@ -20,7 +19,6 @@ _SAMPLE, _TELLING = 8192, 500
 _LEAST_OVERLAP = 0.75  # Other drives of one sensor reach 0.9, and other sensors about 0.6.
 _FARTHEST = 1000.0
 _FEWEST_POINTS = 100
-_FIRINGS = (256, 4096)
 _GREY = 10 / 255  # Stands in for an unknown intensity; 0 would say snow.
 
 
@@ -54,22 +52,13 @@ class Measurements:
 
 def beam_rows(cloud: PointCloud) -> Projection:
     """A row for each of the sensor's beams, and a second layer if its rays have two echoes."""
-    xyz, rings = _points_and_rings(cloud)
+    xyz, rings = points_and_rings(cloud)
     projection = Projection(tuple(beam_elevations(xyz, rings)))
     shown = np.count_nonzero(projection.project(xyz).owners >= 0)
     return replace(projection, layers=1 if shown > 0.98 * len(xyz) else 2)
 
 
-def firings(cloud: PointCloud) -> int:
-    """How often a beam fires in a turn."""
-    xyz, rings = _points_and_rings(cloud)
-    azimuth = np.arctan2(xyz[:, 1], xyz[:, 0])
-    steps = np.diff(azimuth[np.lexsort((azimuth, beam_numbers(xyz) if rings is None else rings))])
-    steps = steps[steps > SAME_RAY]
-    return int(np.clip(2 * np.pi / np.median(steps), *_FIRINGS)) if len(steps) else _FIRINGS[0]
-
-
-def _points_and_rings(cloud: PointCloud) -> tuple[Doubles, NDArray[Any] | None]:
+def points_and_rings(cloud: PointCloud) -> tuple[Doubles, NDArray[Any] | None]:
     scan = Scan(cloud)
     rings = cloud["ring"][scan.first_rows()] if "ring" in cloud else None
     return scan.tree.xyz - cloud.origin, rings

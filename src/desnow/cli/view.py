@@ -1,0 +1,110 @@
+import tempfile
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from desnow.cli import options
+from desnow.cli.console import counted, note, say
+from desnow.errors import DesnowError, unknown
+
+_SUFFIXES = (".html", ".png", ".gif")
+_MOST_FRAMES, _MOST_PANELS = 100, 9
+
+
+def view(
+    source: Annotated[Path, Argument(help="A scan, a folder of scans, or a recording.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A .html, .png or .gif. Without it, the browser opens."),
+    ] = None,
+    method: options.MethodsOrNone = None,
+    colour: Annotated[
+        str | None,
+        Option(
+            "--colour", "--color", help="verdict, errors, probability, intensity, range or class."
+        ),
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(help="The scan's labels, unless they lie where a data set has them.")
+    ] = None,
+    restore: Annotated[bool, Option("--restore", help="Show the restored points.")] = False,
+    objects: Annotated[
+        bool, Option("--objects", help="Show the objects' boxes and names.")
+    ] = False,
+    frames: Annotated[
+        int, Option(min=1, max=_MOST_FRAMES, help="At most so many scans, evenly spread.")
+    ] = 20,
+    start: Annotated[int, Option(min=0, help="The first scan to consider, from 0.")] = 0,
+    stop: Annotated[int | None, Option(min=1, help="The scan before which to stop.")] = None,
+    radius: Annotated[
+        float | None, Option(min=0.1, max=10_000, help="Metres that a picture shows from above.")
+    ] = None,
+    threshold: options.Threshold = None,
+    weights: options.Weights = None,
+    settings: options.Settings = None,
+    topic: Annotated[str | None, Option(help="A recording's topic; else its first LiDAR.")] = None,
+    origins: options.Origins = None,
+    sensor_frames: options.SensorFrames = None,
+    snow_labels: options.SnowLabels = None,
+    columns: options.Columns = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Look at a scan, and at what methods remove from it.
+
+    \b
+      desnow view scan.pcd
+      desnow view scan.bin -m raynet -m dsor --labels scan.label -o errors.png
+      desnow view drive.bag --objects --restore -o drive.html
+    """
+    from desnow.datasets.semantic_kitti import spread_over
+    from desnow.io.atomic import check_writable
+    from desnow.methods.restorer.restorer import Restorer
+    from desnow.view.frames import make_frame
+    from desnow.view.sources import Reading
+    from desnow.view.viewer import points_that_fit, write_viewer
+
+    kind = output.suffix.lower() if output else ".html"
+    if kind not in _SUFFIXES:
+        raise DesnowError(f"{output}: {unknown('kind of picture', kind, _SUFFIXES)}")
+    if output:
+        check_writable(output, overwrite=overwrite)
+    given = options.parse_settings(settings, threshold=threshold, weights=weights)
+    methods = options.build_methods_or_none(method, given)
+    if len(methods) > _MOST_PANELS:
+        raise DesnowError(f"at most {_MOST_PANELS} methods fit side by side")
+    total, picked = 0, list[int]()
+
+    def pick(count: int) -> list[int]:
+        nonlocal total, picked
+        total, picked = (
+            count,
+            spread_over(range(count)[start:stop], 1 if kind == ".png" else frames),
+        )
+        if not picked:
+            raise DesnowError(f"--start and --stop leave none of the {counted(count, 'scan')}")
+        return picked
+
+    choice = options.choose_topics([topic] if topic else None, origins, sensor_frames)
+    sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, pick)
+    restorer = Restorer() if restore else None
+    shown = []
+    for each in sources:
+        frame = make_frame(each, methods, restorer, objects=objects)
+        shown.append(
+            frame if kind == ".png" else frame.thinned(points_that_fit(len(picked), len(methods)))
+        )
+    if len(shown) < total:
+        note(f"note: this shows {len(shown)} of {total:,} scans; see --frames, --start and --stop")
+
+    target = output or Path(tempfile.mkdtemp(prefix="desnow-"), "view.html")
+    if kind == ".html":
+        write_viewer(target, source.resolve().name, shown, colour, overwrite=overwrite)
+    else:
+        from desnow.view.pictures import write_picture
+
+        write_picture(target, shown, colour, radius, overwrite=overwrite)
+    say(f"Wrote {target}.")
+    if not output and not webbrowser.open(target.as_uri()):
+        note("note: no browser was found; open that file in one, or write a .png with -o")

@@ -1,0 +1,100 @@
+"""The reports' charts, as SVG."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from desnow.batch.job import ScanRecord
+from desnow.errors import printable
+from desnow.evaluation.evaluate import BANDS, Result
+from desnow.view.pictures import plain_text
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "osD^vP"
+_MARKED_UP_TO = 200
+
+
+@contextmanager
+def _chart(svg: io.BytesIO, names: Sequence[str], width: float = 5.4) -> Iterator[Axes]:
+    """The block draws one labelled line for each name, in order."""
+    with plain_text(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "desnow"}):
+        figure = Figure((width, 3.9 + 0.2 * len(names)), layout="constrained")
+        axes = figure.subplots()
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        yield axes
+        lines = [line for line in axes.lines if line.get_label() == "named"]
+        shortened = [printable(name)[-60:] for name in names]
+        figure.legend(lines, shortened, loc="outside lower left", frameon=False)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+
+
+def _styles() -> Iterator[dict[str, str]]:
+    for colour, marker in zip(cycle(_COLOURS), cycle(_MARKERS)):
+        yield {"color": colour, "marker": marker, "label": "named"}
+
+
+def _plot(axes: Axes, x: object, y: object, style: Mapping[str, object]) -> None:
+    axes.plot(x, y, **style)  # type: ignore[arg-type]
+
+
+def precision_recall(results: Mapping[str, Result]) -> bytes:
+    with _chart(svg := io.BytesIO(), list(results)) as axes:
+        for result, style in zip(results.values(), _styles(), strict=False):
+            curve = [each for each in result.curve() if each.precision is not None]
+            recalls, precisions = [c.recall for c in curve], [c.precision for c in curve]
+            _plot(axes, recalls, precisions, {"color": style["color"]})
+            _plot(axes, result.overall.recall or 0, result.overall.precision or 0, style)
+        axes.set(xlabel="Recall, %", ylabel="Precision, %")
+    return svg.getvalue()
+
+
+def f1_by_range(results: Mapping[str, Result]) -> bytes:
+    with _chart(svg := io.BytesIO(), list(results)) as axes:
+        for result, style in zip(results.values(), _styles(), strict=False):
+            scores = [each.f1 if each.snow else float("nan") for each in result.by_range.values()]
+            _plot(axes, range(len(BANDS)), scores, style)
+        snow = [each.snow for each in next(iter(results.values())).by_range.values()]
+        axes.set_xticks(
+            range(len(BANDS)), [f"{b}\n{n:,}" for b, n in zip(BANDS, snow, strict=True)]
+        )
+        axes.set(xlabel="Range, and its points of snow", ylabel="F1", ylim=(-3, 103))
+    return svg.getvalue()
+
+
+def speed_against_f1(results: Mapping[str, Result]) -> bytes:
+    with _chart(svg := io.BytesIO(), [name for name in results if results[name].seconds]) as axes:
+        for result, style in zip(results.values(), _styles(), strict=False):
+            if result.seconds:
+                _plot(axes, result.milliseconds, result.overall.f1 or 0, style | {"ls": ""})
+        times = [each.milliseconds for each in results.values() if each.milliseconds] or [1]
+        axes.set(xlabel="Milliseconds a scan", ylabel="F1", xscale="log")
+        axes.set_xlim(min(times) / 2, max(times) * 2)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    return svg.getvalue()
+
+
+def share_over_time(series: Mapping[str, Sequence[ScanRecord]], odd: Sequence[ScanRecord]) -> bytes:
+    """In seconds if every scan has a time, and otherwise by the scans' order."""
+    timed = all(each.time is not None for records in series.values() for each in records)
+    with _chart(svg := io.BytesIO(), list(series), width=11) as axes:
+        for records, style in zip(series.values(), _styles(), strict=False):
+            x = [
+                ((each.time or 0) - (records[0].time or 0)) / 1e9 if timed else index
+                for index, each in enumerate(records)
+            ]
+            dots = {"markersize": 3 if len(records) <= _MARKED_UP_TO else 0, "linewidth": 1}
+            _plot(axes, x, [100 * each.share for each in records], style | dots)
+            for place, each in zip(x, records, strict=True):
+                if each in odd:
+                    axes.plot(place, 100 * each.share, "o", color="black", fillstyle="none", ms=11)
+        axes.set(xlabel="Seconds" if timed else "Scan", ylabel="Rows removed, %", ylim=(0, None))
+    return svg.getvalue()

@@ -1,0 +1,73 @@
+"""A cleaning run as a page. It needs no labels."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from desnow.batch.cleaning import Summary
+from desnow.batch.job import Job, ScanRecord
+from desnow.view import charts
+from desnow.view.frames import make_frame
+from desnow.view.html import encoded, write_page
+from desnow.view.pictures import png_of
+from desnow.view.sources import Reading
+
+_NEIGHBOURS = 7  # On each side.
+_LEAST_JUMP, _SPREADS = 0.01, 6
+_LISTED, _PICTURED, _CHARTED = 20, 3, 12
+
+
+def in_series(records: Sequence[ScanRecord]) -> dict[str, list[ScanRecord]]:
+    """By folder, or by recording and topic; each in its order."""
+    series = defaultdict(list)
+    for each in sorted(records, key=lambda record: (record.source, record.number)):
+        key = f"{each.source} {each.topic}" if each.topic else str(Path(each.source).parent)
+        series[key].append(each)
+    return series
+
+
+def standing_out(series: Mapping[str, Sequence[ScanRecord]]) -> dict[ScanRecord, float]:
+    """Scans whose share removed is far from their neighbours', with that; the furthest first."""
+    found = {}
+    for records in series.values():
+        shares = np.array([each.share for each in records])
+        padded = np.pad(shares, _NEIGHBOURS, constant_values=np.nan)
+        usual = np.nanmedian(sliding_window_view(padded, 2 * _NEIGHBOURS + 1), axis=1)
+        jumps = abs(shares - usual)
+        for index in np.flatnonzero(jumps > max(_LEAST_JUMP, _SPREADS * np.median(jumps))).tolist():
+            found[records[index]] = float(usual[index])
+    return dict(sorted(found.items(), key=lambda item: -abs(item[0].share - item[1])))
+
+
+def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) -> None:
+    records = summary.cleaned.records
+    series = in_series(records)
+    odd = dict(list(standing_out(series).items())[:_LISTED])
+    most = sorted(records, key=lambda each: (-each.share, each.source, each.number))[:1]
+    longest = dict(sorted(series.items(), key=lambda item: -len(item[1]))[:_CHARTED])
+    write_page(
+        path,
+        "cleaning.html",
+        overwrite=True,
+        title=title,
+        method=job.method.name,
+        summary=summary,
+        chart=records and encoded(charts.share_over_time(longest, list(odd))),
+        uncharted=len(series) - len(longest),
+        odd=odd,
+        pictures={
+            str(each): encoded(_picture(job, each))
+            for each in dict.fromkeys([*most, *list(odd)[:_PICTURED]])
+        },
+    )
+
+
+def _picture(job: Job, record: ScanRecord) -> bytes:
+    choice = replace(job.choice, topics=(record.topic,)) if record.topic else job.choice
+    reading = Reading(choice, job.columns, find_labels=False)
+    (source,) = reading.sources(Path(record.source), lambda _: [record.number])
+    return png_of(make_frame(source, {job.method.name: job.method}, job.restorer))

@@ -1,0 +1,163 @@
+"""What a picture shows: a scan's points, and what each method makes of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Mask, PointCloud, Singles
+from desnow.errors import concerning
+from desnow.geometry.scan import Scan
+from desnow.io.labels import CLASS_BITS
+from desnow.methods.base import Method
+from desnow.methods.intensity import intensity_scale, point_intensities
+from desnow.methods.learned import LearnedMethod
+from desnow.methods.restorer.restoration import FLAG, Restores
+from desnow.objects.classifier import UNKNOWN
+from desnow.objects.scene import objects_among
+
+_FARTHEST = 1e6
+
+
+class Layer(IntEnum):
+    """In the order of drawing. Without labels, nothing is missed or wrongly removed."""
+
+    KEPT = 0
+    REMOVED = 1
+    RESTORED = 2
+    MISSED = 3
+    WRONGLY_REMOVED = 4
+    ABSENT = 5
+    """A point that another panel's method restored."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A scan to show."""
+
+    name: str
+    cloud: PointCloud
+    labels: NDArray[np.uint32] | None = None
+    snow: Mask | None = None
+    """For each row, by its label."""
+    centred: bool = False
+
+
+@dataclass(frozen=True)
+class NamedBox:
+    name: str
+    corners: Singles
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    layers: NDArray[np.uint8]
+    probabilities: Singles
+    counts: Mapping[Layer, int]
+    """Of all the scan's points, however many are drawn."""
+    boxes: Sequence[NamedBox] = ()
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    xyz: Singles
+    """From the sensor: the scan's distinct points, then each panel's restored ones."""
+    intensity: Singles | None
+    """From 0 to 1."""
+    classes: NDArray[np.uint16] | None
+    panels: Sequence[Panel]
+
+    def thinned(self, most: int) -> "Frame":
+        """With at most so many points. The scene gives way before the snow does."""
+        if len(self.xyz) <= most:
+            return self
+        plain = np.all([panel.layers == Layer.KEPT for panel in self.panels], axis=0)
+        ranks = np.random.default_rng(0).random(len(plain)) * np.where(plain, 4, 1)
+        kept = np.sort(np.argpartition(ranks, most)[:most])
+
+        def some(values: Any) -> Any:
+            return None if values is None else values[kept]
+
+        panels = [
+            replace(each, layers=some(each.layers), probabilities=some(each.probabilities))
+            for each in self.panels
+        ]
+        return Frame(self.name, some(self.xyz), some(self.intensity), some(self.classes), panels)
+
+
+def make_frame(
+    source: Source,
+    judges: Mapping[str, Method | Mask],
+    restorer: Restores | None = None,
+    *,
+    objects: bool = False,
+) -> Frame:
+    """A judge is a method, or a mask of the rows. With none, there is one panel of the scan."""
+    with concerning(source.name):
+        scan = Scan(source.cloud, centred=source.centred)
+        verdicts = {name: _judge(judge, scan) for name, judge in judges.items()}
+        verdicts = verdicts or {"": _judge(np.zeros(len(scan.cloud), np.bool_), scan)}
+        restored = [
+            restorer.restore_points(scan, removed).cloud if restorer else scan.cloud[:0]
+            for removed, _ in verdicts.values()
+        ]
+        boxes = [_boxes(scan, removed) if objects else () for removed, _ in verdicts.values()]
+    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz for cloud in restored)]) - scan.cloud.origin
+    owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
+
+    def padded(values: NDArray[Any]) -> NDArray[Any]:
+        return np.pad(values, (0, len(owners)))
+
+    panels = []
+    for index, (name, (removed, probabilities)) in enumerate(verdicts.items()):
+        made = np.where(owners == index, Layer.RESTORED, Layer.ABSENT)
+        layers = np.append(_layers(scan, source, removed), made).astype(np.uint8)
+        counts = dict(zip(Layer, np.bincount(layers, minlength=len(Layer)).tolist(), strict=True))
+        panels.append(Panel(name, layers, padded(probabilities), counts, boxes[index]))
+    classes = None if source.labels is None else scan.largest(source.labels & CLASS_BITS)
+    return Frame(
+        source.name,
+        xyz.clip(-_FARTHEST, _FARTHEST).astype(np.float32),
+        _intensity(scan, restored),
+        None if classes is None else padded(classes.astype(np.uint16)),
+        panels,
+    )
+
+
+def _judge(judge: Method | Mask, scan: Scan) -> tuple[Mask, Singles]:
+    if isinstance(judge, LearnedMethod):
+        probabilities = judge.score_points(scan)
+        return probabilities > judge.threshold, probabilities
+    removed = judge.detect_points(scan) if isinstance(judge, Method) else scan.to_points(judge)
+    return removed, removed.astype(np.float32)
+
+
+def _layers(scan: Scan, source: Source, removed: Mask) -> NDArray[np.intp]:
+    layers = np.where(removed, Layer.REMOVED, Layer.KEPT)
+    if FLAG in scan.cloud:
+        layers[~removed & scan.to_points(scan.cloud[FLAG] == 1)] = Layer.RESTORED
+    if source.snow is not None:
+        snow = scan.to_points(source.snow)
+        layers[snow & ~removed], layers[removed & ~snow] = Layer.MISSED, Layer.WRONGLY_REMOVED
+    return layers
+
+
+def _boxes(scan: Scan, removed: Mask) -> list[NamedBox]:
+    return [
+        NamedBox(found.label, (found.box.corners() - scan.cloud.origin).astype(np.float32))
+        for found in objects_among(scan, ~removed)
+        if found.label != UNKNOWN
+    ]
+
+
+def _intensity(scan: Scan, restored: Sequence[PointCloud]) -> Singles | None:
+    own = point_intensities(scan)
+    if own is None:
+        return None
+    values = np.concatenate([own, *(cloud["intensity"] for cloud in restored)], dtype=np.float32)
+    return np.asarray(np.nan_to_num(values / np.float32(intensity_scale(own))).clip(0, 1))

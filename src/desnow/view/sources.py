@@ -1,0 +1,68 @@
+"""The scans of a file, a folder or a recording, a few of which are to be shown."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from desnow.batch.job import EVERY_TOPIC, TopicChoice
+from desnow.batch.plan import find_scans
+from desnow.cloud import as_cloud
+from desnow.datasets.semantic_kitti import has_class, labels_path, snow_class_in
+from desnow.errors import DesnowError, concerning, import_optional
+from desnow.io.formats import read
+from desnow.io.labels import read_labels
+from desnow.io.ros.recording import is_recording, open_recording
+from desnow.view.frames import Source
+
+Pick = Callable[[int], Sequence[int]]
+"""From the number of scans, the places of those to show."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    choice: TopicChoice = field(default_factory=TopicChoice)
+    columns: str | None = None
+    labels: Path | None = None
+    """One scan's. Otherwise, those that lie where a data set has them."""
+    snow_classes: Sequence[int] = ()
+    find_labels: bool = True
+
+    def sources(self, path: Path, pick: Pick) -> Iterator[Source]:
+        if self.labels and (path.is_dir() or is_recording(path)):
+            raise DesnowError("--labels is for one scan; a folder's are found beside its scans")
+        if is_recording(path):
+            with concerning(path):
+                yield from self._messages(path, pick)
+            return
+        scans = find_scans(path)
+        for scan in (scans[index] for index in pick(len(scans))):
+            yield self._scan(scan, str(scan.relative_to(path)) if path.is_dir() else scan.name)
+
+    def _scan(self, path: Path, name: str) -> Source:
+        cloud = read(path, columns=self.columns, origin=self.choice.origins.get(EVERY_TOPIC))
+        if not (self.labels or (self.find_labels and labels_path(path).is_file())):
+            return Source(name, cloud)
+        labels = read_labels(self.labels or labels_path(path), len(cloud))
+        snow = has_class(labels, self.snow_classes or [snow_class_in(path.parent)])
+        return Source(name, cloud, labels, snow)
+
+    def _messages(self, path: Path, pick: Pick) -> Iterator[Source]:
+        """Of the first LiDAR topic, unless one is chosen."""
+        recording = open_recording(path)
+        topics, decoding = map(import_optional, ("desnow.batch.topics", "desnow.io.ros.decoding"))
+        verdicts = topics.survey(recording, self.choice)
+        lidar = next((each for each in verdicts if each.topic.count and not each.objection), None)
+        if not lidar:
+            raise topics.nothing_to_clean(recording, verdicts)
+        wanted, start = set(pick(lidar.topic.count)), None
+        for index, message in enumerate(recording.messages([lidar.topic.name])):
+            start = message.time if start is None else start
+            if index in wanted:
+                cloud = as_cloud(
+                    decoding.decode_cloud(lidar.topic, message.data).cloud, lidar.origin
+                )
+                name = f"{message.topic}, scan {index} at {(message.time - start) / 1e9:.1f} s"
+                yield Source(name, cloud, centred=True)
+                wanted.remove(index)
+            if not wanted:
+                return
