@@ -1,4 +1,4 @@
-"""Take falling snow out of LiDAR scans.
+"""Take falling snow out of LiDAR scans, and name the objects that remain.
 
 cloud = desnow.read("scan.bin")
 desnow.write("clean.bin", cloud[~desnow.detect(cloud)])

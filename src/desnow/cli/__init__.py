@@ -14,14 +14,9 @@ from desnow.cli import (
     export,
     info,
     methods,
-    object_options,
     prepare,
     simulate,
-    train_classifier,
-    train_gan,
-    train_network,
-    train_raynet,
-    train_restorer,
+    train,
     tune,
     view,
     voxnet_table,
@@ -53,19 +48,7 @@ for command in (
     export.export,
 ):
     app.command(no_args_is_help=command not in (demo.demo, methods.methods))(command)
-
-train = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Train a model. Needs the nn extra."
-)
-train.command("raynet", no_args_is_help=True)(train_raynet.train_raynet)
-train.command("restorer", no_args_is_help=True)(train_restorer.train_restorer)
-for model in ("salsanext", "weathernet", "cylinder3d", "polarnet", "basic-segmenter"):
-    train.command(model, no_args_is_help=True)(train_network.train_network)
-for model in ("cyclegan", "masked-gan", "style-cyclegan"):
-    train.command(model, no_args_is_help=True)(train_gan.train_gan)
-for model in object_options.MODELS:
-    train.command(model, no_args_is_help=True)(train_classifier.train_classifier)
-app.add_typer(train, name="train")
+app.add_typer(train.app, name="train")
 
 
 def _show_version(wanted: bool) -> None:
@@ -82,12 +65,14 @@ def _root(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
     ),
 ) -> None:
-    """Take falling snow out of LiDAR scans.
+    """Take falling snow out of LiDAR scans, and name the objects that remain.
 
     \b
       desnow clean scan.pcd -o clean.pcd
       desnow clean drive.bag -o clean.bag
       desnow clean winter/ -o out/
+      desnow view scan.pcd
+      desnow classify --scene scan.pcd
       desnow evaluate wads/ --method raynet --method lior-dsor
     """
     show_library_notes()

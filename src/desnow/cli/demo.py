@@ -20,6 +20,8 @@ def demo(
     from desnow.io.formats import write
     from desnow.methods.registry import DEFAULT, load_method
     from desnow.view.before_after import draw_before_after
+    from desnow.view.frames import Source, make_frame
+    from desnow.view.viewer import write_viewer
     from desnow.weather.snowfall import simulate_snow
     from desnow.weather.street import scan_street
 
@@ -29,8 +31,8 @@ def demo(
         f"{fall.snow.sum():,} of them flakes."
     )
     rows, masks = [], {}
-    for name in (DEFAULT, "dror", "dsor"):
-        method = load_method(name)
+    methods = {name: load_method(name) for name in (DEFAULT, "dror", "dsor")}
+    for name, method in methods.items():
         start = time.perf_counter()
         masks[name] = method.detect(fall.cloud)
         milliseconds = 1000 * (time.perf_counter() - start)
@@ -48,5 +50,9 @@ def demo(
     draw_before_after(
         output / "demo-before-after.png", fall.cloud, fall.snow, masks[DEFAULT], caption
     )
-    say(f"Wrote demo-snowy.pcd, demo-cleaned.pcd and demo-before-after.png in {output}.")
+    source = Source("The demo street", fall.cloud, fall.snow.astype("u4"), fall.snow)
+    write_viewer(
+        output / "demo.html", source.name, [make_frame(source, methods)], None, overwrite=True
+    )
+    say(f"Wrote two scans, a picture and a 3-D page in {output}. Open {output / 'demo.html'}.")
     say("The scene is synthetic, so these scores say little about real snow.")

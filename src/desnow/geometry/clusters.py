@@ -16,9 +16,12 @@ _LEAST_GAP, _GAP_PER_METRE = 0.4, 0.02
 _GRAIN = 2000
 
 
-def cluster(xyz: Doubles, threads: int = 1) -> Points:
-    """A number for each of some finite points around (0, 0, 0), shared within a cluster."""
-    voxels = build_tree(np.round(xyz / _VOXEL))
+def cluster(xyz: Doubles, threads: int = 1, scale: float = 1.0) -> Points:
+    """A number for each of some finite points around (0, 0, 0), shared within a cluster.
+
+    `scale` shrinks the gaps that are bridged.
+    """
+    voxels = build_tree(np.round(xyz / (scale * _VOXEL)))
     links = min(_LINKS, len(voxels) - 1)
     if links < 1:
         return np.zeros(len(xyz), np.intp)
@@ -28,7 +31,7 @@ def cluster(xyz: Doubles, threads: int = 1) -> Points:
         threads,
         _GRAIN,
     )
-    return _join(voxels.nodes.coordinates, np.concatenate(near))[voxels.point_of_row]
+    return _join(voxels.nodes.coordinates, np.concatenate(near), scale)[voxels.point_of_row]
 
 
 @inline
@@ -40,11 +43,11 @@ def _root(parents: Points, voxel: int) -> int:
 
 
 @kernel
-def _join(voxels: Doubles, near: Indices) -> Points:
+def _join(voxels: Doubles, near: Indices, scale: float) -> Points:
     parents = np.arange(len(near))
     for voxel in range(len(near)):
         x, y, z = voxels[0, voxel], voxels[1, voxel], voxels[2, voxel]
-        gap = max(_LEAST_GAP / _VOXEL[0], _GAP_PER_METRE * math.hypot(x, y))
+        gap = max(_LEAST_GAP / _VOXEL[0], _GAP_PER_METRE * scale * math.hypot(x, y))
         for other in near[voxel]:
             a, b, c = voxels[0, other] - x, voxels[1, other] - y, voxels[2, other] - z
             if a * a + b * b + c * c <= gap * gap:

@@ -1,7 +1,7 @@
 """`find_objects`: from a snowy scan to named boxes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from desnow.cloud import CloudLike, Mask, as_cloud
+from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import DesnowError, check_confidence
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
@@ -17,9 +18,10 @@ from desnow.geometry.scan import Scan
 from desnow.methods.registry import DEFAULT, MethodLike, make_method
 from desnow.objects.classifier import CONFIDENCE, Classification, decide, load_classifier
 from desnow.objects.pose import Box, Posed
-from desnow.objects.segmenting import segment
+from desnow.objects.segmenting import parts_of, segment
 from desnow.objects.standing import Stance, in_context
 
+_SMALLEST_HEAP, _SURE_OF_A_PART = 3.0, 0.8
 _MOST_INSTANCES = 0xFFFF
 
 
@@ -58,20 +60,40 @@ def objects_among(
 ) -> list[FoundObject]:
     check_confidence(confidence)
     check_centred(scan)
-    classifier, points = load_classifier(weights), np.flatnonzero(kept)
-    centred = scan.tree.xyz[points] - scan.cloud.origin
+    classifier, points, threads = load_classifier(weights), np.flatnonzero(kept), scan.tree.threads
+    xyz = scan.tree.xyz[points]
+    centred = xyz - scan.cloud.origin
     heights = heights_above_ground(centred)
-    groups = segment(centred, heights, scan.tree.threads)
-    groups.sort(key=lambda group: scan.ranges[points[group]].min())
-    objects = [Posed.of(scan.tree.xyz[points[group]]) for group in groups]
-    chances = classifier.chances(objects, scan.tree.threads)
-    rows = _rows_of(scan, [points[group] for group in groups])
-    found = []
-    for index, (group, posed) in enumerate(zip(groups, objects, strict=True)):
-        stance = Stance(heights[group].min(), heights[group].max(), *posed.box.size[:2])
-        named = decide(in_context(chances[index], stance), confidence)
-        found.append(FoundObject(**vars(named), box=posed.box, rows=rows[index]))
-    return found
+
+    def name(groups: list[Points]) -> list[FoundObject]:
+        """For now, their rows are places among the kept points."""
+        objects, named = [Posed.of(xyz[group]) for group in groups], []
+        for group, posed, chances in zip(
+            groups, objects, classifier.chances(objects, threads), strict=True
+        ):
+            stance = Stance(heights[group].min(), heights[group].max(), *posed.box.size[:2])
+            verdict = decide(in_context(chances, stance), confidence)
+            named.append(FoundObject(**vars(verdict), box=posed.box, rows=group))
+        return named
+
+    found = name(segment(centred, heights, threads))
+    heaps = [each.rows for each in found if not _moves(each) and each.box.size[0] > _SMALLEST_HEAP]
+    parts = name(parts_of(centred, heights, np.concatenate(heaps), threads)) if heaps else []
+    if freed := [each for each in parts if _moves(each, max(confidence, _SURE_OF_A_PART))]:
+        taken = np.zeros(len(points), np.bool_)
+        taken[np.concatenate([each.rows for each in freed])] = True
+        rests = [each.rows[~taken[each.rows]] for each in found if taken[each.rows].any()]
+        found = [each for each in found if not taken[each.rows].any()]
+        found += freed + name([rest for rest in rests if len(rest)])
+    found.sort(key=lambda each: scan.ranges[points[each.rows]].min())
+    rows = _rows_of(scan, [points[each.rows] for each in found])
+    return [replace(each, rows=own) for each, own in zip(found, rows, strict=True)]
+
+
+def _moves(found: FoundObject, sureness: float = 0.0) -> bool:
+    """Whether it is a road user."""
+    kin = VEHICLES if found.label in VEHICLES else ["pedestrian"] * (found.label == "pedestrian")
+    return sum(found.probabilities.get(name, 0.0) for name in kin) > sureness
 
 
 def _rows_of(scan: Scan, groups: Sequence[Points]) -> list[Points]:

@@ -9,20 +9,31 @@ from desnow.geometry.neighbours import Points
 _CLEARANCE = 0.2
 _CEILING = 4.0  # Above it, crowns and wires would join a whole street into one.
 _FEWEST_POINTS, _LEAST_HEIGHT, _HIGHEST_FOOT = 15, 0.4, 2.0
+_LOW_CEILING, _HEADROOM, _FINENESS, _FEWEST_IN_A_PART = 2.5, 0.25, 0.55, 40
 
 
 def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[Points]:
     """The groups that stand on the ground, among distinct points around (0, 0, 0)."""
     standing = np.flatnonzero((heights > _CLEARANCE) & (heights < _CEILING))
-    if not len(standing):
-        return []
-    clusters = cluster(xyz[standing], threads)
-    order = np.argsort(clusters.astype(np.int32), kind="stable")
-    standing, starts = standing[order], np.flatnonzero(np.diff(clusters[order], prepend=-1))
-    stops, heights = np.append(starts[1:], len(standing)), heights[standing]
-    wanted = (
-        (stops - starts >= _FEWEST_POINTS)
-        & (np.maximum.reduceat(heights, starts) > _LEAST_HEIGHT)
-        & (np.minimum.reduceat(heights, starts) < _HIGHEST_FOOT)
-    )
-    return [standing[start:stop] for start, stop in zip(starts[wanted], stops[wanted], strict=True)]
+    return [
+        group
+        for group in _groups(standing, cluster(xyz[standing], threads), _FEWEST_POINTS)
+        if heights[group].max() > _LEAST_HEIGHT and heights[group].min() < _HIGHEST_FOOT
+    ]
+
+
+def parts_of(xyz: Doubles, heights: Singles, among: Points, threads: int = 1) -> list[Points]:
+    """What comes loose when the gaps are smaller and the awnings are off: a car by a hedge."""
+    low = among[heights[among] < _LOW_CEILING]
+    return [
+        part
+        for part in _groups(low, cluster(xyz[low], threads, _FINENESS), _FEWEST_IN_A_PART)
+        if heights[part].max() < _LOW_CEILING - _HEADROOM
+    ]
+
+
+def _groups(points: Points, clusters: Points, fewest: int) -> list[Points]:
+    large = np.bincount(clusters)[clusters] >= fewest
+    points, clusters = points[large], clusters[large]
+    order = np.argsort(clusters, kind="stable")
+    return np.split(points[order], np.flatnonzero(np.diff(clusters[order], prepend=-1)))[1:]

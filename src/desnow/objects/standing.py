@@ -34,7 +34,7 @@ _LIMITS = {
     **dict.fromkeys(("car", "4wd"), _Limits(1.1, (0.9, 2.3), (1.0, 6.2), 2.6)),
     **dict.fromkeys(("ute", "van"), _Limits(1.1, (1.4, 3.2), (1.4, 7.5), 2.8)),
     **dict.fromkeys(("truck", "bus"), _Limits(0.9, (1.9, 4.1), (2.0, 20.0), 3.2)),
-    "pedestrian": _Limits(1.0, (0.9, 2.2), (0.2, 1.4), 1.0),
+    "pedestrian": _Limits(0.6, (0.9, 2.2), (0.2, 1.4), 1.0),
 }
 # How common a class is among a street's clusters, against its share in training.
 _ODDS = {UNKNOWN: 2.0, "ute": 0.5, "van": 0.5, "truck": 0.1, "bus": 0.1}

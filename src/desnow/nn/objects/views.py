@@ -9,13 +9,14 @@ from desnow.cloud import Floats
 from desnow.datasets.object_sets import VEHICLES
 from desnow.geometry.ground import heights_above_ground
 from desnow.objects.classifier import UNKNOWN
+from desnow.objects.pose import Posed
 from desnow.objects.segmenting import segment
 from desnow.weather.sensors import random_sensor
 from desnow.weather.street import Thing, scan_street
 from desnow.weather.variants import log_uniform
 
 FEWEST_POINTS = 15
-_TALL, _LEAST_WALL = 2.0, 2.0
+_TALL, _THIN = 2.1, 0.4
 _WINDOWS, _OFFCUTS = 12, 2
 _UPRIGHTS = ("pole", "traffic_sign", "traffic_lights", "trunk", "pillar")
 # What a synthetic thing may be called: if it is low, and if it is tall.
@@ -23,7 +24,6 @@ _NAMES: dict[Thing, tuple[Sequence[str], Sequence[str]]] = {
     Thing.VEHICLE: (VEHICLES, VEHICLES),
     Thing.PERSON: (["pedestrian"], ["pedestrian"]),
     Thing.POLE: ([*_UPRIGHTS, UNKNOWN], _UPRIGHTS),
-    Thing.BUILDING: ([UNKNOWN], ["building", "pillar", UNKNOWN]),
     Thing.BRANCHES: (["trunk", "tree", UNKNOWN], ["trunk", "tree", UNKNOWN]),
     Thing.FOLIAGE: ([UNKNOWN], ["trunk", "tree", UNKNOWN]),
 }
@@ -54,14 +54,20 @@ def another_view(xyz: Floats, random: Generator) -> Floats:
 def offcuts(xyz: Floats, name: str, random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
     """What a scan holds beside whole objects, with a real sensor's noise; and its right names."""
     heights = xyz[:, 2] - xyz[:, 2].min()
-    if name in ("car", "4wd", "van"):  # Mostly hidden behind another.
+    if name in (
+        "car",
+        "4wd",
+        "ute",
+        "van",
+    ):  # Mostly hidden behind another, and of another city's build.
         end = xyz[np.argmax(xyz[:, :2] @ random.normal(size=2)), :2]
         shown = np.linalg.norm(xyz[:, :2] - end, axis=1) < random.uniform(1.1, 3)
         piece = xyz[shown | (heights > random.uniform(0.5, 2) * heights.max())]
-        yield random.permutation(piece)[: int(log_uniform(random, 40, 600))], VEHICLES
+        piece = piece * random.uniform(0.8, 1.1, 3)
+        yield random.permutation(piece)[: int(log_uniform(random, 40, 1000))], VEHICLES
     elif name == "building":
         for _ in range(_OFFCUTS):
-            yield _window(xyz, _LEAST_WALL, random), ["building", UNKNOWN]
+            yield from _wall(_window(xyz, random))
     elif name == "tree":  # A crown at the size of a bush or a hedge.
         for _ in range(_OFFCUTS):
             crown = xyz[heights > random.uniform(0.6, 0.8) * heights.max()]
@@ -83,17 +89,27 @@ def street_objects(random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
         whole = len(np.unique(street.objects[group])) == 1 and np.ptp(heights[group]) > 0.7
         pieces: list[Floats] = [xyz[group]] if UNKNOWN in low or whole else []
         if thing not in (Thing.VEHICLE, Thing.PERSON, Thing.POLE):
-            least = _LEAST_WALL if thing == Thing.BUILDING else 0.8
-            windows = min(len(group) // 40, _WINDOWS)
-            pieces += [_window(xyz[group], least, random) for _ in range(windows)]
+            pieces += [_window(xyz[group], random) for _ in range(min(len(group) // 40, _WINDOWS))]
         for piece in pieces:
-            yield piece, tall if np.ptp(piece[:, 2]) > _TALL else low
+            if thing == Thing.BUILDING:
+                yield from _wall(piece)
+            else:
+                yield piece, tall if np.ptp(piece[:, 2]) > _TALL else low
 
 
-def _window(xyz: Floats, least_height: float, random: Generator) -> Floats:
+def _wall(xyz: Floats) -> Iterator[tuple[Floats, Sequence[str]]]:
+    """A low corner is left out: it is what a van looks like."""
+    _, width, height = Posed.of(xyz).box.size
+    if height > _TALL:
+        yield xyz, ["building", "pillar", UNKNOWN]
+    elif width < _THIN:
+        yield xyz, [UNKNOWN]
+
+
+def _window(xyz: Floats, random: Generator) -> Floats:
     """What shows between nearer things and under the top beam, from near or from far."""
     offsets = abs(xyz - random.choice(xyz))
     near = np.hypot(offsets[:, 0], offsets[:, 1]) < log_uniform(random, 0.3, 6)
     piece = xyz[near]
-    piece = piece[piece[:, 2] < piece[:, 2].min() + random.uniform(least_height, 3.2)]
+    piece = piece[piece[:, 2] < piece[:, 2].min() + random.uniform(1, 3.6)]
     return random.permutation(piece)[: int(log_uniform(random, 20, 3000))]

@@ -1,0 +1,19 @@
+"""`desnow train`: a command for each model."""
+
+import typer
+
+from desnow.cli import object_options
+from desnow.cli.train import classifier, gan, network, raynet, restorer
+
+app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Train a model. Needs the nn extra."
+)
+for command, models in {
+    raynet.train_raynet: ["raynet"],
+    restorer.train_restorer: ["restorer"],
+    network.train_network: ["salsanext", "weathernet", "cylinder3d", "polarnet", "basic-segmenter"],
+    gan.train_gan: ["cyclegan", "masked-gan", "style-cyclegan"],
+    classifier.train_classifier: object_options.MODELS,
+}.items():
+    for model in models:
+        app.command(model, no_args_is_help=True)(command)

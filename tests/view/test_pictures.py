@@ -1,0 +1,97 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib import colormaps
+from matplotlib.colors import to_rgb
+from PIL import Image
+from skimage.color import deltaE_ciede2000, rgb2lab
+
+import desnow
+from desnow.view.colours import BACKGROUND, LAYER_COLOURS, NAMES, colourings
+from desnow.view.frames import Layer, Source, make_frame
+from tests.batch.bags import Ros, padded_rows
+
+# Machado, Oliveira and Fernandes's matrices for dichromats, on linear RGB.
+EYES = {
+    "usual": np.eye(3),
+    "protan": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    "deutan": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+    "tritan": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+}
+
+
+@pytest.mark.parametrize("eye", EYES)
+def test_the_layers_differ_for_every_kind_of_colour_vision(eye):
+    linear = np.array([to_rgb(each) for each in (BACKGROUND, *LAYER_COLOURS.values())]) ** 2.2
+    seen = rgb2lab((linear @ np.transpose(EYES[eye])).clip(0, 1) ** (1 / 2.2))
+    assert min(deltaE_ciede2000(a, b) for a, b in combinations(seen, 2)) > 15
+
+
+def test_layers_count_the_confusion_and_intensity_has_the_eighth_root(fall):
+    removed = desnow.detect(fall.cloud, "dror")
+    source = Source("a", fall.cloud, 110 * fall.snow.astype(np.uint32), fall.snow)
+    frame = make_frame(source, {"dror": removed})
+    counts = frame.panels[0].counts
+    assert counts[Layer.WRONGLY_REMOVED] == (removed & ~fall.snow).sum()
+    assert counts[Layer.MISSED] == (~removed & fall.snow).sum()
+    assert counts[Layer.REMOVED] == (removed & fall.snow).sum()
+
+    cloud = desnow.PointCloud.from_array([[5.0, 0, 0, 1 / 256]])
+    frame = make_frame(Source("a", cloud), {})
+    colouring = colourings([frame], "intensity")[0]
+    painted = colouring.palette[colouring.indices(frame, frame.panels[0])]
+    np.testing.assert_allclose(painted[0] / 255, colormaps["viridis"](0.5)[:3], atol=0.01)
+
+
+def test_a_flake_ahead_and_to_the_left_is_drawn_there_in_both_views(tmp_path, cli, street):
+    flake = np.array([[3, 3, -0.3, 0]], np.float32)
+    desnow.write(
+        tmp_path / "a.bin", np.vstack([street.cloud.rows.view("f4").reshape(-1, 4), flake])
+    )
+    desnow.write_labels(tmp_path / "a.label", np.append(np.zeros(len(street.cloud), int), 110))
+    assert cli("view", tmp_path / "a.bin", "-m", "none", "-o", tmp_path / "a.png").status == 0
+    image = np.array(Image.open(tmp_path / "a.png"))
+    rows, columns = np.nonzero((image == (0xF0, 0xE4, 0x42)).all(axis=-1)[100:])
+    above, in_strip = rows < 950, rows >= 950
+    assert columns[above].mean() - 800 == pytest.approx(130 + 450 - 100 - rows[above].mean(), abs=3)
+    assert columns[above].mean() > 830
+    assert columns[in_strip].mean() == pytest.approx(72 + (180 - 45) / 360 * 1456, abs=4)
+
+
+def test_every_colouring_gives_another_picture(tmp_path, cli, dataset):
+    scan = next(dataset.rglob("*.bin"))
+    for name in NAMES:
+        assert cli("view", scan, "--colour", name, "-o", tmp_path / f"{name}.png").status == 0
+    assert len({path.read_bytes() for path in tmp_path.glob("*.png")}) == len(NAMES)
+
+
+def test_a_recording_becomes_an_animation_of_evenly_spread_scans(tmp_path, cli, fall):
+    ros, scan = Ros("mcap"), padded_rows(fall.cloud.xyz)
+    bag = ros.write(tmp_path / "bag", [("/p", t * 10**8, ros.cloud(scan)) for t in range(9)])
+    run = cli("view", bag, "--frames", 3, "--objects", "-o", tmp_path / "a.gif")
+    assert "shows 3 of 9" in run.err
+    assert Image.open(tmp_path / "a.gif").n_frames == 3
+    assert "leave none" in cli("view", bag, "--start", 9, "-o", tmp_path / "b.gif").err
+
+
+@pytest.mark.parametrize("suffix", ["png", "html"])
+@pytest.mark.parametrize(
+    "xyz", [np.empty((0, 3)), [[5.0, 0, 0]], [[np.nan, 0, 0], [1e30, 0, 0], [4, 1, 0], [4, 2, 0]]]
+)
+def test_next_to_nothing_can_be_shown(tmp_path, cli, xyz, suffix):
+    desnow.write(tmp_path / "a.npy", xyz)
+    run = cli("view", tmp_path / "a.npy", "--restore", "--objects", "-o", tmp_path / f"a.{suffix}")
+    assert run.status == 0, run.err
+
+
+def test_what_cannot_be_shown_is_named(tmp_path, cli, fall):
+    desnow.write(scan := tmp_path / "a.npy", fall.cloud.xyz)
+    for options, message in (
+        (["-o", tmp_path / "a.jpg"], ".html, .png, .gif"),
+        (["--colour", "intensity"], "needs an intensity field"),
+        (["--colour", "errors"], "--labels"),
+        (["--colour", "rnage"], "Did you mean 'range'"),
+    ):
+        assert message in cli("view", scan, "-o", tmp_path / "a.png", *options).err
+    assert list(tmp_path.iterdir()) == [scan]
