@@ -6,6 +6,8 @@ from functools import lru_cache
 
 AXES = ("x", "y", "z")
 USUAL_COLUMNS = (*AXES, "intensity", "ring")
+RESTORED = "restored"
+"""The field that is 1 in a row that desnow put back."""
 
 # In order of preference. The spellings with a colon are ParaView's and VeloView's.
 _ALIASES = {

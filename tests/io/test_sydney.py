@@ -75,3 +75,9 @@ def test_the_official_folds(data):
     assert objects.classes == SYDNEY_CLASSES
     assert [len(objects.in_folds([fold])) for fold in range(4)] == [146, 155, 132, 155]
     assert objects.labels.count(SYDNEY_CLASSES.index("pedestrian")) == 152
+
+
+def test_a_scans_raw_packets_are_named(tmp_path):
+    (tmp_path / "scan.0.bin").write_bytes((struct.pack("<q", START) + bytes(1206)) * 8)
+    with pytest.raises(DesnowError, match="raw Velodyne packets"):
+        desnow.read(tmp_path / "scan.0.bin")

@@ -109,10 +109,12 @@ def test_clean_flags_what_it_restores_and_changes_no_real_point(tmp_path, cli, f
         desnow.read(plain),
         tmp_path / f"out.{suffix}.restored",
     )
-    assert beside.exists() == (suffix in ("bin", "npy")) == ("restored" not in cleaned)
-    flags = (
-        desnow.read_labels(beside, len(cleaned)) if beside.exists() else cleaned["restored"]
-    ) == 1
+    assert beside.exists() == (suffix in ("bin", "npy"))
+    flags = cleaned["restored"] == 1
+    if beside.exists():
+        bare = np.load(output) if suffix == "npy" else np.fromfile(output, "f4").reshape(-1, 4)
+        assert (bare[:, :3] == cleaned.xyz).all()
+        assert (np.fromfile(beside, "u4") == flags).all()
     assert flags.sum() == count > 20
     for field in real.fields:
         np.testing.assert_array_equal(cleaned[field][~flags], real[field])
@@ -124,10 +126,11 @@ def test_clean_flags_what_it_restores_and_changes_no_real_point(tmp_path, cli, f
     assert not beside.exists()
 
 
-def test_cleaning_again_keeps_the_flags(tmp_path, cli, fall):
+@pytest.mark.parametrize("between", ["b.pcd", "b.bin"])
+def test_cleaning_again_keeps_the_flags(tmp_path, cli, fall, between):
     desnow.write(tmp_path / "a.pcd", fall.cloud)
-    count = cli("clean", tmp_path / "a.pcd", "-o", tmp_path / "b.pcd", "--restore", "--json").json
-    assert cli("clean", tmp_path / "b.pcd", "-o", tmp_path / "c.pcd", "--restore").status == 0
+    count = cli("clean", tmp_path / "a.pcd", "-o", tmp_path / between, "--restore", "--json").json
+    assert cli("clean", tmp_path / between, "-o", tmp_path / "c.pcd", "--restore").status == 0
     again = desnow.read(tmp_path / "c.pcd")
     assert again.fields.count("restored") == 1
     assert again["restored"].sum() >= 0.95 * count["restored"]

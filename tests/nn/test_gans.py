@@ -71,13 +71,20 @@ def test_each_loss_trains_its_own_networks_and_no_others(name, loss):
         == {"adversarial", "critic", *gan.penalties}
         == set(REACH[name])
     )
+
+    def train(loss):
+        optimiser, history = torch.optim.Adam(gan.parameters(), 5e-3), []
+        for _ in range(25):
+            optimiser.zero_grad()
+            history.append(gan.losses(snowy, clear)[loss])
+            history[-1].backward()
+            optimiser.step()
+        return history
+
+    if loss == "adversarial":  # An untrained critic has no opinion to overturn.
+        train("critic")
     before = {key: value.clone() for key, value in gan.state_dict().items()}
-    optimiser, history = torch.optim.Adam(gan.parameters(), 5e-3), []
-    for _ in range(25):
-        optimiser.zero_grad()
-        history.append(gan.losses(snowy, clear)[loss])
-        history[-1].backward()
-        optimiser.step()
+    history = train(loss)
     changed = {
         key.split(".")[0] for key, now in gan.state_dict().items() if (now != before[key]).any()
     }

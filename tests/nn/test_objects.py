@@ -101,7 +101,7 @@ def test_a_members_folded_layer_gives_what_it_gave_in_training():
 
 
 @pytest.mark.parametrize(
-    ("model", "epochs"), [("classifier", 1), ("voxnet-dmp", 6), ("pointnet", 6)]
+    ("model", "epochs"), [("classifier", 1), ("voxnet-dmp", 6), ("pointnet", 12)]
 )
 def test_users_train_on_their_own_classes(tmp_path, cli, folders, model, epochs):
     weights, random = tmp_path / "a.safetensors", np.random.default_rng(1)

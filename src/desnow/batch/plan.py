@@ -27,11 +27,6 @@ class Task:
     def outputs(self) -> list[Path]:
         return [path for path in (self.output, self.removed, self.labels) if path]
 
-    @property
-    def flags(self) -> Path:
-        """Where the restored rows are marked, if the output's format has no room for that."""
-        return self.output.with_name(f"{self.output.name}.restored")
-
     def __str__(self) -> str:
         return str(self.source)
 

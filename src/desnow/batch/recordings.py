@@ -87,7 +87,7 @@ def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdi
         decoded, outcome = _clean(job, lidars[message.topic], message)
         results = [message]
         if job.restorer or outcome.snow.any() or (job.flatten and outcome.cloud.grid):
-            results = [replace(message, data=decoded.encode(outcome.flagged()))]
+            results = [replace(message, data=decoded.encode(outcome.kept))]
         if twins:
             flakes = decoded.encode(outcome.cloud[outcome.snow])
             results.append(replace(message, topic=twins[message.topic], data=flakes))

@@ -85,6 +85,7 @@ def clean(
     from desnow.batch.job import Job
     from desnow.batch.plan import Outputs, plan
     from desnow.io.formats import format_of
+    from desnow.methods.restorer.restorer import weights_beside
 
     options.check_report(report, overwrite=overwrite)
     given = options.parse_settings(
@@ -108,9 +109,8 @@ def clean(
         format_of(Path(f"--format .{suffix}"))
     choice = options.choose_topics(topics, origins, sensor_frames)
     restorer = None
-    if restore:  # Whoever avoids the recorded data's terms for one model does so for both.
-        usual = "simulated" if weights == "simulated" else None
-        restorer = _restorer(chosen, restore_confidence, restore_weights or usual)
+    if restore:
+        restorer = _restorer(chosen, restore_confidence, restore_weights or weights_beside(weights))
     elif restore_confidence is not None or restore_weights:
         raise DesnowError("--restore-confidence and --restore-weights need --restore")
     job = Job(
@@ -152,12 +152,12 @@ def clean(
         raise Exit(1)
 
 
-def _restorer(method: "Method", confidence: float | None, weights: str | None) -> "Restores":
+def _restorer(method: "Method", confidence: float | None, weights: str) -> "Restores":
     from desnow.methods.restorer.restoration import Restores
     from desnow.methods.restorer.restorer import Restorer
 
     if weights != "method":
-        return Restorer(**options.given(confidence=confidence, weights=weights))
+        return Restorer(**options.given(confidence=confidence), weights=weights)
     if not isinstance(method, Restores):
         raise DesnowError(f"{method.name} makes no points; only a GAN restores by itself")
     return method

@@ -60,7 +60,7 @@ def view(
     """
     from desnow.datasets.semantic_kitti import spread_over
     from desnow.io.atomic import check_writable
-    from desnow.methods.restorer.restorer import Restorer
+    from desnow.methods.restorer.restorer import Restorer, weights_beside
     from desnow.view.frames import make_frame
     from desnow.view.sources import Reading
     from desnow.view.viewer import points_that_fit, write_viewer
@@ -88,7 +88,7 @@ def view(
 
     choice = options.choose_topics([topic] if topic else None, origins, sensor_frames)
     sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, pick)
-    restorer = Restorer() if restore else None
+    restorer = Restorer(weights=weights_beside(weights)) if restore else None
     shown = []
     for each in sources:
         frame = make_frame(each, methods, restorer, objects=objects)

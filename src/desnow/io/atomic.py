@@ -35,11 +35,16 @@ def atomic(target: Path, *, overwrite: bool = True, folder: bool = False) -> Ite
         _remove(partial)
 
 
+def check_same(partial: Path, target: Path) -> None:
+    """Refuse a target that exists with other bytes."""
+    if target.exists() and not filecmp.cmp(partial, target, shallow=False):
+        raise already_exists(target)
+
+
 def _put_file(partial: Path, target: Path, overwrite: bool) -> None:
     if target.exists():
         if not overwrite:
-            if not filecmp.cmp(partial, target, shallow=False):
-                raise already_exists(target)
+            check_same(partial, target)
             return
         shutil.copymode(target, partial)
     partial.replace(target)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, PointCloud, as_cloud
 from desnow.errors import DesnowError, DesnowWarning, concerning, import_optional, unknown
-from desnow.io.atomic import atomic
+from desnow.io import flags
+from desnow.io.atomic import atomic, check_same
 from desnow.io.ros.recording import is_recording
 
 SUFFIXES = {
@@ -55,11 +56,6 @@ def stem(path: Path) -> str:
     return Path(path.stem).stem if path.name.lower().endswith(".pcd.bin") else path.stem
 
 
-def has_room_for_fields(path: Path) -> bool:
-    """Readers of the bare formats count on their columns, and would misread one more."""
-    return path.suffix.lower() not in (".bin", ".npy")
-
-
 def format_of(path: Path) -> Format:
     suffix = path.suffix.lower()
     if is_recording(path):
@@ -82,7 +78,8 @@ def read(
         columns = columns.replace(",", " ").split()
     with concerning(path):
         Path(path).stat()
-        return as_cloud(format_of(Path(path)).read(Path(path), columns), origin)
+        cloud = format_of(Path(path)).read(Path(path), columns)
+        return as_cloud(flags.with_flags(Path(path), cloud), origin)
 
 
 def write(path: str | PathLike[str], cloud: CloudLike, *, encoding: str | None = None) -> None:
@@ -106,6 +103,15 @@ def save(
     with concerning(path), atomic(path, overwrite=overwrite) as partial:
         if encoding not in writer.ENCODINGS:
             raise unknown(f"{path.suffix} encoding", encoding, writer.ENCODINGS)
-        losses = writer.write(partial, cloud, path, encoding)
+        apart = flags.lacks_room(path, cloud)
+        losses = writer.write(
+            partial, flags.without_flags(cloud) if apart else cloud, path, encoding
+        )
+        if apart:  # Before the scan, so that no restored point ever passes for a real one.
+            if not overwrite:
+                check_same(partial, path)
+            flags.write_flags(path, cloud, overwrite=overwrite)
+        elif overwrite:
+            flags.remove_flags(path)
     losses += [f"leaves out the {name} element" for name in cloud.header.get("left_out", ())]
     return f"the {path.suffix} output {'; '.join(losses)}" if losses else None

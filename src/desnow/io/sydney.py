@@ -18,6 +18,7 @@ _SCAN_COLUMNS = ("t", "x", "y", "z", "intensity")
 _RECORD = np.dtype(
     list(zip(_OBJECT_COLUMNS, ("<i8", "u1", "u1", *["<f4"] * 5, "<i4"), strict=True))
 )
+_PACKET_BYTES = 8 + 1206
 
 _STAMP = re.compile(r'^\s*"?(\d{8}T\d{6}(?:\.\d+)?)"?')
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
@@ -29,8 +30,14 @@ def from_binary(content: NDArray[np.uint8]) -> PointCloud | None:
     count, spare = divmod(len(content), _RECORD.itemsize)
     rows = content[: len(content) - spare].view(_RECORD)
     times = rows["t"][:3]
-    if not count or not _YEAR_2000 < times[0] < _YEAR_2100 or np.ptp(times.astype(float)) > _MINUTE:
+    if not count or not _YEAR_2000 < times[0] < _YEAR_2100:
         return None
+    if np.ptp(times.astype(float)) > _MINUTE:
+        if len(content) % _PACKET_BYTES:
+            return None
+        raise DesnowError(
+            "holds a Sydney scan's raw Velodyne packets; decode them into points first"
+        )
     if spare:
         raise DesnowError("is a truncated Sydney object: its last record is not whole")
     return turned_up(PointCloud(rows))

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Mask, PointCloud, Singles
 from desnow.errors import concerning
+from desnow.fields import RESTORED
 from desnow.geometry.scan import Scan
 from desnow.io.labels import CLASS_BITS
 from desnow.methods.base import Method
 from desnow.methods.intensity import intensity_scale, point_intensities
 from desnow.methods.learned import LearnedMethod
-from desnow.methods.restorer.restoration import FLAG, Restores
+from desnow.methods.restorer.restoration import Restores
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.scene import objects_among
 
@@ -139,8 +140,8 @@ def _judge(judge: Method | Mask, scan: Scan) -> tuple[Mask, Singles]:
 
 def _layers(scan: Scan, source: Source, removed: Mask) -> NDArray[np.intp]:
     layers = np.where(removed, Layer.REMOVED, Layer.KEPT)
-    if FLAG in scan.cloud:
-        layers[~removed & scan.to_points(scan.cloud[FLAG] == 1)] = Layer.RESTORED
+    if RESTORED in scan.cloud:
+        layers[~removed & scan.to_points(scan.cloud[RESTORED] == 1)] = Layer.RESTORED
     if source.snow is not None:
         snow = scan.to_points(source.snow)
         layers[snow & ~removed], layers[removed & ~snow] = Layer.MISSED, Layer.WRONGLY_REMOVED

@@ -40,9 +40,11 @@ class Reading:
 
     def _scan(self, path: Path, name: str) -> Source:
         cloud = read(path, columns=self.columns, origin=self.choice.origins.get(EVERY_TOPIC))
-        if not (self.labels or (self.find_labels and labels_path(path).is_file())):
+        beside = labels_path(path)
+        fit = self.find_labels and beside.is_file() and beside.stat().st_size == 4 * len(cloud)
+        if not (self.labels or fit):  # Those of the scan before it was cleaned are no error.
             return Source(name, cloud)
-        labels = read_labels(self.labels or labels_path(path), len(cloud))
+        labels = read_labels(self.labels or beside, len(cloud))
         snow = has_class(labels, self.snow_classes or [snow_class_in(path.parent)])
         return Source(name, cloud, labels, snow)
 

@@ -6,11 +6,9 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from desnow.cloud import Floats, Mask, PointCloud
-from desnow.fields import AXES, BRIGHTNESS
+from desnow.fields import AXES, BRIGHTNESS, RESTORED
 from desnow.geometry.neighbours import Points
 from desnow.geometry.scan import Scan
-
-FLAG = "restored"
 
 
 @dataclass(frozen=True)
@@ -38,22 +36,14 @@ class Restoration:
                 cloud[name][:] = scan.cloud[name][first_rows[witnesses[order]]]
         return cls(first_rows[points], cloud)
 
-    def put_into(
-        self, cloud: PointCloud, snow: Mask, *, flatten: bool = False
-    ) -> tuple[PointCloud, Mask]:
-        """The cloud less its snow, with each point in its flake's row; and which rows those are."""
-        joined, restored = cloud.copy(), np.zeros(len(cloud), np.bool_)
-        joined.rows[self.rows], restored[self.rows] = self.cloud.rows, True
-        unwanted = snow & ~restored
-        kept = joined.without(unwanted, flatten=flatten)
-        return kept, restored if kept.grid else restored[~unwanted]
-
-
-def flagged(cloud: PointCloud, restored: Mask) -> PointCloud:
-    """With a field that is 1 in the restored rows, and in any that an earlier run restored."""
-    marked = cloud.copy() if FLAG in cloud else cloud.with_field(FLAG, restored.astype(np.uint8))
-    marked[FLAG][restored] = 1
-    return marked
+    def put_into(self, cloud: PointCloud, snow: Mask, *, flatten: bool = False) -> PointCloud:
+        """The cloud less its snow, with each point flagged in its flake's row."""
+        joined, unwanted = cloud.copy(), snow.copy()
+        joined.rows[self.rows], unwanted[self.rows] = self.cloud.rows, False
+        if RESTORED not in joined:
+            joined = joined.with_field(RESTORED, np.zeros(len(cloud), np.uint8))
+        joined[RESTORED][self.rows] = 1
+        return joined.without(unwanted, flatten=flatten)
 
 
 @runtime_checkable

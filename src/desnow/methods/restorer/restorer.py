@@ -35,6 +35,11 @@ def _load(path: Path, changed_at: int) -> Perceptron:
         return Perceptron.from_arrays(weights.arrays, "judge", candidates.FEATURES)
 
 
+def weights_beside(method_weights: str | None) -> str:
+    """Whoever avoids the recorded data's terms for one model does so for both."""
+    return "simulated" if method_weights == "simulated" else "default"
+
+
 def propose(scan: Scan, rays: Rays, snow: Mask, flakes: Points) -> candidates.Candidates:
     blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.cloud.origin, snow)
     return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS))

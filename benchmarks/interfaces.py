@@ -1,0 +1,126 @@
+"""Every public function and every command, on a small and a large synthetic input.
+
+python -m benchmarks.interfaces [functions] [commands] [training]
+"""
+
+import shlex
+import sys
+import time
+from contextlib import chdir
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import desnow
+from benchmarks.common import medians, print_header, print_row
+from benchmarks.files import command
+from desnow.weather.sensors import Sensor, spinning
+from desnow.weather.street import Thing, scan_street
+from tests.batch.bags import Ros
+
+SENSORS = {
+    "small": Sensor(spinning(np.linspace(-15, 15, 16), 0.2)),
+    "large": Sensor(spinning(np.linspace(-25, 10, 128), 0.033)),
+}
+SEED = 777
+COMMANDS = (
+    "demo",
+    "methods",
+    "info a/0.bin",
+    "clean a/0.bin -o b.pcd --overwrite",
+    "clean a/0.bin -o b.pcd --overwrite --restore",
+    "clean a -o b --overwrite --report b.html",
+    "view a/0.bin -o b.html --overwrite",
+    "view a/0.bin -o b.png --overwrite",
+    "view a -o b.gif --overwrite",
+    "classify objects/car/0.npy",
+    "classify --scene a/0.bin -o b.json --overwrite",
+    "simulate clear/c.bin -o b.bin --overwrite",
+    "prepare a -o prepared --overwrite",
+    "evaluate a",
+    "evaluate a --report b.html --overwrite",
+    "tune a -m dror -o b.json --trials 20 --overwrite",
+)
+TRAINING = (
+    "train raynet --unlabelled a --from default --examples 8 --epochs 1 -o r.safetensors",
+    "train restorer a --examples 8 --epochs 1 -o s.safetensors",
+    "train salsanext a --epochs 1 --sector 45 -o n.safetensors",
+    "export salsanext --weights n.safetensors -o n.onnx",
+    "train masked-gan --snowy a --clear clear --epochs 1 -o g.safetensors",
+    "evaluate-gans g.safetensors --clear clear --labelled a",
+    "train classifier objects --epochs 1 -o c.safetensors",
+    "cross-validate objects --model voxnet-dmp --epochs 1",
+    "voxnet-table objects --epochs 1",
+)
+
+
+def write_inputs(street):
+    """Two labelled scans in snow, a clear one, and four views each of a car and a person."""
+    desnow.write("clear/c.bin", street.cloud)
+    for seed in range(2):
+        fall = desnow.simulate_snow(street.cloud, 1.0, seed=seed)
+        desnow.write(f"a/{seed}.bin", fall.cloud)
+        desnow.write_labels(f"a/{seed}.label", 110 * fall.snow)
+    for name, thing in (("car", Thing.VEHICLE), ("person", Thing.PERSON)):
+        largest = np.bincount(street.objects[street.things == thing]).argmax()
+        for index in range(4):
+            desnow.write(f"objects/{name}/{index}.npy", street.cloud[street.objects == largest])
+
+
+def functions(street):
+    cloud, labels, car = (
+        desnow.read("a/0.bin"),
+        desnow.read_labels("a/0.label"),
+        desnow.read("objects/car/0.npy"),
+    )
+    snow, jury = desnow.detect(cloud), desnow.vote(["raynet", "dror", "dsor"])
+    cleaner, message = desnow.MessageCleaner(), Ros("sqlite").cloud(cloud.rows)
+    calls = {
+        "read": lambda: desnow.read("a/0.bin"),
+        "write": lambda: desnow.write("b.pcd", cloud),
+        "read_labels": lambda: desnow.read_labels("a/0.label"),
+        "write_labels": lambda: desnow.write_labels("b.label", labels),
+        "cloud[mask]": lambda: cloud[~snow],
+        "load_method": desnow.load_method,
+        "detect": lambda: desnow.detect(cloud),
+        "score": lambda: desnow.score(cloud),
+        "vote of three": lambda: jury.detect(cloud),
+        "MessageCleaner": lambda: cleaner(message),
+        "restore": lambda: desnow.restore(cloud, snow),
+        "simulate_snow": lambda: desnow.simulate_snow(street.cloud, 1.0),
+        "classify": lambda: desnow.classify(car),
+        "find_objects": lambda: desnow.find_objects(cloud),
+    }
+    print(f"{len(cloud):,} rows, and a car of {len(car):,}", file=sys.stderr)
+    return {name: [median] for name, median in medians(calls, rounds=1).items()}
+
+
+def whole_processes(lines, repeats):
+    def measure(line):
+        start = time.perf_counter()
+        _, megabytes = command(*shlex.split(line))
+        return time.perf_counter() - start, megabytes
+
+    return {line: min(measure(line) for _ in range(repeats)) for line in lines}
+
+
+TABLES = {
+    "functions": (functions, ["ms"]),
+    "commands": (lambda _: whole_processes(COMMANDS, 2), ["s", "MB"]),
+    "training": (lambda _: whole_processes(TRAINING, 1), ["s", "MB"]),
+}
+
+if __name__ == "__main__":
+    results = {table: [] for table in sys.argv[1:] or TABLES}
+    for sensor in SENSORS.values():
+        with TemporaryDirectory() as folder, chdir(folder):
+            write_inputs(street := scan_street(SEED, sensor))
+            for table, sizes in results.items():
+                sizes.append(TABLES[table][0](street))
+    for table, (small, large) in results.items():
+        print_header(
+            table.title(), *(f"{s.title()}, {u}" for s in SENSORS for u in TABLES[table][1])
+        )
+        for name in small:
+            print_row(f"`{name.replace(' --overwrite', '')}`", *small[name], *large[name])
+        print()

@@ -1,0 +1,58 @@
+"""The classifier against VoxNet-DMP with 12 votes, and `find_objects` against Open3D's DBSCAN."""
+
+from functools import partial
+
+import numpy as np
+import open3d
+
+import desnow
+from benchmarks.common import DATA, distinct, medians, print_header, print_row, raw_array
+from desnow.datasets.object_sets import SYDNEY_CLASSES, read_objects
+from desnow.geometry.ground import heights_above_ground
+from desnow.nn.objects.networks import ObjectDesign, Voting
+
+SCANS = ("clear/test/kitti_h.bin", "clear/test/kitti_i.bin", "clear/test/ouster_os2_128.bin")
+
+
+def classifiers():
+    """A network's speed does not depend on what it has learnt, so this one is untrained."""
+    objects = sorted((each.xyz for each in read_objects(DATA / "sydney").specimens), key=len)
+    design = ObjectDesign("voxnet-dmp")
+    voxnet = Voting(SYDNEY_CLASSES, design, design.build(len(SYDNEY_CLASSES)).eval())
+    print_header("Sydney objects", "classify, ms", "VoxNet-DMP, ms", "Ratio")
+    for name, some in (("every tenth", objects[::10]), ("the five largest", objects[-5:])):
+        times = medians(
+            {
+                "ours": lambda some=some: [desnow.classify(xyz) for xyz in some],
+                "theirs": lambda some=some: [voxnet.classify(xyz) for xyz in some],
+            },
+            rounds=3,
+        )
+        ours, theirs = (each / len(some) for each in times.values())
+        print_row(name, f"{ours:.2f}", f"{theirs:.2f}", theirs / ours)
+
+
+def scenes():
+    print_header(
+        "Scan", "Rows", "Above the ground", "find_objects, ms", "cluster_dbscan, ms", "Ratio"
+    )
+    for name in SCANS:
+        rows = raw_array(name)
+        xyz = distinct(rows)[:, :3].astype(np.float64)
+        standing = xyz[heights_above_ground(xyz) > 0.2]
+        theirs = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(standing))
+        times = medians(
+            {
+                "ours": partial(desnow.find_objects, rows),
+                "theirs": partial(theirs.cluster_dbscan, eps=0.4, min_points=10),
+            },
+            rounds=3,
+        )
+        counts = (f"{len(each):,}" for each in (rows, standing))
+        print_row(name.split("/")[-1], *counts, *times.values(), times["theirs"] / times["ours"])
+
+
+if __name__ == "__main__":
+    classifiers()
+    print()
+    scenes()
