@@ -25,6 +25,8 @@ from desnow.nn.unlabelled import Scans
 from desnow.view.colours import BACKGROUND, INK
 from desnow.view.frames import Source, make_frame
 from desnow.view.pictures import write_picture
+from desnow.weather.sensors import Sensor, spinning
+from desnow.weather.street import scan_street
 
 TEST = find_samples(DATA / "wads/test")
 
@@ -62,7 +64,8 @@ def train_what_is_missing(folder):
 
 def methods_in(folder):
     def load(name, weights):
-        return desnow.load_method(name, weights=str(folder / f"{weights}.safetensors"))
+        lenient = {"any_sensor": True} if name in GANS else {}
+        return desnow.load_method(name, weights=str(folder / f"{weights}.safetensors"), **lenient)
 
     return {
         "raynet, from nothing": load("raynet", "raynet-unlabelled"),
@@ -108,11 +111,19 @@ def print_corrections(folder):
         print_row(gan, *(f"{loss:.2f}" for loss in trained[gan]["critic_losses"].values()))
 
 
-def draw(pictures, methods):
-    cloud, snow = TEST[2].read()
+def synthetic_scan(beams):
+    """A street made in code, as the WADS sensor would see it in snow."""
+    clear = scan_street(5, Sensor(spinning(np.array(beams), 0.2), dual_return=True)).cloud
+    clear.intensity[:] = np.ceil(60 * clear.intensity)
+    fall = desnow.simulate_snow(clear, 1.0, returns="dual")
+    return fall.cloud, fall.snow
+
+
+def draw(pictures, kind, cloud, snow, methods):
     shown = {name: methods[name] for name in ("raynet, from nothing", *reversed(GANS))}
-    source = Source("A real scan from WADS (Kurup and Bos)", cloud, 110 * snow.astype("u4"), snow)
-    write_picture(pictures / "masks.png", [make_frame(source, shown)], None, 20, overwrite=True)
+    source = Source(f"A {kind} scan", cloud, 110 * snow.astype("u4"), snow)
+    frame = make_frame(source, shown)
+    write_picture(pictures / f"{kind}-masks.png", [frame], None, 20, overwrite=True)
 
     real, kept = cloud.xyz, ~methods["raynet, from nothing"].detect(cloud)
     clouds = {
@@ -120,13 +131,13 @@ def draw(pictures, methods):
         "raynet and restore": np.vstack([real[kept], desnow.restore(cloud, ~kept).xyz]),
         **{gan: methods[gan].correct(cloud).xyz for gan in reversed(GANS)},
     }
-    figure = Figure((15, 3.4), dpi=100, facecolor=BACKGROUND, layout="constrained")
+    figure = Figure((15, 3.2), dpi=100, facecolor=BACKGROUND, layout="constrained")
     for axes, (name, xyz) in zip(figure.subplots(1, len(clouds)), clouds.items(), strict=True):
         axes.scatter(xyz[:, 0], xyz[:, 1], 0.15, xyz[:, 2], linewidths=0, vmin=-4, vmax=1.5)
         axes.set(xlim=(-22, 22), ylim=(-22, 22), aspect="equal")
         axes.set_title(name, color=INK)
         axes.set_axis_off()
-    figure.savefig(pictures / "corrected.png")
+    figure.savefig(pictures / f"{kind}-corrected.png")
 
 
 if __name__ == "__main__":
@@ -137,4 +148,6 @@ if __name__ == "__main__":
     print_masks(methods)
     print_corrections(folder)
     if sys.argv[2:]:
-        draw(Path(sys.argv[2]), methods)
+        beams = methods["cyclegan"].runner.design.layout.rows
+        draw(Path(sys.argv[2]), "real", *TEST[2].read(), methods)
+        draw(Path(sys.argv[2]), "synthetic", *synthetic_scan(beams), methods)

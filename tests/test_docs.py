@@ -1,23 +1,92 @@
 import re
+import shlex
+import shutil
+import webbrowser
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import desnow
+from desnow.weather.street import Thing
+from tests.batch.bags import Ros, padded_rows
 
 ROOT = Path(__file__).parents[1]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+# What makes an example brief, or fit the synthetic sensor, by a pattern in its command.
+ADDED = {
+    r"train (raynet|restorer)": "--examples 8 --epochs 1",
+    r"train (polarnet|basic-segmenter|\S+gan)": "--epochs 1 --width 4 --depth 1",
+    r"train classifier|cross-validate|voxnet-table": "--epochs 1",
+    r"--seeds": "--seeds 1",
+    r"^tune": "--trials 3",
+    r"^(clean|evaluate) .*(cylinder3d|polarnet)": "--any-sensor",
+    r" -o | --report ": "--overwrite",
+}
+
+
+def commands_of(page):
+    """Those for a cluster are left to the tests that start one."""
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    found = re.findall(r"(?:^|/|&& )desnow ([^#&\n]*)", blocks, re.MULTILINE)
+    return [line.strip() for line in found if "--scheduler" not in line]
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch, street, fall):
+    """The files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(webbrowser, "open", lambda address: True)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    shutil.copytree(ROOT / "cards", "cards")
+    for name in ("scan.pcd", "winter/1.bin", "in/1.bin", "wads-scans/1.bin"):
+        desnow.write(name, fall.cloud)
+    for name in ("clear.bin", "clear/2.bin"):
+        desnow.write(name, street.cloud)
+    for root in ("wads", "wads-download", "my-scans", "their-output"):
+        for index, drive in enumerate((11, 28, 30)):
+            desnow.write(f"{root}/{drive}/velodyne/0.bin", fall.cloud[index:])
+            desnow.write_labels(f"{root}/{drive}/labels/0.label", 110 * fall.snow[index:])
+    wide = fall.cloud.with_field("ring", np.zeros(len(fall.cloud), "u2"))
+    columns = {name: wide[name] for name in wide.fields} | {"time": np.zeros(len(wide))}
+    desnow.PointCloud.from_fields(columns).rows.tofile("scan.bin")
+    for name, thing in (("car", Thing.VEHICLE), ("person", Thing.PERSON)):
+        largest = np.bincount(street.objects[street.things == thing]).argmax()
+        for path in (f"{name}.pcd", *(f"objects/{name}/{index}.pcd" for index in range(4))):
+            desnow.write(path, street.cloud[street.objects == largest])
+    Path("sydney").symlink_to("objects")
+
+    for kind, name in (("ros1", "drive.bag"), ("mcap", "ros2_bag")):
+        ros = Ros(kind)
+        mount = ros.transforms(("lidar", "lidar_top", (0, 0, 0), (0, 0, 0, 1)))
+        scan = ros.cloud(padded_rows(fall.cloud.xyz))
+        ros.write(Path(name), [("/tf_static", 1, mount), ("/lidar/points", 2, scan)])
+    shutil.copy(next(Path("ros2_bag").glob("*.mcap")), "drive.mcap")
+
+
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
+def test_the_commands_run(page, users_folder, cli):
+    for line in commands_of(page):
+        added = [more for pattern, more in ADDED.items() if re.search(pattern, line)]
+        run = cli(*shlex.split(" ".join([line, *added])))
+        assert run.status == 0, (line, run.err)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch, fall):
-    monkeypatch.chdir(tmp_path)
-    desnow.write("scan.pcd", fall.cloud)
+def test_the_python_examples_run(page, users_folder, fall):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(example, {})
     assert 0 < len(desnow.read("clean.pcd")) < len(fall.cloud)
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page.name, target)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+                slugs = [
+                    re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
+                ]
+                assert anchor in slugs, (page.name, target, anchor)

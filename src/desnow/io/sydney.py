@@ -14,10 +14,13 @@ from desnow.cloud import PointCloud
 from desnow.errors import DesnowError
 
 _OBJECT_COLUMNS = ("t", "intensity", "id", "x", "y", "z", "azimuth", "range", "pid")
-_SCAN_COLUMNS = ("t", "x", "y", "z", "intensity")
+TEXT_COLUMNS = {len(names): names for names in (_OBJECT_COLUMNS, ("t", "x", "y", "z", "intensity"))}
+"""An object's and a whole scan's, by their number."""
+
 _RECORD = np.dtype(
     list(zip(_OBJECT_COLUMNS, ("<i8", "u1", "u1", *["<f4"] * 5, "<i4"), strict=True))
 )
+_TITLE_LINES = 200
 _PACKET_BYTES = 8 + 1206
 
 _STAMP = re.compile(r'^\s*"?(\d{8}T\d{6}(?:\.\d+)?)"?')
@@ -43,10 +46,9 @@ def from_binary(content: NDArray[np.uint8]) -> PointCloud | None:
     return turned_up(PointCloud(rows))
 
 
-def text_columns(rows: Sequence[str], width: int) -> tuple[str, ...] | None:
-    """An object's or a whole scan's, if the text is one."""
-    known = {len(names): names for names in (_OBJECT_COLUMNS, _SCAN_COLUMNS)}
-    return known.get(width) if rows and _STAMP.match(rows[0]) else None
+def has_times(lines: Sequence[str]) -> bool:
+    """Whether a text's rows open with a time as Sydney writes it."""
+    return any(map(_STAMP.match, lines[:_TITLE_LINES]))
 
 
 def with_plain_time(row: str) -> str:

@@ -30,13 +30,15 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     if path.stat().st_size > _LARGEST_FILE:
         raise DesnowError("is over the limit of 2 GiB for text; split it into single scans")
     every_line = path.read_text("utf-8-sig", "surrogateescape").split("\n")
+    if stamped := sydney.has_times(every_line):
+        every_line = [sydney.with_plain_time(line) for line in every_line]
     lines = [line for line in every_line if line.strip(_NOTHING)]
     if not lines:
         return PointCloud.from_array(np.empty((0, 3)))
     layout = find_layout(lines, named=bool(columns))
     rows = [line for line in lines[layout.first_row :] if not _COMMENT.match(line)]
     check_size(len(rows))
-    of_sydney = sydney.text_columns(rows, layout.width)
+    of_sydney = sydney.TEXT_COLUMNS.get(layout.width) if stamped else None
     names = tuple(columns or layout.names or of_sydney or default_columns(layout.width))
     if len(set(names)) != layout.width or len(names) != layout.width or not has_axes(names):
         raise DesnowError(
@@ -44,9 +46,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
             f"{','.join(names)}; give them with --columns"
         )
     try:
-        values = _parse(
-            [*map(sydney.with_plain_time, rows)] if names == of_sydney else rows, layout, names
-        )
+        values = _parse(rows, layout, names)
     except _BadRowError as error:
         line = every_line.index(rows[error.args[0]]) + 1
         raise DesnowError(f"line {line}: {error.args[1]}") from error

@@ -27,7 +27,7 @@ from desnow.view.colours import BACKGROUND, FAINT_INK, INK, Bytes, Colouring
 from desnow.view.frames import Frame, Layer, Panel
 
 _WIDTH, _LARGEST_VIEW, _ACROSS = 1600, 900, 3
-_STRIP, _TITLE, _LEFT, _GAP, _HEADER = 150, 34, 72, 22, 96  # Pixels, at 100 to the inch.
+_STRIP, _TITLE, _LEFT, _GAP, _HEADER = 150, 34, 72, 28, 96  # Pixels, at 100 to the inch.
 _MOST_SWATCHES = 24
 _AROUND_THE_SENSOR = 30.0  # Metres; the snow lies within them.
 _ANIMATION_SCALE, _FRAME_MILLISECONDS = 0.7, 300
