@@ -8,6 +8,10 @@ from desnow.geometry.range_image import Projection
 from desnow.weather.variants import Example
 
 
+def pixel_ranges(image):
+    return np.append(image.ranges, np.float32(0))[image.owners]
+
+
 @pytest.fixture(scope="module")
 def xyz():
     return (np.random.default_rng(0).normal(size=(30_000, 3)) * (20, 20, 4)).astype(np.float32)
@@ -23,7 +27,7 @@ def test_the_thesis_rows_follow_its_equation_and_the_nearest_point_owns_a_pixel(
     nearest = np.full(64 * 2048, np.inf)
     np.minimum.at(nearest, image.pixels, ranges)
     np.testing.assert_allclose(
-        image.pixel_ranges().ravel(), np.nan_to_num(nearest, posinf=0), rtol=1e-6
+        pixel_ranges(image).ravel(), np.nan_to_num(nearest, posinf=0), rtol=1e-6
     )
 
 
@@ -31,9 +35,9 @@ def test_the_thesis_rows_follow_its_equation_and_the_nearest_point_owns_a_pixel(
     "projection", [Projection.thesis(), Projection((15, 2, 1.8, 1.6, -3, -25), 360, layers=2)]
 )
 def test_projecting_the_inverse_changes_nothing(xyz, projection):
-    ranges = projection.project(xyz).pixel_ranges()
+    ranges = pixel_ranges(projection.project(xyz))
     np.testing.assert_allclose(
-        projection.project(projection.unproject(ranges)).pixel_ranges(), ranges, rtol=1e-6
+        pixel_ranges(projection.project(projection.unproject(ranges))), ranges, rtol=1e-6
     )
 
 

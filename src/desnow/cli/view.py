@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import counted, note, say
+from desnow.cli.console import note, say
 from desnow.errors import DesnowError, unknown
 
 _SUFFIXES = (".html", ".png", ".gif")
@@ -58,11 +58,10 @@ def view(
       desnow view scan.bin -m raynet -m dsor --labels scan.label -o errors.png
       desnow view drive.bag --objects --restore -o drive.html
     """
-    from desnow.datasets.semantic_kitti import spread_over
     from desnow.io.atomic import check_writable
     from desnow.methods.restorer.restorer import Restorer, weights_beside
     from desnow.view.frames import make_frame
-    from desnow.view.sources import Reading
+    from desnow.view.sources import Reading, Selection
     from desnow.view.viewer import points_that_fit, write_viewer
 
     kind = output.suffix.lower() if output else ".html"
@@ -74,28 +73,16 @@ def view(
     methods = options.build_methods_or_none(method, given)
     if len(methods) > _MOST_PANELS:
         raise DesnowError(f"at most {_MOST_PANELS} methods fit side by side")
-    total, picked = 0, list[int]()
-
-    def pick(count: int) -> list[int]:
-        nonlocal total, picked
-        total, picked = (
-            count,
-            spread_over(range(count)[start:stop], 1 if kind == ".png" else frames),
-        )
-        if not picked:
-            raise DesnowError(f"--start and --stop leave none of the {counted(count, 'scan')}")
-        return picked
-
+    selection = Selection(1 if kind == ".png" else frames, start, stop)
     choice = options.choose_topics([topic] if topic else None, origins, sensor_frames)
-    sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, pick)
+    sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, selection)
     restorer = Restorer(weights=weights_beside(weights)) if restore else None
     shown = []
     for each in sources:
         frame = make_frame(each, methods, restorer, objects=objects)
-        shown.append(
-            frame if kind == ".png" else frame.thinned(points_that_fit(len(picked), len(methods)))
-        )
-    if len(shown) < total:
+        most = points_that_fit(len(selection.places()), len(methods))
+        shown.append(frame if kind == ".png" else frame.thinned(most))
+    if len(shown) < (total := selection.available):
         note(f"note: this shows {len(shown)} of {total:,} scans; see --frames, --start and --stop")
 
     target = output or Path(tempfile.mkdtemp(prefix="desnow-"), "view.html")

@@ -25,10 +25,6 @@ class RangeImage:
     ranges: Singles
     """Each point's."""
 
-    def pixel_ranges(self) -> Singles:
-        """(height, width, layers), with 0 in the empty pixels."""
-        return np.append(self.ranges, np.float32(0))[self.owners]
-
     def spread(self, probabilities: Singles) -> None:
         """KNN post-processing: a point that owns no pixel gets its neighbours' share of votes."""
         offsets = np.arange(_WINDOW) - _WINDOW // 2

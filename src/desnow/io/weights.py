@@ -3,11 +3,11 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors
 import safetensors.numpy
@@ -15,6 +15,10 @@ from numpy.typing import NDArray
 
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic
+
+Built = TypeVar("Built")
+Stamp = tuple[Path, int]
+"""A file and when it changed: the key under which a process keeps its weights loaded."""
 
 _SHIPPED = Path(__file__).parents[1] / "weights"
 _KEY = "desnow"
@@ -61,10 +65,25 @@ def find_weights(model: str, name: str) -> Path:
     return shipped.get(name, Path(name))
 
 
-def stamped_weights(model: str, name: str) -> tuple[Path, int]:
-    """Their file and when it changed: the key under which a process keeps them loaded."""
+def stamped_weights(model: str, name: str) -> Stamp:
     path = find_weights(model, name).absolute()
     return path, path.stat().st_mtime_ns
+
+
+def kept_loaded(
+    model: str | None,
+) -> Callable[[Callable[[Weights], Built]], Callable[[Stamp], Built]]:
+    """Turns what builds a model from its weights into what loads it once from its file."""
+
+    def loader(build: Callable[[Weights], Built]) -> Callable[[Stamp], Built]:
+        @lru_cache(maxsize=8)
+        def load(stamp: Stamp) -> Built:
+            with concerning(stamp[0]):
+                return build(read_weights(stamp[0], model))
+
+        return load
+
+    return loader
 
 
 def card_for(

@@ -3,12 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any
 
 from desnow.cloud import Mask, Singles
 from desnow.geometry.scan import Scan
-from desnow.io.weights import Weights, stamped_weights
+from desnow.io.weights import Stamp, Weights, stamped_weights
 from desnow.methods.base import Method
 from desnow.methods.parameters import About
 
@@ -23,7 +22,7 @@ class LearnedMethod(Method):
     threshold: Annotated[
         float, About("probability above which a point is snow", 0, 1, tuned=(0.05, 0.99))
     ] = 0.5
-    file: tuple[Path, int] = field(init=False, repr=False)
+    file: Stamp = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,17 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import compress
 from os import PathLike, fspath
-from pathlib import Path
 
 import numpy as np
 
 from desnow.cloud import CloudLike, Doubles, as_cloud
 from desnow.datasets.object_sets import VEHICLES
-from desnow.errors import DesnowError, check_confidence, concerning, import_optional
-from desnow.io.weights import Weights, read_weights, stamped_weights
+from desnow.errors import DesnowError, check_confidence, import_optional
+from desnow.io.weights import Weights, kept_loaded, stamped_weights
 from desnow.objects.pose import Posed
 
 DEFAULT = "classifier"
@@ -91,14 +89,11 @@ def from_weights(weights: Weights) -> Classifier:
     return classifier
 
 
-@lru_cache(maxsize=8)
-def _load(path: Path, changed_at: int) -> Classifier:
-    with concerning(path):
-        return from_weights(read_weights(path))
+_load = kept_loaded(None)(from_weights)
 
 
 def load_classifier(weights: str | PathLike[str] = "default") -> Classifier:
-    return _load(*stamped_weights(DEFAULT, fspath(weights)))
+    return _load(stamped_weights(DEFAULT, fspath(weights)))
 
 
 def _posed(points: CloudLike) -> Posed:

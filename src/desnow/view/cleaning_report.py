@@ -14,7 +14,7 @@ from desnow.view import charts
 from desnow.view.frames import make_frame
 from desnow.view.html import encoded, write_page
 from desnow.view.pictures import png_of
-from desnow.view.sources import Reading
+from desnow.view.sources import Reading, Selection
 
 _NEIGHBOURS = 7  # On each side.
 _LEAST_JUMP, _SPREADS = 0.01, 6
@@ -69,5 +69,5 @@ def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) ->
 def _picture(job: Job, record: ScanRecord) -> bytes:
     choice = replace(job.choice, topics=(record.topic,)) if record.topic else job.choice
     reading = Reading(choice, job.columns, find_labels=False)
-    (source,) = reading.sources(Path(record.source), lambda _: [record.number])
+    (source,) = reading.sources(Path(record.source), Selection(1, record.number))
     return png_of(make_frame(source, {job.method.name: job.method}, job.restorer))

@@ -1,21 +1,38 @@
 """The scans of a file, a folder or a recording, a few of which are to be shown."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from desnow.batch.job import EVERY_TOPIC, TopicChoice
 from desnow.batch.plan import find_scans
 from desnow.cloud import as_cloud
-from desnow.datasets.semantic_kitti import has_class, labels_path, snow_class_in
+from desnow.datasets.semantic_kitti import has_class, labels_path, snow_class_in, spread_over
 from desnow.errors import DesnowError, concerning, import_optional
 from desnow.io.formats import read
 from desnow.io.labels import read_labels
 from desnow.io.ros.recording import is_recording, open_recording
 from desnow.view.frames import Source
 
-Pick = Callable[[int], Sequence[int]]
-"""From the number of scans, the places of those to show."""
+
+@dataclass
+class Selection:
+    """At most so many scans, evenly spread over a span of them."""
+
+    most: int
+    start: int = 0
+    stop: int | None = None
+    available: int = field(default=0, init=False)
+    """Known once reading has begun."""
+
+    def places(self) -> list[int]:
+        return spread_over(range(self.available)[self.start : self.stop], self.most)
+
+    def among(self, available: int) -> list[int]:
+        self.available = available
+        if not self.places():
+            raise DesnowError(f"--start and --stop leave none of the {available:,} scans")
+        return self.places()
 
 
 @dataclass(frozen=True)
@@ -27,15 +44,15 @@ class Reading:
     snow_classes: Sequence[int] = ()
     find_labels: bool = True
 
-    def sources(self, path: Path, pick: Pick) -> Iterator[Source]:
+    def sources(self, path: Path, selection: Selection) -> Iterator[Source]:
         if self.labels and (path.is_dir() or is_recording(path)):
             raise DesnowError("--labels is for one scan; a folder's are found beside its scans")
         if is_recording(path):
             with concerning(path):
-                yield from self._messages(path, pick)
+                yield from self._messages(path, selection)
             return
         scans = find_scans(path)
-        for scan in (scans[index] for index in pick(len(scans))):
+        for scan in (scans[index] for index in selection.among(len(scans))):
             yield self._scan(scan, str(scan.relative_to(path)) if path.is_dir() else scan.name)
 
     def _scan(self, path: Path, name: str) -> Source:
@@ -48,7 +65,7 @@ class Reading:
         snow = has_class(labels, self.snow_classes or [snow_class_in(path.parent)])
         return Source(name, cloud, labels, snow)
 
-    def _messages(self, path: Path, pick: Pick) -> Iterator[Source]:
+    def _messages(self, path: Path, selection: Selection) -> Iterator[Source]:
         """Of the first LiDAR topic, unless one is chosen."""
         recording = open_recording(path)
         topics, decoding = map(import_optional, ("desnow.batch.topics", "desnow.io.ros.decoding"))
@@ -56,7 +73,7 @@ class Reading:
         lidar = next((each for each in verdicts if each.topic.count and not each.objection), None)
         if not lidar:
             raise topics.nothing_to_clean(recording, verdicts)
-        wanted, start = set(pick(lidar.topic.count)), None
+        wanted, start = set(selection.among(lidar.topic.count)), None
         for index, message in enumerate(recording.messages([lidar.topic.name])):
             start = message.time if start is None else start
             if index in wanted:

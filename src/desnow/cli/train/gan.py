@@ -15,7 +15,7 @@ def train_gan(
         Path, Option(help="Other frames, without snow. The same folder gives the identity test.")
     ],
     output: training.Output,
-    epochs: Annotated[int | None, Option(min=1, help="Rounds of 100 steps; 25.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Rounds of 100 steps; 40.")] = None,
     minutes: training.Minutes = None,
     batch: Annotated[int | None, Option(min=1, help="Crops of each kind in a step; 2.")] = None,
     rate: training.Rate = None,

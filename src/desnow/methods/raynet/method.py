@@ -1,23 +1,18 @@
 """raynet as a method."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 
 from desnow.cloud import Singles
-from desnow.errors import concerning
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
-from desnow.io.weights import Weights, read_weights
+from desnow.io.weights import Weights, kept_loaded
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.model import NAME, Model
 
 
-@lru_cache(maxsize=8)
-def _load(path: Path, changed_at: int) -> tuple[Weights, Model]:
-    weights = read_weights(path, NAME)
-    with concerning(path):
-        return weights, Model.from_weights(weights)
+@kept_loaded(NAME)
+def _load(weights: Weights) -> tuple[Weights, Model]:
+    return weights, Model.from_weights(weights)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +23,11 @@ class Raynet(LearnedMethod):
 
     @property
     def stored(self) -> Weights:
-        return _load(*self.file)[0]
+        return _load(self.file)[0]
 
     @property
     def model(self) -> Model:
-        return _load(*self.file)[1]
+        return _load(self.file)[1]
 
     def score_points(self, scan: Scan) -> Singles:
         check_centred(scan)

@@ -1,20 +1,18 @@
 """`restore`: the surface points on the rays that snow blocked."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_cloud, as_mask
-from desnow.errors import DesnowError, check_confidence, concerning
+from desnow.errors import DesnowError, check_confidence
 from desnow.geometry.centring import check_centred
 from desnow.geometry.neighbours import Points
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import share
-from desnow.io.weights import read_weights, stamped_weights
+from desnow.io.weights import Stamp, Weights, kept_loaded, stamped_weights
 from desnow.methods.perceptron import Perceptron
 from desnow.methods.restorer import candidates
 from desnow.methods.restorer.restoration import Restoration
@@ -26,13 +24,11 @@ CONFIDENCE = 0.62
 _GRAIN = 250
 
 
-@lru_cache(maxsize=8)
-def _load(path: Path, changed_at: int) -> Perceptron:
-    weights = read_weights(path, NAME)
-    with concerning(path):
-        if weights.config.get("features") != FEATURES_VERSION:
-            raise DesnowError("was trained on features that this desnow lacks; upgrade it")
-        return Perceptron.from_arrays(weights.arrays, "judge", candidates.FEATURES)
+@kept_loaded(NAME)
+def _load(weights: Weights) -> Perceptron:
+    if weights.config.get("features") != FEATURES_VERSION:
+        raise DesnowError("was trained on features that this desnow lacks; upgrade it")
+    return Perceptron.from_arrays(weights.arrays, "judge", candidates.FEATURES)
 
 
 def weights_beside(method_weights: str | None) -> str:
@@ -51,19 +47,19 @@ class Restorer:
 
     confidence: float = CONFIDENCE
     weights: str = "default"
-    file: tuple[Path, int] = field(init=False)
+    file: Stamp = field(init=False)
 
     def __post_init__(self) -> None:
         check_confidence(self.confidence)
         object.__setattr__(self, "file", stamped_weights(NAME, self.weights))
-        _load(*self.file)
+        _load(self.file)
 
     def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
         check_centred(scan)
         flakes = np.flatnonzero(snow)
         if not len(flakes):
             return Restoration.along_rays(scan, flakes, np.zeros(0))
-        rays, judge = Rays(scan), _load(*self.file)
+        rays, judge = Rays(scan), _load(self.file)
         flakes = flakes[rays.order(flakes)]
 
         def examine(start: int, stop: int) -> tuple[Points, Singles, Points]:

@@ -27,7 +27,7 @@ class GanRecipe:
     """Crops from each domain."""
     sector: float = 6.4
     """Degrees of azimuth in a crop."""
-    epochs: int = 25
+    epochs: int = 40
 
 
 class GanCourse(Course):

@@ -153,7 +153,7 @@ class StyleCycleGan(Gan):
         "cycle": 2.0,
         "identity": 30.0,
         "code consistency": 1.0,
-        "code size": 5.0,
+        "code size": 3.5,
     }
 
     def __init__(self, depth: int, width: int) -> None:
@@ -173,10 +173,9 @@ class StyleCycleGan(Gan):
         return gate, gate * torch.cat([softplus(step), brightness], dim=1)
 
     def _separate(self, image: Tensor, shown: Tensor) -> tuple[Tensor, Tensor]:
-        """The correction, and the code: where the snow is, and how it looks."""
-        centred = _centred(image, shown)
-        gate, correction = self._gated(self.to_clear(centred), shown)
-        return correction, torch.cat([gate, gate * centred], dim=1)
+        """The correction, and the code: where the snow is, and what it did there."""
+        gate, correction = self._gated(self.to_clear(_centred(image, shown)), shown)
+        return correction, torch.cat([gate, correction], dim=1)
 
     def _snow_on(self, image: Tensor, code: Tensor, shown: Tensor) -> Tensor:
         output = self.to_snowy(torch.cat([_centred(image, shown), code], dim=1))

@@ -27,7 +27,7 @@ class Network(LearnedMethod):
         """Cached for the process, so that the method itself stays light enough to send."""
         runners = import_optional("desnow.nn.segmentation.runner")
         loaded: tuple[Weights, SensorProfile, Runner] = runners.load_runner(
-            *self.file, self.name, self.device, self.precision == "auto"
+            self.file, self.name, self.device, self.precision == "auto"
         )
         return loaded
 

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from desnow.cloud import Singles
 from desnow.errors import DesnowError, concerning
-from desnow.io.weights import Weights, read_weights
+from desnow.io.weights import Stamp, Weights, read_weights
 from desnow.nn.batching import Batcher
 from desnow.nn.devices import fast_dtype, find_device
 from desnow.nn.segmentation.design import Design
@@ -67,10 +66,10 @@ class Runner:
 
 @lru_cache(maxsize=8)
 def load_runner(
-    path: Path, changed_at: int, model: str, device_name: str, half: bool
+    stamp: Stamp, model: str, device_name: str, half: bool
 ) -> tuple[Weights, SensorProfile, Runner]:
-    weights, device = read_weights(path, model), find_device(device_name)
-    with concerning(path):
+    weights, device = read_weights(stamp[0], model), find_device(device_name)
+    with concerning(stamp[0]):
         design, sensor, network = load_network(weights)
     dtype = fast_dtype(device) if half else torch.float32
     _fold_norms(network)
