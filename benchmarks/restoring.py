@@ -4,7 +4,7 @@ python -m benchmarks.restoring [PICTURE]
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -61,7 +61,7 @@ def simulated(path):
 def under_the_sky(seed):
     """A synthetic street, whose empty rays are known, with a flake on a tenth of them."""
     random = np.random.default_rng(seed)
-    sensor = random_sensor(random)
+    sensor = replace(random_sensor(random), dropout=0)  # A lost echo is no sky.
     xyz = scan_street(seed, sensor).cloud.xyz
     empty = sensor.directions[cKDTree(directions(xyz)).query(sensor.directions)[0] > 1e-4]
     flakes = empty[(random.random(len(empty)) < 0.1) & (empty[:, 2] > 0)] * 2
@@ -102,7 +102,8 @@ def draw(path, sets):
 
 
 if __name__ == "__main__":
-    clear = {path.name: [simulated(path)] for path in find_scans(DATA / "clear/test")}
+    every = {path.name: simulated(path) for path in find_scans(DATA / "clear/test")}
+    clear = {name: [case] for name, case in every.items() if np.isfinite(case.truth).any()}
     sets = {
         "wads/test, real snow": real_cases(),
         "clear/test, simulated snow": [case for cases in clear.values() for case in cases],
@@ -115,6 +116,13 @@ if __name__ == "__main__":
             print_row(name, weights, *score(cases, weights=weights))
         sky = score([under_the_sky(seed) for seed in range(12)], weights=weights)
         print_row("sky in synthetic streets", weights, sky[0], f"{sky[1]:.2f}", "", "")
+
+    skies = [under_the_sky(seed) for seed in range(12)]
+    gaps = [cKDTree(c.xyz[~c.snow]).query(desnow.restore(c.xyz, c.snow).xyz)[0] for c in skies]
+    print(
+        f"Of the points in the sky, 90% are within {np.percentile(np.hstack(gaps), 90):.2f} m "
+        "of a real one"
+    )
 
     case, raw = sets["wads/test, real snow"][2], find_samples(DATA / "wads/test")[2].read()[0]
     print_header("Scan", "detect, ms", "restore, ms")

@@ -8,7 +8,7 @@ import desnow
 from desnow import DesnowError
 from desnow.io.weights import find_weights, read_weights
 from desnow.objects.classifier import decide
-from desnow.objects.descriptor import _moments, _patch, describe
+from desnow.objects.descriptor import _moments, _patch, both_ways, describe
 from desnow.objects.pose import Posed
 from desnow.weather.street import Thing, scan_street
 from desnow.weather.variants import rotation
@@ -36,6 +36,11 @@ def test_heading_position_order_repeats_and_intensity_change_nothing(data):
         moved = random.permutation(np.vstack([moved, moved[::3]]))
         expected = desnow.classify(cloud).probabilities
         assert desnow.classify(moved).probabilities == pytest.approx(expected, abs=0.02), path.name
+
+
+def test_the_second_end_is_described_as_the_mirrored_object_is(person):
+    posed = Posed.of(person)
+    np.testing.assert_allclose(both_ways(posed)[1], describe(posed.mirrored(0).points), atol=1e-5)
 
 
 def test_the_box_of_a_car_seen_as_an_l():

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.geometry.jit import inline, kernel
+from desnow.objects.pose import Posed
 
 VERSION = 1
 COUNT = 211
@@ -132,7 +133,7 @@ def _put_size(points: Doubles, sheet: _Sheet) -> None:
 @kernel
 def _put_layer(points: Doubles, bottom: float, top: float, sheet: _Sheet) -> None:
     """The cross-section between two heights."""
-    start, stop = _below(points, bottom), _below(points, top + 1e-9)
+    start, stop = _below(points, bottom), _below(points, top + 1e-8)
     layer = _moments(points, start, stop, 0, np.inf)
     middle, apart = (layer.xx + layer.yy) / 2, math.hypot((layer.xx - layer.yy) / 2, layer.xy)
     _put(sheet, _log(2 * _root(middle + apart)), _log(4 * _root(middle - apart)))
@@ -159,7 +160,7 @@ def _put_side(points: Doubles, sheet: _Sheet) -> None:
 @kernel
 def _put_stem(points: Doubles, top: float, sheet: _Sheet) -> None:
     """How the part below a height leans, spreads, bends and tapers, as a trunk does."""
-    count = _below(points, top + 1e-9)
+    count = _below(points, top + 1e-8)
     stem = _moments(points, 0, count, 0, np.inf)
     lean_x, lean_y = stem.xz / (stem.zz + 1e-6), stem.yz / (stem.zz + 1e-6)
     bend_x = bend_y = widening = girth = 0.0
@@ -221,9 +222,8 @@ def _put_texture(points: Doubles, start: int, stop: int, radius: float, sheet: _
 
 
 @kernel
-def describe(points: Doubles) -> Singles:
-    """(COUNT,), for the points of a `Posed`."""
-    sheet, height = _Sheet(np.empty(COUNT, np.float32), np.zeros(1, np.intp)), points[2, -1]
+def _put_outline(points: Doubles, sheet: _Sheet) -> None:
+    height = points[2, -1]
     _put_size(points, sheet)
     for layer in range(_LAYERS):
         _put_layer(points, height * layer / _LAYERS, height * (layer + 1) / _LAYERS, sheet)
@@ -232,9 +232,28 @@ def describe(points: Doubles) -> Singles:
     _put_side(points, sheet)
     for share in (0.6, 1.0):
         _put_stem(points, share * height, sheet)
-    waist = _below(points, 0.6 * height)
+
+
+@kernel
+def _put_textures(points: Doubles, sheet: _Sheet) -> None:
+    waist = _below(points, 0.6 * points[2, -1])
     for radius in _RADII:
         for start, stop in ((0, waist), (waist, points.shape[1])):
             _put_texture(points, start, stop, radius, sheet)
     assert sheet.filled[0] == COUNT
+
+
+def describe(points: Doubles) -> Singles:
+    """(COUNT,), for the points of a `Posed`."""
+    sheet = _Sheet(np.empty(COUNT, np.float32), np.zeros(1, np.intp))
+    _put_outline(points, sheet)
+    _put_textures(points, sheet)
     return sheet.values
+
+
+def both_ways(posed: Posed) -> tuple[Singles, Singles]:
+    """From either end, since nothing tells front from back. The costly texture is the same."""
+    first = describe(posed.points)
+    second = _Sheet(first.copy(), np.zeros(1, np.intp))
+    _put_outline(posed.mirrored(0).points, second)
+    return first, second.values

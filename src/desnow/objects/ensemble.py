@@ -21,11 +21,6 @@ _STEPS = (-1, 0, 1)
 INPUTS = descriptor.COUNT * (1 + len(_STEPS))
 
 
-def both_ways(posed: Posed) -> list[Singles]:
-    """Descriptors from either end, since nothing tells an object's front from its back."""
-    return [descriptor.describe(each.points) for each in (posed, posed.mirrored(0))]
-
-
 @dataclass(frozen=True)
 class Standard:
     """The descriptors' means and spreads in training."""
@@ -46,7 +41,7 @@ class Ensemble(Classifier):
     temperature: float
 
     def logits(self, objects: Sequence[Posed]) -> Doubles:
-        descriptors = np.array([row for posed in objects for row in both_ways(posed)])
+        descriptors = np.array([row for posed in objects for row in descriptor.both_ways(posed)])
         columns = np.ascontiguousarray(self.standard.apply(descriptors).T)
         votes = np.array([member.logits(columns) for member in self.members], np.float64)
         return np.asarray(votes.reshape(len(votes), -1, len(objects), 2).mean(axis=(0, 3)).T)

@@ -47,7 +47,10 @@ class Posed:
     @classmethod
     def of(cls, xyz: Floats) -> "Posed":
         """For one finite point or more."""
-        ordered = xyz[np.lexsort(xyz.T)].astype(np.float64, copy=False)
+        xyz = xyz.astype(np.float64, copy=False)
+        x, y, z = (xyz - xyz[0]).T
+        # By height, with ties broken by place: one key sorts many times faster than three.
+        ordered = xyz.take(np.argsort(z + 1e-11 * (y + 1e-3 * x)), axis=0)
         sample = _sample(_distinct_and_low(ordered), _MOST_POINTS)
         heading = _heading(_sample(sample, _POINTS_FOR_HEADING))
         return cls(ordered, Box(*_box(ordered, heading)), _aligned(sample, heading))
