@@ -1,4 +1,4 @@
-"""Whole commands and file formats: start-up, a folder, bags, and reading and writing."""
+"""File formats: a folder, bags, and reading and writing."""
 
 import json
 import os
@@ -22,8 +22,8 @@ _SCANS = 200
 def command(*arguments):
     """The output and the peak megabytes of a whole process."""
     program = (
-        "import atexit, sys; from desnow.cli import main; "
-        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); main()"
+        "import atexit, sys; from desnow.cli import start; "
+        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); start()"
     )
     run = subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments)],
@@ -39,20 +39,6 @@ def seconds(action):
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
-
-
-def start_up(folder):
-    clean = ("clean", DATA / SCANS["WADS"], "-o", folder / "one.bin", "--overwrite")
-    commands = {
-        "--help": ("--help",),
-        "clean, one scan": clean,
-        "the same with lior-dsor": (*clean, "-m", "lior-dsor"),
-    }
-    print_header("Whole process", "ms")
-    for name, median in medians(
-        {name: partial(command, *each) for name, each in commands.items()}, rounds=2
-    ).items():
-        print_row(name, median)
 
 
 def archives(folder):
@@ -141,7 +127,7 @@ def formats(folder):
 
 def main():
     with TemporaryDirectory() as folder:
-        for table in (start_up, formats, archives):
+        for table in (formats, archives):
             table(Path(folder))
             print()
 

@@ -1,3 +1,3 @@
-from desnow.cli import main
+from desnow.cli import start
 
-main()
+start()

@@ -1,5 +1,7 @@
 """The `desnow` command. Commands import the library only when run, so that help is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -84,3 +86,11 @@ def main(arguments: list[str] | None = None) -> None:
     except DesnowError as error:
         complain(str(error))
         sys.exit(1)
+
+
+def start() -> None:
+    """`main`, in a process of its own."""
+    # Searching Numba's objects for cycles, as they load and at exit, took a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
