@@ -86,6 +86,7 @@ def measure(source, names=None, **settings):
         cloud = desnow.read(DATA / name, origin=source.origin)
         labels = desnow.read_labels((DATA / name).with_suffix(".label"))
         fall = desnow.simulate_snow(cloud, RATE, seed=0)
+        cars = cars_of(cloud, labels, source)
         in_snow = np.where(fall.snow, -1, fall.source_rows)
         for weather, scan, source_rows, method in (
             ("clear", cloud, np.arange(len(cloud)), "raynet"),
@@ -93,7 +94,6 @@ def measure(source, names=None, **settings):
             ("de-snowed", fall.cloud, in_snow, "raynet"),
         ):
             found = desnow.find_objects(scan, method, **settings)
-            cars = cars_of(cloud, labels, source)
             totals[weather] += tally(found, source_rows, labels & 0xFFFF, cars, source)
     return totals
 

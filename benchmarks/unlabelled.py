@@ -131,7 +131,7 @@ def draw(pictures, kind, cloud, snow, methods):
         "raynet and restore": np.vstack([real[kept], desnow.restore(cloud, ~kept).xyz]),
         **{gan: methods[gan].correct(cloud).xyz for gan in reversed(GANS)},
     }
-    figure = Figure((15, 3.2), dpi=100, facecolor=BACKGROUND, layout="constrained")
+    figure = Figure((15, 3.5), dpi=100, facecolor=BACKGROUND, layout="constrained")
     for axes, (name, xyz) in zip(figure.subplots(1, len(clouds)), clouds.items(), strict=True):
         axes.scatter(xyz[:, 0], xyz[:, 1], 0.15, xyz[:, 2], linewidths=0, vmin=-4, vmax=1.5)
         axes.set(xlim=(-22, 22), ylim=(-22, 22), aspect="equal")

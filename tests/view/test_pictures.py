@@ -95,3 +95,10 @@ def test_what_cannot_be_shown_is_named(tmp_path, cli, fall):
     ):
         assert message in cli("view", scan, "-o", tmp_path / "a.png", *options).err
     assert list(tmp_path.iterdir()) == [scan]
+
+
+def test_a_map_far_from_its_origin_keeps_its_shape(street):
+    xyz = street.cloud.xyz + np.array([5e5, 5.4e6, 300])
+    frame = make_frame(Source("map", desnow.PointCloud.from_array(xyz)), {})
+    np.testing.assert_allclose(np.ptp(frame.xyz, axis=0), np.ptp(xyz, axis=0), atol=1e-3)
+    assert len(np.unique(frame.xyz, axis=0)) == len(xyz)

@@ -1,13 +1,15 @@
-import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from desnow.cli import options
 from desnow.cli.console import complain, counted, print_json, print_table, progress, say
 from desnow.errors import DesnowError, concerning
+
+if TYPE_CHECKING:
+    from desnow.objects.scene import FoundObject
 
 
 def classify(
@@ -41,16 +43,17 @@ def classify(
       desnow classify car.pcd objects/
       desnow classify --scene scan.bin -o objects.json --labels objects.label
     """
-    from desnow.io.atomic import atomic, check_apart
+    from desnow.io.atomic import check_apart
     from desnow.io.formats import read
-    from desnow.io.labels import write_labels
     from desnow.objects.classifier import load_classifier
-    from desnow.objects.scene import find_objects, point_labels
+    from desnow.objects.listing import Listing
+    from desnow.objects.scene import find_objects
 
     if not scene:
         if method or output or labels:
             raise DesnowError("--method, --output and --labels need --scene")
-        return _classify_files(files, weights, confidence, columns, as_json)
+        _classify_files(files, weights, confidence, columns, as_json)
+        return
     if len(files) > 1 or len(method or ()) > 1:
         raise DesnowError("--scene takes one scan, and one method")
     check_apart(files, filter(None, (output, labels)))
@@ -59,25 +62,22 @@ def classify(
     classes = load_classifier(weights).labels
     with concerning(files[0]):
         found = find_objects(cloud, cleaner, weights=weights, confidence=confidence)
-    if labels:
-        write_labels(labels, point_labels(found, classes, len(cloud)), overwrite=overwrite)
-    result = {
-        "version": 1,
-        "scan": str(files[0]),
-        "classes": dict(enumerate(classes, start=1)),
-        "objects": [each.as_dict() for each in found],
-    }
-    if output:
-        with atomic(output, overwrite=overwrite) as partial:
-            partial.write_text(json.dumps(result) + "\n")
+    listing = Listing(str(files[0]), len(cloud), classes, found)
+    listing.write(output, labels, overwrite=overwrite)
     if as_json:
-        return print(json.dumps(result))  # Indented, each row's index would take a line.
+        print(listing.to_json())
+    else:
+        _print_objects(found)
+
+
+def _print_objects(found: "list[FoundObject]") -> None:
     named = [(n, each) for n, each in enumerate(found, start=1) if each.label != "unknown"]
     print_table(
         ["Object", "Class", "Confidence", "x", "y", "z", "Length", "Width", "Height", "Rows"],
         ([n, e.label, e.confidence, *e.box.centre, *e.box.size, len(e.rows)] for n, e in named),
     )
-    return say(f"{counted(len(named), 'object')} named, and {len(found) - len(named):,} unknown.")
+    unknown = len(found) - len(named)
+    say(f"{counted(len(named), 'object')} named. The JSON also lists {unknown:,} unknown.")
 
 
 def _classify_files(

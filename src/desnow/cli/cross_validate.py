@@ -28,7 +28,7 @@ def cross_validate(
     columns: options.Columns = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Train and score an object classifier on each of four folds."""
+    """Train and score an object classifier on four folds."""
     import numpy as np
 
     from desnow.datasets.object_sets import read_objects

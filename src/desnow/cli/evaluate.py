@@ -48,7 +48,7 @@ def evaluate(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score methods against labels: overall, by range and by drive.
+    """Score methods against labels. Tables go by range and by drive too.
 
     \b
       desnow evaluate wads/ --split thesis-test -m dsor -m dsor:preset=original

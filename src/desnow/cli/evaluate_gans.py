@@ -26,7 +26,7 @@ def evaluate_gans(
     columns: options.Columns = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score GANs' corrected scans and masks, and swap their discriminators."""
+    """Score GANs' corrected scans and masks. It also swaps their discriminators."""
     from desnow.datasets.semantic_kitti import find_samples
 
     evaluation, place = import_optional("desnow.nn.gans.evaluation"), options.parse_origin(origin)

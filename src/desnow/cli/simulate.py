@@ -29,7 +29,7 @@ def simulate(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Let it snow or rain on clear scans, and label the particles 110.
+    """Let it snow or rain on clear scans. It labels the particles 110.
 
     \b
       desnow simulate clear.bin -o snowy.bin --rate 3 --hidden hidden.bin

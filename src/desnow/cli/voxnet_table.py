@@ -24,7 +24,7 @@ def voxnet_table(
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Rerun the VoxNet report's table 3: train on three folds, and test on the last."""
+    """Rerun the VoxNet report's table 3. It trains on three folds, and tests on the last."""
     from desnow.datasets.object_sets import read_objects
 
     experiments, found = import_optional("desnow.nn.objects.experiments"), read_objects(objects)

@@ -1,16 +1,15 @@
 """`find_objects`: from a snowy scan to named boxes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, as_cloud
 from desnow.datasets.object_sets import VEHICLES
-from desnow.errors import DesnowError, check_confidence
+from desnow.errors import check_confidence
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.neighbours import Points
@@ -22,7 +21,6 @@ from desnow.objects.segmenting import parts_of, segment
 from desnow.objects.standing import Stance, in_context
 
 _SMALLEST_HEAP, _SURE_OF_A_PART = 3.0, 0.8
-_MOST_INSTANCES = 0xFFFF
 
 
 @dataclass(frozen=True)
@@ -30,9 +28,6 @@ class FoundObject(Classification):
     box: Box
     rows: Points
     """Its rows in the cloud, ascending."""
-
-    def as_dict(self) -> dict[str, Any]:
-        return {**vars(self), "box": asdict(self.box), "rows": self.rows.tolist()}
 
 
 def find_objects(
@@ -104,15 +99,3 @@ def _rows_of(scan: Scan, groups: Sequence[Points]) -> list[Points]:
     rows = np.flatnonzero(numbers)
     rows = rows[np.argsort(numbers[rows], kind="stable")]
     return np.split(rows, np.bincount(numbers)[1:].cumsum())[:-1]
-
-
-def point_labels(
-    objects: Sequence[FoundObject], classes: Sequence[str], rows: int
-) -> NDArray[np.uint32]:
-    """As in SemanticKITTI: a class in the low 16 bits and an object in the high, both from 1."""
-    if len(objects) > _MOST_INSTANCES:
-        raise DesnowError(f"{len(objects):,} objects are too many to number in a label file")
-    labels = np.zeros(rows, np.uint32)
-    for number, found in enumerate(objects, start=1):
-        labels[found.rows] = (number << 16) + classes.index(found.label) + 1
-    return labels

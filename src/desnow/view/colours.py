@@ -25,8 +25,7 @@ LAYER_COLOURS = {
 }
 NAMES = ("verdict", "errors", "probability", "intensity", "range", "class")
 
-_SHADES, _DARKEST, _BRIGHTEST = 256 - len(Layer), 0.5, 1.35
-_HEIGHTS = (-3.5, 2.0)
+_SHADES, _DARKEST, _BRIGHTEST = 256 - len(Layer), 0.65, 1.4
 _RANGES = (1, 120)
 _ROOT = 1 / 8  # The thesis's scale.
 _GOLDEN_TURN = 0.381966
@@ -52,8 +51,8 @@ class Colouring:
             return _bytes(panel.probabilities)
         if self.by_panel:
             layers = panel.layers if self.name == "errors" else _VERDICTS[panel.layers]
-            light = 1 - _along_ranges(_ranges(frame)) if from_sensor else frame.xyz[:, 2]
-            span = (0.15, 0.7) if from_sensor else _HEIGHTS
+            light = -_along_ranges(_ranges(frame)) if from_sensor else frame.xyz[:, 2]
+            span = np.percentile(light[:: len(light) // 4096 + 1] if len(light) else 0.0, (2, 95))
             shades = np.interp(light, span, (len(Layer), 255)).astype(np.uint8)
             return np.where(layers == Layer.KEPT, shades, layers)
         if self.name == "range":

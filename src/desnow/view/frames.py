@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Mask, PointCloud, Singles
+from desnow.cloud import Doubles, Mask, PointCloud, Singles
 from desnow.errors import concerning
 from desnow.fields import RESTORED
 from desnow.geometry.scan import Scan
@@ -20,7 +20,8 @@ from desnow.methods.restorer.restoration import Restores
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.scene import objects_among
 
-_FARTHEST = 1e6
+_FARTHEST, _FARTHEST_SENSOR = 1e6, 1e3
+_BRIGHTEST = 65535
 
 
 class Layer(IntEnum):
@@ -108,7 +109,7 @@ def make_frame(
             for removed, _ in verdicts.values()
         ]
         boxes = [_boxes(scan, removed) if objects else () for removed, _ in verdicts.values()]
-    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz for cloud in restored)]) - scan.cloud.origin
+    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz for cloud in restored)])
     owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
 
     def padded(values: NDArray[Any]) -> NDArray[Any]:
@@ -123,11 +124,17 @@ def make_frame(
     classes = None if source.labels is None else scan.largest(source.labels & CLASS_BITS)
     return Frame(
         source.name,
-        xyz.clip(-_FARTHEST, _FARTHEST).astype(np.float32),
+        (xyz - _viewpoint(scan)).clip(-_FARTHEST, _FARTHEST).astype(np.float32),
         _intensity(scan, restored),
         None if classes is None else padded(classes.astype(np.uint16)),
         panels,
     )
+
+
+def _viewpoint(scan: Scan) -> Doubles:
+    """The sensor; or the middle of a map, whose coordinates float32 could not hold."""
+    is_map = len(scan) and np.median(scan.ranges[:: len(scan) // 1000 + 1]) > _FARTHEST_SENSOR
+    return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.cloud.origin)
 
 
 def _judge(judge: Method | Mask, scan: Scan) -> tuple[Mask, Singles]:
@@ -161,4 +168,6 @@ def _intensity(scan: Scan, restored: Sequence[PointCloud]) -> Singles | None:
     if own is None:
         return None
     values = np.concatenate([own, *(cloud["intensity"] for cloud in restored)], dtype=np.float32)
-    return np.asarray(np.nan_to_num(values / np.float32(intensity_scale(own))).clip(0, 1))
+    return np.asarray(
+        np.nan_to_num(values / np.float32(intensity_scale(own.clip(max=_BRIGHTEST)))).clip(0, 1)
+    )

@@ -28,8 +28,9 @@ from desnow.view.frames import Frame, Layer, Panel
 
 _WIDTH, _LARGEST_VIEW, _ACROSS = 1600, 900, 3
 _STRIP, _TITLE, _LEFT, _GAP, _HEADER = 150, 34, 72, 28, 96  # Pixels, at 100 to the inch.
-_MOST_SWATCHES = 24
+_MOST_SWATCHES, _LARGEST_DOT = 24, 5
 _AROUND_THE_SENSOR = 30.0  # Metres; the snow lies within them.
+_AROUND_A_MAP = 150.0
 _ANIMATION_SCALE, _FRAME_MILLISECONDS = 0.7, 300
 _STYLE = {
     "text.parse_math": False,  # A name may hold dollar signs.
@@ -52,12 +53,16 @@ class _Camera:
 
     @classmethod
     def on(cls, frame: Frame, radius: float | None) -> "_Camera":
-        xyz = frame.xyz[np.linalg.norm(frame.xyz, axis=1) > 1]
+        far = frame.xyz[np.linalg.norm(frame.xyz, axis=1) > 1]  # Not the sensor's own mount.
+        xyz = far if len(far) > len(frame.xyz) / 10 else frame.xyz
         if len(xyz) < 2:
             return cls((0, 0), radius or 10, Projection((1.0, -1.0)), slice(None))
-        lowest, highest = np.percentile(xyz[:, :2], (4, 96), axis=0)
-        (x, y), whole = (lowest + highest) / 2, max(float((highest - lowest).max()) / 2, 1)
-        if (lowest < 0).all() and (highest > 0).all():
+        lowest, highest = np.percentile(xyz[:, :2], (2, 98), axis=0)
+        around = (lowest < 0).all() and (highest > 0).all()
+        if np.maximum(lowest, -highest).max() < (highest - lowest).max():  # Snow is at the sensor.
+            lowest, highest = np.minimum(lowest, 0), np.maximum(highest, 0)
+        (x, y), whole = (lowest + highest) / 2, 0.6 * float((highest - lowest).max()) + 0.01
+        if around and whole < _AROUND_A_MAP:
             x, y, whole = 0, 0, min(whole, _AROUND_THE_SENSOR)
         projection = Projection(tuple(beam_elevations(xyz)), min(firings(xyz), _WIDTH))
         used = projection.project(xyz).pixels % projection.width
@@ -176,15 +181,16 @@ def _birds_eye(
     """Painted pixel by pixel, which is many times faster than a scatter plot."""
     corner = np.subtract(camera.centre, camera.radius)
     column, row = ((frame.xyz[:, :2] - corner) * (side / (2 * camera.radius))).T
-    inside = (np.minimum(column, row) >= 0) & (np.maximum(column, row) < side - 1)
+    dot = int(np.clip(side / 2.5 / np.sqrt(len(column) + 1), 1, _LARGEST_DOT))
+    inside = (np.minimum(column, row) >= 0) & (np.maximum(column, row) < side - dot)
     image, paint = _blank(side, side), colouring.palette[colouring.indices(frame, panel)]
     for layer in list(Layer)[:-1]:
         points = np.flatnonzero(inside & (panel.layers == layer))
         points = points[np.argsort(frame.xyz[points, 2])]
-        for down, across in np.ndindex((2, 2) if layer > Layer.REMOVED else (1, 1)):
-            image[row[points].astype(int) + down, column[points].astype(int) + across] = paint[
-                points
-            ]
+        size = dot + (layer > Layer.REMOVED)
+        for down, across in np.ndindex(size, size):
+            pixels = row[points].astype(int) + down, column[points].astype(int) + across
+            image[pixels] = paint[points]
     (x, y), span = corner, 2 * camera.radius
     axes.imshow(image, origin="lower", extent=(x, x + span, y, y + span), interpolation="nearest")
     axes.set(xlim=(x, x + span), ylim=(y, y + span))

@@ -1,94 +1,29 @@
 """Training the default classifier: all its members at once, and their temperature."""
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from desnow.cloud import Doubles, Floats, Mask, Singles
+from desnow.cloud import Singles
 from desnow.datasets.object_sets import SYDNEY_CLASSES, ObjectSet
-from desnow.geometry import threads
 from desnow.io.weights import Weights, card_for
 from desnow.methods.perceptron import Perceptron
 from desnow.nn.course import Course, Epoch, Run, warm_up_and_anneal
-from desnow.nn.objects import views
+from desnow.nn.objects.table import Table, tabulate
 from desnow.nn.trainer import fit
-from desnow.objects import descriptor
 from desnow.objects.classifier import DEFAULT, UNKNOWN
 from desnow.objects.ensemble import INPUTS, Ensemble, Standard
 from desnow.objects.pose import Posed
-
-_log = logging.getLogger(__name__)
 
 EPOCHS = 16
 _STEPS_PER_EPOCH, _BATCH, _RATE, _DECAY = 100, 64, 5e-3, 2.0
 _MEMBERS, _HIDDEN = 5, (128, 64)
 _INPUT_DROPOUT, _DROPOUT, _SMOOTHING = 0.2, 0.3, 0.02
-_VIEWS, _VIEWS_OF_ONE = 50_000, (4, 96)
-_STREETS, _STREET_SHARE, _OFFCUT_SHARE = 40, 0.2, 0.2
 _TEMPERATURES = np.geomspace(0.5, 4, 60)
-_NO_FOLD = -1
-
-Row = tuple[Singles, Sequence[str], int, str]
-"""A descriptor, its right names, its fold, and the kind of its source."""
-
-
-class _Table(NamedTuple):
-    descriptors: Singles
-    right: Mask
-    """(rows, classes): the answers that are right. Clutter may have several."""
-    folds: NDArray[np.intp]
-    chances: Doubles
-    """Of being drawn, up to a factor."""
-
-
-def _describe(xyz: Floats, random: np.random.Generator) -> Singles:
-    posed = Posed.of(xyz)
-    for axis, chance in enumerate((0.4, 0.15)):
-        posed = posed.mirrored(axis) if random.random() < chance else posed
-    return descriptor.describe(posed.points)
-
-
-def _tabulate(objects: ObjectSet, classes: Sequence[str], seed: int) -> _Table:
-    """Clutter is known only for Sydney's classes; others bring theirs in a folder `unknown`."""
-    in_street = objects.classes == SYDNEY_CLASSES
-    sizes = np.bincount(objects.labels)
-    each = int(np.clip(_VIEWS // len(objects), *_VIEWS_OF_ONE))
-
-    def rows_of(index: int) -> list[Row]:
-        random = np.random.default_rng((seed, index))
-
-        def rows(pieces: Iterable[tuple[Floats, Sequence[str]]], fold: int, kind: str) -> list[Row]:
-            return [
-                (_describe(xyz, random), names, fold, kind)
-                for xyz, names in pieces
-                if kind == "real" or len(xyz) >= views.FEWEST_POINTS
-            ]
-
-        if index >= len(objects):
-            return rows(views.street_objects(random), _NO_FOLD, "street")
-        specimen = objects.specimens[index]
-        name, whole = objects.classes[specimen.label], specimen.xyz
-        seen = [whole, *(views.another_view(whole, random) for _ in range(each - 1))]
-        cut = [piece for xyz in seen[::2] * in_street for piece in views.offcuts(xyz, name, random)]
-        real = rows(((xyz, [name]) for xyz in seen), specimen.fold, "real")
-        return real + rows(cut, specimen.fold, "offcut")
-
-    _log.info("Making %d views of each of %d objects", each, len(objects))
-    parts = threads.run(rows_of, len(objects) + _STREETS * in_street, threads.default_threads())
-    descriptors, names, folds, sources = zip(*(row for part in parts for row in part), strict=True)
-    right = np.array([[name in own for name in classes] for own in names])
-    chances, source = np.zeros(len(right)), np.array(sources)
-    chances[source == "real"] = sizes[right[source == "real"].argmax(axis=1)] ** -0.5
-    chances /= chances.sum()
-    for kind, share in (("street", _STREET_SHARE), ("offcut", _OFFCUT_SHARE)):
-        chances[source == kind] = share / max(sources.count(kind), 1)
-    return _Table(np.array(descriptors), right, np.array(folds), chances)
 
 
 class _Layer(nn.Module):
@@ -121,7 +56,7 @@ class _Layer(nn.Module):
 
 class _EnsembleCourse(Course):
     def __init__(
-        self, table: _Table, left_out: Sequence[int | None], checksum: int, seed: int
+        self, table: Table, left_out: Sequence[int | None], checksum: int, seed: int
     ) -> None:
         """Each member has a fold that it leaves out, or None."""
         self.title, self.fingerprint, self.seed = DEFAULT, str(checksum), seed
@@ -166,7 +101,7 @@ def train_ensemble(
 ) -> tuple[Weights, list[Epoch]]:
     """Beside the members, one more for each fold learns without it, and shows how sure to be."""
     classes = objects.classes + (UNKNOWN,) * (objects.classes == SYDNEY_CLASSES)
-    table = _tabulate(objects, classes, run.seed)
+    table = tabulate(objects, classes, run.seed)
     standard = Standard(table.descriptors.mean(axis=0), table.descriptors.std(axis=0) + 1e-3)
     table = table._replace(descriptors=standard.apply(table.descriptors))
     folds = objects.folds if len(objects.folds) > 1 else []

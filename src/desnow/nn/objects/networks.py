@@ -22,6 +22,7 @@ from desnow.objects.pose import Posed
 from desnow.weather.variants import rotation
 
 _VERSION = 1
+_NOWHERE = (0, 0, 1e9)  # A row at the sensor would be set aside, and an object may lie around 0.
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,9 @@ class ObjectDesign:
 
     def prepare(self, xyz: Floats) -> Floats:
         """What is done once to an object, before any copy is made."""
-        kept = (
-            xyz[~detect(xyz, "sor", origin=(0, 0, 1e9), threads=1)] if self.remove_outliers else xyz
-        )
-        return np.asarray(kept - kept.mean(axis=0), np.float32)
+        if self.remove_outliers:
+            xyz = xyz[~detect(xyz, "sor", origin=_NOWHERE, threads=1)]
+        return np.asarray(xyz - xyz.mean(axis=0), np.float32)
 
     def encode(self, xyz: Floats, shift: Floats | float = 0.0) -> NDArray[Any]:
         if self.model != "pointnet":

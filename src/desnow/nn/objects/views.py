@@ -18,6 +18,7 @@ from desnow.weather.variants import log_uniform
 FEWEST_POINTS = 15
 _TALL, _THIN = 2.1, 0.4
 _WINDOWS, _OFFCUTS = 12, 2
+_LIGHT_VEHICLES = ("car", "4wd", "ute", "van")
 _UPRIGHTS = ("pole", "traffic_sign", "traffic_lights", "trunk", "pillar")
 # What a synthetic thing may be called: if it is low, and if it is tall.
 _NAMES: dict[Thing, tuple[Sequence[str], Sequence[str]]] = {
@@ -54,12 +55,7 @@ def another_view(xyz: Floats, random: Generator) -> Floats:
 def offcuts(xyz: Floats, name: str, random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
     """What a scan holds beside whole objects, with a real sensor's noise; and its right names."""
     heights = xyz[:, 2] - xyz[:, 2].min()
-    if name in (
-        "car",
-        "4wd",
-        "ute",
-        "van",
-    ):  # Mostly hidden behind another, and of another city's build.
+    if name in _LIGHT_VEHICLES:  # Mostly hidden behind another, and of another city's build.
         end = xyz[np.argmax(xyz[:, :2] @ random.normal(size=2)), :2]
         shown = np.linalg.norm(xyz[:, :2] - end, axis=1) < random.uniform(1.1, 3)
         piece = xyz[shown | (heights > random.uniform(0.5, 2) * heights.max())]
