@@ -1,5 +1,6 @@
 """What the library raises for bad input, and helpers that word its messages."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -73,5 +74,5 @@ def import_optional(module: str) -> ModuleType:
             raise
         raise DesnowError(
             f"this needs {package}, which is not installed; in desnow's folder, run: "
-            f'pip install ".[{_EXTRAS[package]}]"'
+            f'{sys.executable} -m pip install ".[{_EXTRAS[package]}]"'
         ) from error

@@ -38,7 +38,7 @@ def test_layers_count_the_confusion_and_intensity_has_the_eighth_root(fall):
     assert counts[Layer.REMOVED] == (removed & fall.snow).sum()
 
     cloud = desnow.PointCloud.from_array([[5.0, 0, 0, 1 / 256]])
-    frame = make_frame(Source("a", cloud), {})
+    frame = make_frame(Source("a", cloud), {"none": None})
     colouring = colourings([frame], "intensity")[0]
     painted = colouring.palette[colouring.indices(frame, frame.panels[0])]
     np.testing.assert_allclose(painted[0] / 255, colormaps["viridis"](0.5)[:3], atol=0.01)
@@ -69,7 +69,19 @@ def test_every_colouring_gives_another_picture(tmp_path, cli, dataset):
 def test_a_recording_becomes_an_animation_of_evenly_spread_scans(tmp_path, cli, fall):
     ros, scan = Ros("mcap"), padded_rows(fall.cloud.xyz)
     bag = ros.write(tmp_path / "bag", [("/p", t * 10**8, ros.cloud(scan)) for t in range(9)])
-    run = cli("view", bag, "--frames", 3, "--objects", "-o", tmp_path / "a.gif")
+    run = cli(
+        "view",
+        bag,
+        "--frames",
+        3,
+        "-m",
+        "none",
+        "-m",
+        "raynet",
+        "--objects",
+        "-o",
+        tmp_path / "a.gif",
+    )
     assert "shows 3 of 9" in run.err
     assert Image.open(tmp_path / "a.gif").n_frames == 3
     assert "leave none" in cli("view", bag, "--start", 9, "-o", tmp_path / "b.gif").err
@@ -99,6 +111,6 @@ def test_what_cannot_be_shown_is_named(tmp_path, cli, fall):
 
 def test_a_map_far_from_its_origin_keeps_its_shape(street):
     xyz = street.cloud.xyz + np.array([5e5, 5.4e6, 300])
-    frame = make_frame(Source("map", desnow.PointCloud.from_array(xyz)), {})
+    frame = make_frame(Source("map", desnow.PointCloud.from_array(xyz)), {"none": None})
     np.testing.assert_allclose(np.ptp(frame.xyz, axis=0), np.ptp(xyz, axis=0), atol=1e-3)
     assert len(np.unique(frame.xyz, axis=0)) == len(xyz)

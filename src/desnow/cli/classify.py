@@ -57,7 +57,7 @@ def classify(
     if len(files) > 1 or len(method or ()) > 1:
         raise DesnowError("--scene takes one scan, and one method")
     check_apart(files, filter(None, (output, labels)))
-    cleaner = next(iter(options.build_methods_or_none(method, {}).values()), None)
+    (cleaner,) = options.build_methods_or_none(method, {}).values()
     cloud = read(files[0], columns=columns, origin=options.parse_origin(origin))
     classes = load_classifier(weights).labels
     with concerning(files[0]):

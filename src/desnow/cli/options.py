@@ -171,8 +171,12 @@ def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dic
     return methods
 
 
-def build_methods_or_none(texts: list[str] | None, settings: dict[str, Any]) -> "dict[str, Method]":
-    return {} if texts == ["none"] else build_methods(texts, settings)
+def build_methods_or_none(
+    texts: list[str] | None, settings: dict[str, Any]
+) -> "dict[str, Method | None]":
+    real = [text for text in texts or () if text != "none"]
+    built = build_methods(real, settings) if real or not texts else {}
+    return {text: built.get(text) for text in texts or built}
 
 
 def build_vote(methods: "dict[str, Method]", rule: str | None, weights: str | None) -> "Method":

@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 
 WADS_SNOW = 110
 
+_WITHOUT_LABELS = ". Without labels, compare methods with `desnow view -m A -m B`"
 _MANIFEST = "dataset.json"
 _MANIFEST_VERSION = 1
 # Folders of scans, with their labels' folder and snow's class. The first is SnowyKITTI's.
@@ -117,7 +118,7 @@ def _drives(root: Path) -> dict[str, Path]:
         inner = sorted(str(folder.parent) for folder in root.glob("*/sequences"))
         raise DesnowError(
             "is not a data set: expected [sequences/]DRIVE/velodyne/ beside labels/"
-            + (f". Choose one of: {', '.join(inner)}" if inner else "")
+            + (f". Choose one of: {', '.join(inner)}" if inner else _WITHOUT_LABELS)
         )
     return found
 

@@ -94,16 +94,15 @@ class Frame:
 
 def make_frame(
     source: Source,
-    judges: Mapping[str, Method | Mask],
+    judges: Mapping[str, Method | Mask | None],
     restorer: Restores | None = None,
     *,
     objects: bool = False,
 ) -> Frame:
-    """A judge is a method, or a mask of the rows. With none, there is one panel of the scan."""
+    """A panel for each judge: a method, a mask of the rows, or None for the scan as it is."""
     with concerning(source.name):
         scan = Scan(source.cloud, centred=source.centred)
         verdicts = {name: _judge(judge, scan) for name, judge in judges.items()}
-        verdicts = verdicts or {"": _judge(np.zeros(len(scan.cloud), np.bool_), scan)}
         restored = [
             restorer.restore_points(scan, removed).cloud if restorer else scan.cloud[:0]
             for removed, _ in verdicts.values()
@@ -137,7 +136,9 @@ def _viewpoint(scan: Scan) -> Doubles:
     return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.cloud.origin)
 
 
-def _judge(judge: Method | Mask, scan: Scan) -> tuple[Mask, Singles]:
+def _judge(judge: Method | Mask | None, scan: Scan) -> tuple[Mask, Singles]:
+    if judge is None:
+        judge = np.zeros(len(scan.cloud), np.bool_)
     if isinstance(judge, LearnedMethod):
         probabilities = judge.score_points(scan)
         return probabilities > judge.threshold, probabilities

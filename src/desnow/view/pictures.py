@@ -146,7 +146,7 @@ def _caption(frame: Frame, panel: Panel) -> str:
     text = f"{printable(panel.name)}: {removed:,} removed"
     if frame.classes is not None:
         text += f", {counts[Layer.WRONGLY_REMOVED]:,} wrongly; {counts[Layer.MISSED]:,} missed"
-    return text if panel.name else "From above"
+    return text
 
 
 def _legend(figure: Figure, bar: Axes, colouring: Colouring, height: int) -> None:

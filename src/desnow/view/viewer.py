@@ -20,7 +20,7 @@ _BYTES_OF_A_POINT, _MORE_FOR_A_PANEL, _BASE64 = 15, 4, 4 / 3
 
 def points_that_fit(frames: int, panels: int) -> int:
     room = min(LARGEST_FRAME, 0.95 * LARGEST_PAGE / frames) / _BASE64
-    return int(room / (_BYTES_OF_A_POINT + _MORE_FOR_A_PANEL * max(panels, 1)))
+    return int(room / (_BYTES_OF_A_POINT + _MORE_FOR_A_PANEL * panels))
 
 
 def write_viewer(

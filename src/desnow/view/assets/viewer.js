@@ -131,7 +131,7 @@ function drawOverlay(panel, view, x, y, width, height) {
   pen.font = "13px system-ui, sans-serif";
   switches.forEach((each, line) => {
     const count = panel.counts[each.value].toLocaleString("en");
-    if (panel.name) write(`${count} ${each.parentElement.textContent.trim()}`, 12, 44 + 17 * line);
+    write(`${count} ${each.parentElement.textContent.trim()}`, 12, 44 + 17 * line);
   });
   pen.font = "bold 15px system-ui, sans-serif";
   write(panel.name, 12, 24);
