@@ -20,7 +20,7 @@ from desnow.objects.ensemble import INPUTS, Ensemble, Standard
 from desnow.objects.pose import Posed
 
 EPOCHS = 16
-_STEPS_PER_EPOCH, _BATCH, _RATE, _DECAY = 100, 64, 5e-3, 2.0
+_STEPS_PER_EPOCH, _BATCH, _RATE, _DECAY = 100, 64, 5e-3, 1.0
 _MEMBERS, _HIDDEN = 5, (128, 64)
 _INPUT_DROPOUT, _DROPOUT, _SMOOTHING = 0.2, 0.3, 0.02
 _TEMPERATURES = np.geomspace(0.5, 4, 60)
