@@ -123,10 +123,9 @@ class PointCloud:
         size = self.rows.itemsize
         own: Any = self.rows.dtype.fields
         layout = {**own, name: (values.dtype, size)}
-        grown = np.zeros(
-            (len(self), size + max(values.itemsize, 4)), np.uint8
-        )  # Rows stay aligned.
-        grown[:, :size] = self.copy().rows.view(np.uint8).reshape(len(self), size)
+        added = max(values.itemsize, 4)  # Rows stay aligned.
+        grown = np.zeros((len(self), size + added), np.uint8)
+        grown[:, :size] = _opaque(self.rows)[:, None].view(np.uint8)
         kinds, offsets = zip(*layout.values(), strict=True)
         described: Any = {"names": list(layout), "formats": kinds, "offsets": offsets}
         rows = grown.view(np.dtype(described | {"itemsize": grown.shape[1]}))[:, 0]

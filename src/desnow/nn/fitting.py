@@ -1,19 +1,24 @@
 """Fitting a perceptron to a table of features."""
 
+import logging
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 
 from desnow.cloud import Mask, Singles
+from desnow.geometry import threads
 from desnow.methods.perceptron import Perceptron
 from desnow.nn.course import Course, Run, warm_up_and_anneal
 from desnow.nn.state import load_arrays, to_arrays
 from desnow.nn.trainer import fit
+
+_log = logging.getLogger(__name__)
 
 _BATCH = 4096
 _LEAST_STEPS = 50  # In an epoch; a small table gets smaller batches.
@@ -28,7 +33,17 @@ class Table:
     weight: Singles
 
     @classmethod
-    def join(cls, tables: Sequence["Table"]) -> "Table":
+    def of_examples(
+        cls, tabulate: Callable[[Generator], "Table"], examples: int, seed: tuple[int, ...]
+    ) -> "Table":
+        """Each example has its own random numbers, so threads do not change the result."""
+
+        def make(index: int) -> Table:
+            if index % 100 == 0:
+                _log.info("Making examples: %d of %d", index, examples)
+            return tabulate(np.random.default_rng((*seed, index)))
+
+        tables = threads.run(make, examples, threads.default_threads())
         columns = zip(*((each.features, each.truth, each.weight) for each in tables), strict=True)
         return cls(*map(np.concatenate, columns))
 

@@ -1,6 +1,5 @@
 """Training the restorer, with no labels: rays of clear scans are blocked at random."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import PointCloud
-from desnow.geometry import threads
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, card_for
@@ -20,12 +18,9 @@ from desnow.nn.course import Run
 from desnow.nn.fitting import Table, fit_perceptron
 from desnow.nn.unlabelled import Scans
 from desnow.weather import variants
-from desnow.weather.sensors import random_sensor
 from desnow.weather.snowfall import gust_field
-from desnow.weather.street import scan_street
+from desnow.weather.street import scan_random_street
 from desnow.weather.variants import Example
-
-_log = logging.getLogger(__name__)
 
 _LAYERS = (64, 32)
 _RAYS_PER_EXAMPLE = 1500
@@ -39,20 +34,17 @@ def train_restorer(
     """Train on the scans, if any, less their snow; and on streets made in code."""
     clear = [example[~detect(example.xyz)] for example in scans.examples()]
 
-    def tabulate(index: int) -> Table:
-        if index % 100 == 0:
-            _log.info("Making examples: %d of %d", index, examples)
-        random = np.random.default_rng((run.seed, index))
+    def tabulate(random: Generator) -> Table:
         if clear and random.random() > _STREET_SHARE:
             example = variants.thinned(clear[int(random.integers(len(clear)))], random)
         else:
-            street = scan_street(int(random.integers(1 << 16, 1 << 31)), random_sensor(random))
+            street = scan_random_street(random)
             example = Example.of(street.cloud)
         turn = variants.rotation(random.uniform(0, 360), random.normal(0, 10))
         example = replace(example, xyz=np.einsum("ij,kj->ik", example.xyz, turn))
         return _block_rays(variants.rescaled(example, random, 1.5), random)
 
-    table = Table.join(threads.run(tabulate, examples, threads.default_threads()))
+    table = Table.of_examples(tabulate, examples, (run.seed,))
     judge = fit_perceptron(NAME, table, _LAYERS, run)
     card = card_for(notes, None, ()) | {
         "scans": len(clear),

@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from desnow.cloud import Doubles, Mask, PointCloud
 from desnow.io.atomic import atomic
+from desnow.view.colours import BACKGROUND, FAINT_INK
 
 _EYE, _TARGET = np.array([-24.0, -5.0, 13.0]), np.array([3.0, 0.0, -1.0])
-_BACKGROUND, _FLAKES = "#10141c", "#ffffff"
+_FLAKES = "#ffffff"
 
 
 def draw_before_after(
@@ -18,7 +19,7 @@ def draw_before_after(
     """Two views from behind and above the sensor. Snow is white; colour shows height."""
     xyz = cloud.xyz.astype(np.float64) - cloud.origin
     across, up, depth = _project(xyz)
-    figure = Figure(figsize=(14, 5), dpi=110, facecolor=_BACKGROUND, layout="constrained")
+    figure = Figure(figsize=(14, 5), dpi=110, facecolor=BACKGROUND, layout="constrained")
     panels = {"Before": np.ones(len(cloud), np.bool_), "After": ~removed}
     for axes, (title, shown) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         scene, flakes = (np.flatnonzero(shown & (depth > 1) & kind) for kind in (~snow, snow))
@@ -28,7 +29,7 @@ def draw_before_after(
         axes.set(xlim=(-0.62, 0.62), ylim=(-0.36, 0.42), aspect="equal")
         axes.set_title(title, color=_FLAKES, fontsize=15)
         axes.set_axis_off()
-    figure.supxlabel(caption, color="#aab2c0", fontsize=11, parse_math=False)
+    figure.supxlabel(caption, color=FAINT_INK, fontsize=11, parse_math=False)
     with atomic(path) as partial:
         figure.savefig(partial, format="png")
 

@@ -13,7 +13,7 @@ from desnow.cloud import PointCloud
 from desnow.weather import raycast
 from desnow.weather.physics import Optics
 from desnow.weather.raycast import Form, Shape, Vector
-from desnow.weather.sensors import Sensor, demo_sensor
+from desnow.weather.sensors import Sensor, demo_sensor, random_sensor
 
 
 class Thing(IntEnum):
@@ -226,3 +226,8 @@ def scan_street(seed: int = 0, sensor: Sensor | None = None) -> Street:
     rows = np.column_stack([sensor.directions[ray] * ranges[:, None], brightness / (1 + echo)])
     things = np.array([thing for thing, _ in objects], np.uint8)[owner]
     return Street(PointCloud.from_array(rows.astype(np.float32)), things, owner.astype(np.int32))
+
+
+def scan_random_street(random: Generator) -> Street:
+    """For training: any sensor, and never a low seed, which tests and benchmarks use."""
+    return scan_street(int(random.integers(1 << 16, 1 << 31)), random_sensor(random))

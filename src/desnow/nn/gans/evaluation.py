@@ -10,7 +10,7 @@ import torch
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from torch import Tensor
 
-from desnow.cloud import PointCloud, Singles
+from desnow.cloud import Singles
 from desnow.datasets.semantic_kitti import Sample
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.metrics import Confusion
@@ -73,8 +73,8 @@ class Contestant:
         self.method, self.gan = method, gan
         self.design: Design = method.runner.design
 
-    def image(self, cloud: PointCloud) -> Tensor:
-        return image_of(self.design, self.method.measure(Scan(cloud)))
+    def image(self, scan: Scan) -> Tensor:
+        return image_of(self.design, self.method.measure(scan))
 
     def cleared(self, image: Tensor) -> Tensor:
         return image + self.gan.correction(image)
@@ -96,7 +96,7 @@ def compare(
         identities = []
         for path in clear.paths:
             with concerning(path):
-                image = own.image(clear.read(path))
+                image = own.image(Scan(clear.read(path)))
             identities.append(own.fidelity(own.cleared(image), image))
         results[name] = {"identity": _mean(identities)}
         if labelled:
@@ -120,7 +120,7 @@ def _on_labelled(
         with concerning(sample.scan):
             scan = Scan(cloud)
             counts += Confusion.of(own.method.detect_points(scan), scan.to_points(snow))
-            image, truth = own.image(cloud), own.image(cloud[~snow])
+            image, truth = own.image(scan), own.image(Scan(cloud[~snow]))
         cleared = own.cleared(image)
         corrected.append(own.fidelity(cleared, truth))
         unchanged.append(own.fidelity(image, truth))

@@ -11,8 +11,7 @@ from desnow.geometry.ground import heights_above_ground
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.pose import Posed
 from desnow.objects.segmenting import segment
-from desnow.weather.sensors import random_sensor
-from desnow.weather.street import Thing, scan_street
+from desnow.weather.street import Thing, scan_random_street
 from desnow.weather.variants import log_uniform
 
 FEWEST_POINTS = 15
@@ -76,7 +75,7 @@ def street_objects(random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
 
     Its people and vehicles are there so that being synthetic says nothing about the class.
     """
-    street = scan_street(int(random.integers(1 << 16, 1 << 31)), random_sensor(random))
+    street = scan_random_street(random)
     xyz = street.cloud.xyz.astype(np.float64)
     heights = heights_above_ground(xyz)
     for group in segment(xyz, heights):

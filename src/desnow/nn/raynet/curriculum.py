@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.weather import variants
-from desnow.weather.sensors import random_sensor
-from desnow.weather.street import Thing, scan_street
+from desnow.weather.street import Thing, scan_random_street
 from desnow.weather.variants import Example
 
 # Deleting an obstacle is worse than leaving a flake, and deleting it in clear weather is worst.
@@ -55,7 +54,7 @@ class Curriculum:
         )
 
     def _street(self, random: Generator) -> Example:
-        street = scan_street(int(random.integers(1 << 16, 1 << 31)), random_sensor(random))
+        street = scan_random_street(random)
         costs = np.where(np.isin(street.things, _OBSTACLES), _OBSTACLE_COST, 1.0)
         example = Example.of(street.cloud, weight=costs)
         return _in_any_weather(variants.rescaled(example, random, 1.4), random)

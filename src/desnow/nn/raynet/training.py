@@ -1,13 +1,12 @@
 """Training raynet's two networks, one after the other."""
 
-import logging
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
 from desnow.cloud import Mask, Singles
-from desnow.geometry import threads
 from desnow.geometry.neighbours import Points
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
@@ -17,8 +16,6 @@ from desnow.methods.raynet.stages import first_stage, second_stage
 from desnow.nn.course import Run
 from desnow.nn.fitting import Table, fit_perceptron
 from desnow.nn.raynet.curriculum import Curriculum
-
-_log = logging.getLogger(__name__)
 
 _SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
 _POINTS_PER_EXAMPLE = 3000
@@ -60,10 +57,7 @@ def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[Points, Singles]
 
 
 def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[int, int]) -> Table:
-    def tabulate(index: int) -> Table:
-        if index % 100 == 0:
-            _log.info("Making examples: %d of %d", index, examples)
-        random = np.random.default_rng((*seed, index))
+    def tabulate(random: Generator) -> Table:
         example = curriculum.draw(random)
         scan = Scan(example.cloud(), threads=1)
         snow = scan.to_points(example.snow)
@@ -73,4 +67,4 @@ def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[i
             features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]]
         )
 
-    return Table.join(threads.run(tabulate, examples, threads.default_threads()))
+    return Table.of_examples(tabulate, examples, seed)

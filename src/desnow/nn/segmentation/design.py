@@ -10,7 +10,7 @@ from desnow.geometry.range_image import Projection
 
 _VERSION = 1
 _IMAGE_CHANNELS = ("range", "x", "y", "z", "intensity")
-IMAGE_OF_A_GAN = ("range", "intensity")
+_RANGE_AND_INTENSITY = ("range", "intensity")
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class Design:
 
 PUBLISHED = {
     "salsanext": Design("salsanext", 2, 0.2, Projection.thesis(), _IMAGE_CHANNELS),
-    "weathernet": Design("weathernet", 5, 0.5, Projection.thesis(), ("range", "intensity")),
-    "basic-segmenter": Design("basic-segmenter", 3, 0.0, Projection.thesis(), IMAGE_OF_A_GAN),
+    "weathernet": Design("weathernet", 5, 0.5, Projection.thesis(), _RANGE_AND_INTENSITY),
+    "basic-segmenter": Design("basic-segmenter", 3, 0.0, Projection.thesis(), _RANGE_AND_INTENSITY),
     "cylinder3d": Design("cylinder3d", 2, 0.0, CylindricalGrid((0, 50), (-4, 2))),
     "polarnet": Design("polarnet", 3, 0.2, CylindricalGrid((3, 50), (-3, 1.5))),
 }
