@@ -36,6 +36,8 @@ class PointCloud:
     """The height and width of an organised cloud. Selecting rows drops it."""
     header: Mapping[str, Any] = field(default_factory=dict)
     """What a file format needs to write the cloud back as it was."""
+    marker: float | None = None
+    """The x, y and z of a missing echo, 0 or NaN, where more than these rows tell which it is."""
 
     def __post_init__(self) -> None:
         if self.rows.ndim != 1 or not has_axes(self.fields):
@@ -101,6 +103,13 @@ class PointCloud:
         name = find_field("intensity", self.fields)
         return self.rows[name] if name else None
 
+    def marker_in_rows(self) -> float | None:
+        """What most missing echoes have for x, y and z: 0 or NaN. None if no echo is missing."""
+        x, y, z = (self[axis] for axis in AXES)
+        zeros = np.count_nonzero((x == 0) & (y == 0) & (z == 0))
+        nans = np.count_nonzero(np.isnan(x))
+        return 0.0 if zeros > nans else np.nan if nans else None
+
     def copy(self) -> "PointCloud":
         return replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
 
@@ -109,9 +118,7 @@ class PointCloud:
         if flatten or not self.grid:
             return self[~unwanted]
         blanked = self.copy()
-        x, y, z = (self[axis] for axis in AXES)
-        zeros, nans = (x == 0) & (y == 0) & (z == 0), np.isnan(x)
-        uses_zeros = np.count_nonzero(zeros) > np.count_nonzero(nans)
+        uses_zeros = (self.marker_in_rows() if self.marker is None else self.marker) == 0
         for axis in AXES:
             blanked[axis][unwanted] = 0 if uses_zeros or self[axis].dtype.kind != "f" else np.nan
         if "range" in self:  # Ouster's tools rebuild points from it; 0 is their missing echo.

@@ -43,6 +43,12 @@ def padded_rows(xyz, layout=PADDED):
     return rows
 
 
+def blanked_with(before, after):
+    """The values that cleaning gave to x."""
+    old, new = (np.frombuffer(each.data, PADDED)["x"] for each in (before, after))
+    return np.unique(new[old.view("u4") != new.view("u4")])
+
+
 class Ros:
     """Makes messages and bags of one kind."""
 
@@ -83,6 +89,15 @@ class Ros:
             data.shape[1],
         )
         return self.make("sensor_msgs/PointCloud2", self.header(frame), *shape, data.ravel(), True)
+
+    def organised(self, xyz, marker=None):
+        """A cloud of eight rows. With a marker, its first ten echoes are missing."""
+        xyz = xyz[: len(xyz) // 8 * 8].copy()
+        if marker is not None:
+            xyz[:10] = marker
+        message = self.cloud(padded_rows(xyz), height=8)
+        message.is_dense = bool(np.isfinite(xyz).all())
+        return message
 
     def livox(self, xyz, frame):
         points = [

@@ -11,7 +11,7 @@ from rosbags import rosbag1
 from ruamel.yaml import YAML
 
 import desnow
-from tests.batch.bags import KINDS, PADDED, Ros, padded_rows
+from tests.batch.bags import KINDS, PADDED, Ros, blanked_with, padded_rows
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,9 @@ def test_only_the_snow_leaves_a_recording(tmp_path, cli, rows, snow, kind):
 def test_an_organised_cloud_with_row_padding_keeps_its_grid(tmp_path, cli, fall, order):
     ros, xyz = Ros("sqlite"), fall.cloud.xyz[: len(fall.cloud) // 8 * 8]
     rows, snow = padded_rows(xyz, PADDED.newbyteorder(order)), desnow.detect(xyz)
-    source = ros.write(tmp_path / "in", [("/points", 1, ros.cloud(rows, height=8, row_padding=5))])
+    message = ros.cloud(rows, height=8, row_padding=5)
+    message.is_dense = False
+    source = ros.write(tmp_path / "in", [("/points", 1, message)])
     assert cli("clean", source, "-o", tmp_path / "grid").status == 0
     (grid,) = ros.decoded(tmp_path / "grid", "/points")
     assert (grid.height, grid.row_step * 8, grid.is_dense, grid.is_bigendian) == (
@@ -87,6 +89,22 @@ def test_an_organised_cloud_with_row_padding_keeps_its_grid(tmp_path, cli, fall,
     assert cli("clean", source, "-o", tmp_path / "flat", "--flatten").status == 0
     (flat,) = ros.decoded(tmp_path / "flat", "/points")
     assert (flat.height, flat.data.tobytes()) == (1, selected(rows, ~snow))
+
+
+@pytest.mark.parametrize("kind", ["ros1", "mcap"])
+@pytest.mark.parametrize("marker", [0, np.nan])
+@pytest.mark.parametrize("showing", [0, 2])
+def test_a_topics_marker_holds_for_all_its_scans(tmp_path, cli, fall, kind, marker, showing):
+    ros = Ros(kind)
+    scans = [
+        (("/points", time, ros.organised(fall.cloud.xyz, marker if time == showing else None)))
+        for time in range(5)
+    ]
+    source, output = ros.write(tmp_path / f"in{ros.suffix}", scans), tmp_path / f"out{ros.suffix}"
+    assert cli("clean", source, "-o", output).status == 0
+    for (_, _, before), after in zip(scans, ros.decoded(output, "/points"), strict=True):
+        np.testing.assert_array_equal(blanked_with(before, after), [marker])
+        assert after.is_dense == (marker == 0)
 
 
 def test_clouds_that_are_empty_before_or_after_cleaning(tmp_path, cli):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import desnow
-from tests.batch.bags import Ros, padded_rows
+from tests.batch.bags import Ros, blanked_with, padded_rows
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,16 @@ def test_a_message_comes_back_cleaned_in_its_own_types(fall, container):
     assert type(cleaned.data) is type(message.data)
     assert np.frombuffer(cleaned.data, rows.dtype).tolist() == rows[kept].tolist()
     assert (cleaned.width, cleaned.header, message.width) == (kept.sum(), message.header, len(rows))
+
+
+@pytest.mark.parametrize("marker", [0, np.nan])
+def test_a_topics_marker_holds_for_its_later_scans(fall, marker):
+    ros, cleaner = Ros("sqlite"), desnow.MessageCleaner()
+    full, marked = ros.organised(fall.cloud.xyz), ros.organised(fall.cloud.xyz, marker)
+    for message, expected in ((full, 0), (marked, marker), (full, marker)):
+        cleaned = cleaner(message)
+        np.testing.assert_array_equal(blanked_with(message, cleaned), [expected])
+        assert cleaned.is_dense == (expected == 0)
 
 
 def test_only_the_first_scans_can_be_refused(fall):

@@ -62,7 +62,7 @@ def _try_method(job: Job, verdict: Verdict) -> None:
 
 def _clean(job: Job, verdict: Verdict, message: Message) -> tuple[CloudMessage, Outcome]:
     with concerning(f"{message.topic} at {message.time / 1e9:.3f} s"):
-        decoded = decode_cloud(verdict.topic, message.data)
+        decoded = decode_cloud(verdict.topic, message.data, verdict.marker)
         return decoded, Outcome.of(job, as_cloud(decoded.cloud, verdict.origin), centred=True)
 
 

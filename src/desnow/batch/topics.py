@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,12 @@ class Verdict:
     """Why the topic is left alone, or None if it is to be cleaned."""
     origin: Origin | None = None
     samples: Sequence[CloudMessage] = ()
+
+    @cached_property
+    def marker(self) -> float | None:
+        """How the topic marks missing echoes, if a sample shows it."""
+        shown = (sample.cloud.marker_in_rows() for sample in self.samples)
+        return next((marker for marker in shown if marker is not None), None)
 
     @property
     def lacks_origin(self) -> bool:

@@ -18,7 +18,8 @@ class MessageCleaner:
     """Takes a `PointCloud2` of rclpy, rospy or rosbags, and gives a copy without the snow.
 
     It is warm once made. Use one for each topic: whether the clouds lie around their origin is
-    settled on the first of them, so that one odd scan never raises an error in mid-drive.
+    settled on the first of them, so that one odd scan never raises an error in mid-drive. So is
+    the way of marking missing echoes, on the first that has any.
     """
 
     def __init__(
@@ -33,10 +34,13 @@ class MessageCleaner:
         self.origin = None if origin is None else as_origin(origin)
         self.flatten = flatten
         self._centred = False
+        self._marker: float | None = None
         _load_every_layout()
 
     def __call__(self, message: PointCloud2) -> PointCloud2:
-        cloud = as_cloud(to_cloud(message), self.origin)
+        cloud = as_cloud(to_cloud(message, self._marker), self.origin)
+        if cloud.grid and self._marker is None:
+            self._marker = cloud.marker_in_rows()
         scan = Scan(cloud, self.method.threads, centred=self._centred)
         snow = self.method.detect_rows(scan)
         self._centred |= len(scan) >= _TELLING_SCAN

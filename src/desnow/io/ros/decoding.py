@@ -56,7 +56,9 @@ def _deserialise(data: bytes | memoryview, kind: str, encoding: str) -> Any:
         return (store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr)(data, kind)
 
 
-def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
+def decode_cloud(
+    topic: Topic, data: bytes | memoryview, marker: float | None = None
+) -> CloudMessage:
     if _is_livox(topic):
         with damage(*_FAULTS):
             custom = CustomMessage.parse(data, topic.encoding)
@@ -69,7 +71,7 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
             return store.serialize_ros1(changed, _POINT_CLOUD2)
         return store.serialize_cdr(changed, _POINT_CLOUD2, little_endian=bool(data[1]))
 
-    return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
+    return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message, marker), encode)
 
 
 def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:

@@ -3,6 +3,7 @@
 import array
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,8 +17,11 @@ PointCloud2 = TypeVar("PointCloud2")
 _TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"), start=1))
 
 
-def to_cloud(message: Any) -> PointCloud:
-    """The message's points. Their rows are its own bytes, padding included."""
+def to_cloud(message: Any, marker: float | None = None) -> PointCloud:
+    """The message's points. Their rows are its own bytes, padding included.
+
+    `marker` is how its topic marks missing echoes, if that is known.
+    """
     height, width, step = message.height, message.width, message.point_step
     check_size(height * width)
     order = ">" if message.is_bigendian else "<"
@@ -50,9 +54,11 @@ def to_cloud(message: Any) -> PointCloud:
             f"the cloud's {len(data):,} bytes do not make its {height} × {width} points"
         )
     rows = np.ascontiguousarray(data.reshape(height, row_step)[:, : width * step]).ravel()
-    return PointCloud(
-        rows.view(np.dtype(described)), grid=(height, width) if min(height, width) > 1 else None
-    )
+    grid = (height, width) if min(height, width) > 1 else None
+    cloud = PointCloud(rows.view(np.dtype(described)), grid=grid, marker=marker)
+    if grid and marker is None and message.is_dense and cloud.marker_in_rows() is None:
+        return replace(cloud, marker=0.0)  # NaN would end is_dense, on which LIO-SAM insists.
+    return cloud
 
 
 def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
