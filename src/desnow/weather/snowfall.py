@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from desnow.cloud import CloudLike, Doubles, Mask, PointCloud, as_cloud
 from desnow.errors import DesnowError, unknown
-from desnow.fields import AXES
 from desnow.geometry.centring import check_centred
+from desnow.geometry.moving import move, take_azimuths
 from desnow.geometry.neighbours import nearest
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import build_tree
@@ -97,8 +97,11 @@ def snow_on(
     order = np.argsort(copied, kind="stable")
     snowy, snow = clear[copied[order]], order >= len(kept)
     particle = order[snow] - len(kept)
-    _place(snowy, snow, (clear.origin + directions[ray] * ranges[:, None])[particle])
+    move(snowy, snow, (clear.origin + directions[ray] * ranges[:, None])[particle], scan)
+    if snowy.intensity is not None:
+        snowy.intensity[snow] = 0  # A particle fills so little of the beam that it reads as black.
     source_rows = np.append(kept, np.append(rows, np.full(len(sky), -1))[ray])[order]
+    take_azimuths(snowy, source_rows < 0, scan)
     return Snowfall(snowy, snow, clear[gone_rows], source_rows)
 
 
@@ -165,12 +168,3 @@ def _reflectivity(cloud: PointCloud) -> Doubles:
         if (values > 0).any():
             return np.clip(_USUAL_REFLECTIVITY * values / np.median(values[values > 0]), 0.02, 1)
     return np.full(len(cloud), _USUAL_REFLECTIVITY)
-
-
-def _place(cloud: PointCloud, particles: Mask, xyz: Doubles) -> None:
-    for axis, values in zip(AXES, xyz.T, strict=True):
-        cloud[axis][particles] = values
-    if (
-        cloud.intensity is not None
-    ):  # A particle fills so little of the beam that it reads as black.
-        cloud.intensity[particles] = 0

@@ -6,7 +6,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from desnow.cloud import Floats, Mask, PointCloud
-from desnow.fields import AXES, BRIGHTNESS, RESTORED
+from desnow.fields import RESTORED, SURFACE
+from desnow.geometry.moving import move
 from desnow.geometry.neighbours import Points
 from desnow.geometry.scan import Scan
 
@@ -22,17 +23,15 @@ class Restoration:
     def along_rays(
         cls, scan: Scan, points: Points, ranges: Floats, witnesses: Points | None = None
     ) -> "Restoration":
-        """Move points to new ranges. Each takes its witness's intensity."""
+        """Move points to new ranges. Each takes its witness's intensity, colour and normal."""
         first_rows = scan.first_rows()
         order = np.argsort(first_rows[points])
         points, stretch = points[order], (ranges / scan.ranges[points])[order]
         cloud = scan.cloud[first_rows[points]]
-        for axis, centre in zip(AXES, cloud.origin, strict=True):
-            cloud[axis][:] = centre + (cloud[axis] - np.float64(centre)) * stretch
-        if "range" in cloud:  # In whatever unit the sensor's driver uses.
-            cloud["range"][:] = cloud["range"] * stretch
+        origin = np.array(cloud.origin)
+        move(cloud, slice(None), origin + (cloud.xyz - origin) * stretch[:, None], scan)
         if witnesses is not None:
-            for name in filter(cloud.__contains__, BRIGHTNESS):
+            for name in filter(cloud.__contains__, SURFACE):
                 cloud[name][:] = scan.cloud[name][first_rows[witnesses[order]]]
         return cls(first_rows[points], cloud)
 
