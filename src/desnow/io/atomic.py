@@ -11,8 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from desnow.errors import DesnowError, concerning
+from desnow.io.locking import locked
 
 _PARTIAL = ".desnow-partial-"
+_LOCK = "lock"
+_PATIENCE = 2.0  # Seconds: enough for another run to write a scan, though not a recording.
 
 
 @contextmanager
@@ -26,13 +29,27 @@ def atomic(target: Path, *, overwrite: bool = True, folder: bool = False) -> Ite
         if target.exists() and not (target.is_dir() if folder else target.is_file()):
             kind = "folder" if folder else "regular file"
             raise DesnowError(f"{target}: exists and is not a {kind}; choose another output")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        (_put_folder if folder else _put_file)(partial, target, overwrite)
+        _make_folder_for(target)
+        with locked(target.with_name(_prefix(target) + _LOCK), _PATIENCE) as alone:
+            if not alone:
+                raise DesnowError(
+                    f"{target}: another run is writing it; let that end, or choose another output"
+                )
+            try:
+                yield partial
+                (_put_folder if folder else _put_file)(partial, target, overwrite)
+            finally:
+                _remove(partial)
     except OSError as error:
         raise DesnowError(f"{target}: cannot be written: {error.strerror or error}") from error
-    finally:
-        _remove(partial)
+
+
+def _make_folder_for(target: Path) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError) as error:
+        blocking = next(path for path in target.parents if os.path.lexists(path))
+        raise DesnowError(f"{target}: {blocking} is not a folder; choose another output") from error
 
 
 def check_same(partial: Path, target: Path) -> None:
@@ -81,13 +98,17 @@ def _remove(path: Path) -> None:
 
 
 def sweep(targets: Iterable[Path]) -> None:
-    """Remove what killed runs left beside these outputs, or in them. Other outputs' is spared."""
+    """Remove what killed runs left beside these outputs, or in them. A live run's is spared."""
     wanted = set(targets)
     prefixes = {(target.parent, _prefix(target)) for target in wanted}
     for folder in {parent for parent, _ in prefixes} | {each for each in wanted if each.is_dir()}:
         for path in folder.glob(_PARTIAL + "*"):
-            if folder in wanted or (folder, path.name[: len(_PARTIAL) + 9]) in prefixes:
-                _remove(path)
+            prefix = path.name[: len(_PARTIAL) + 9]
+            if folder in wanted or (folder, prefix) in prefixes:
+                lock = folder / (prefix + _LOCK)
+                with suppress(OSError), locked(lock, 0) as alone:
+                    if alone and path != lock:
+                        _remove(path)
 
 
 def check_writable(target: Path, *, overwrite: bool) -> None:
@@ -95,7 +116,7 @@ def check_writable(target: Path, *, overwrite: bool) -> None:
     if target.exists() and not (overwrite and target.is_file()):
         raise already_exists(target)
     with concerning(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
+        _make_folder_for(target)
         tempfile.TemporaryFile(dir=target.parent).close()
 
 
