@@ -64,15 +64,14 @@ def clean_all(
         job = replace(job, method=replace(job.method, threads=threads))
     job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
 
+    record = journal.record if journal else lambda task, result: None
     for task, outcome in run_each(
-        partial(clean_task, job), waiting, workers=workers, scheduler=scheduler
+        partial(clean_task, job), waiting, workers=workers, scheduler=scheduler, record=record
     ):
         if isinstance(outcome, DesnowError):
             summary.failures.append(str(outcome))
         else:
             summary.cleaned.add(outcome)
-            if journal:
-                journal.record(task, outcome)
         yield task
     sweep(path for task in plan.tasks for path in task.outputs)
 

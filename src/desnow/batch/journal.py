@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from desnow.batch.job import Cleaned, ScanRecord
@@ -19,6 +20,7 @@ class Journal:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._path = folder / _NAME
         self._fingerprint = fingerprint
+        self._writing = Lock()
         self._entries: dict[str, Any] = {}
         if self._path.is_file():
             with concerning(self._path), self._path.open("rb") as file:
@@ -52,7 +54,7 @@ class Journal:
         return Cleaned(records, entry["notes"])
 
     def record(self, task: Task, result: Cleaned) -> None:
-        with concerning(self._path), self._path.open("a") as file:
+        with self._writing, concerning(self._path), self._path.open("a") as file:
             file.write("\n" + json.dumps(self._state(task) | vars(result)))
 
 

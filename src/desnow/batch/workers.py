@@ -3,12 +3,16 @@
 Threads suffice here, since the kernels, the sort and the file system all release the GIL.
 """
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
+from queue import Empty, SimpleQueue
+from threading import Event
+from typing import Any, TypeVar
 
 from desnow.errors import DesnowError, import_optional
 
@@ -17,6 +21,20 @@ Result = TypeVar("Result")
 
 _MOST_WAITING_BYTES = 128 << 20
 _MOST_WAITING_ITEMS = 10_000
+_QUIET = 2.0  # Seconds without a result, after which a cluster is asked whether it has workers.
+
+_log = logging.getLogger(__name__)
+_is_abandoned: ContextVar[Callable[[], bool]] = ContextVar("is_abandoned", default=lambda: False)
+
+
+class _Abandoned(BaseException):
+    """Ends a job whose result nobody awaits. No handler of damaged input may catch it."""
+
+
+def stop_if_abandoned() -> None:
+    """A long job calls this between its steps, since Ctrl-C reaches only the main thread."""
+    if _is_abandoned.get()():
+        raise _Abandoned
 
 
 def run_each(
@@ -25,18 +43,34 @@ def run_each(
     *,
     workers: int = 1,
     scheduler: str | None = None,
+    record: Callable[[Item, Result], None] = lambda item, result: None,
 ) -> Iterator[tuple[Item, Result | DesnowError]]:
-    """Give each item with its result, or with its error, as it finishes."""
-    attempt = partial(_attempt, job)
+    """Give each item with its result, or with its error, as it finishes.
+
+    `record` is called in this process for every result, even one that comes after Ctrl-C.
+    """
+
+    def recorded(item: Item, outcome: Result | DesnowError) -> tuple[Item, Result | DesnowError]:
+        if not isinstance(outcome, DesnowError):
+            record(item, outcome)
+        return item, outcome
+
+    abandoned = Event()
+
+    def run_here(item: Item) -> tuple[Item, Result | DesnowError]:
+        return recorded(item, _attempt(job, item, abandoned.is_set))
+
     if scheduler:
-        yield from _on_cluster(attempt, items, scheduler)
+        yield from (recorded(*each) for each in _on_cluster(job, items, scheduler))
     elif workers == 1 or len(items) == 1:
-        yield from ((item, attempt(item)) for item in items)
+        yield from map(run_here, items)
     else:
         with _threads(workers) as pool:
-            pending = {pool.submit(attempt, item): item for item in items}
-            for future in as_completed(pending):
-                yield pending.pop(future), future.result()
+            try:
+                for future in as_completed(pool.submit(run_here, item) for item in items):
+                    yield future.result()
+            finally:
+                abandoned.set()
 
 
 def in_order(
@@ -49,6 +83,7 @@ def in_order(
     busy = held = 0
     with _threads(workers) as pool:
         for item, work in steps:
+            stop_if_abandoned()
             waiting.append((item, pool.submit(work) if work else None))
             busy, held = busy + bool(work), held + size(item)
             while waiting and (
@@ -72,18 +107,34 @@ def _threads(workers: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _attempt(job: Callable[[Item], Result], item: Item) -> Result | DesnowError:
+def _attempt(
+    job: Callable[[Item], Result], item: Item, is_abandoned: Callable[[], bool]
+) -> Result | DesnowError:
     """Errors are made afresh, since a traceback would keep the failed scan in memory."""
+    token = _is_abandoned.set(is_abandoned)
     try:
         return job(item)
     except DesnowError as error:
         return DesnowError(str(error))
-    except Exception as error:  # Whatever a library makes of one damaged file, the rest go on.
+    except _Abandoned:
+        return DesnowError(f"{item}: was interrupted")
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # Whatever a library makes of a damaged file, even a Rust panic.
         return DesnowError(f"{item}: failed with {type(error).__name__}: {error}")
+    finally:
+        _is_abandoned.reset(token)
+
+
+def _attempt_on_worker(job: Callable[[Item], Result], item: Item) -> Result | DesnowError:
+    """Dask marks the tasks of a client that has gone, but lets them run on."""
+    worker = import_optional("distributed").get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return _attempt(job, item, lambda: task.state == "cancelled")
 
 
 def _on_cluster(
-    attempt: Callable[[Item], Result | DesnowError], items: Sequence[Item], address: str
+    job: Callable[[Item], Result], items: Sequence[Item], address: str
 ) -> Iterator[tuple[Item, Result | DesnowError]]:
     distributed = import_optional("distributed")
     try:
@@ -91,11 +142,34 @@ def _on_cluster(
     except (OSError, ValueError) as error:
         raise DesnowError(f"{address}: no Dask scheduler answers there: {error}") from error
     with client:
-        pending = dict(zip(client.map(attempt, items, pure=False), items, strict=True))
-        for future in distributed.as_completed(pending, loop=client.loop):
-            item = pending.pop(future)
+        futures = client.map(partial(_attempt_on_worker, job), items, pure=False)
+        pending = dict(zip(futures, items, strict=True))
+        ended: SimpleQueue[Any] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(ended.put)
+        futures.clear()  # The cluster keeps a result for as long as its future lives.
+        while pending:
+            item = pending.pop(future := _next_ended(ended, client, address))
             try:
                 outcome = future.result()
             except Exception as error:  # Its workers kept dying, or lack this desnow.
                 outcome = DesnowError(f"{item}: the cluster failed: {error!r}")
             yield item, outcome
+
+
+def _next_ended(ended: SimpleQueue[Any], client: Any, address: str) -> Any:
+    """A cluster without workers is waited for, since many start theirs only on demand."""
+    said = False
+    while True:
+        try:
+            return ended.get(timeout=_QUIET)
+        except Empty:
+            if not said and (said := _lacks_workers(client, address)):
+                _log.info("%s has no workers. Waiting for one: dask worker %s", address, address)
+
+
+def _lacks_workers(client: Any, address: str) -> bool:
+    try:
+        return client.status == "running" and not client.nthreads()
+    except OSError as error:
+        raise DesnowError(f"{address}: the Dask scheduler no longer answers: {error}") from error

@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from desnow.errors import printable
@@ -75,6 +75,14 @@ def _cell(value: object, decimals: int) -> str:
 
 def progress(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
     """Show a bar on a terminal, and a line for each tenth in a log."""
+    try:
+        yield from _shown(items, total, description)
+    finally:
+        if isinstance(items, Generator):
+            items.close()  # After Ctrl-C, its threads would otherwise work on.
+
+
+def _shown(items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
     if total > 1 and sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import track
