@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import laspy
 import numpy as np
 import pytest
@@ -6,6 +8,9 @@ from scipy.spatial import cKDTree
 import desnow
 from benchmarks import restoring
 from desnow import DesnowError
+from desnow.io.weights import card_for, write_weights
+from desnow.methods.parameter_file import write_parameters
+from desnow.methods.restorer.restorer import Restorer
 from desnow.weather.sensors import spinning
 from tests.batch.bags import Ros, padded_rows
 
@@ -168,3 +173,42 @@ def test_a_message_without_room_for_the_flag_is_refused(tmp_path, cli, fall):
     assert not (tmp_path / "out.bag").exists()
     unpacked = cli("clean", source, "-o", tmp_path / "o", "--restore", "--format", "pcd", "--json")
     assert unpacked.json["restored"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("clean", "default"),
+        ("clean -m dror", "default"),
+        ("clean --weights from-default.safetensors", "default"),
+        ("clean --weights simulated", "simulated"),
+        ("clean --weights simulated --restore-weights default", "default"),
+        ("clean --set weights=simulated", "simulated"),
+        ("clean -m raynet:weights=simulated", "simulated"),
+        ("clean -m tuned.json", "simulated"),
+        ("clean -m dror -m raynet:weights=simulated --vote majority", "simulated"),
+        ("clean --weights from-simulated.safetensors", "simulated"),
+        ("view -m none -m raynet", "default"),
+        ("view -m none -m raynet:weights=simulated", "simulated"),
+    ],
+)
+def test_the_restorer_brings_no_terms_that_the_method_avoids(
+    tmp_path, cli, fall, monkeypatch, arguments, expected
+):
+    monkeypatch.chdir(tmp_path)
+    desnow.write("a.pcd", fall.cloud)
+    for name in ("default", "simulated"):
+        parent = desnow.load_method(weights=name)
+        tuned = replace(parent.stored, card=card_for(None, parent.stored, ()))
+        write_weights(tmp_path / f"from-{name}.safetensors", tuned)
+    write_parameters(tmp_path / "tuned.json", parent, {})
+    used, restore_points = [], Restorer.restore_points
+    monkeypatch.setattr(
+        Restorer,
+        "restore_points",
+        lambda self, *scan: used.append(self.file[0].stem) or restore_points(self, *scan),
+    )
+    command, *rest = arguments.split()
+    output = "b.pcd" if command == "clean" else "b.html"
+    assert cli(command, "a.pcd", "-o", output, "--restore", *rest).status == 0
+    assert set(used) == {f"restorer-{expected}"}

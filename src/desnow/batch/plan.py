@@ -1,14 +1,18 @@
 """From the paths that a user names to a task for each scan or recording."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
+from desnow.fields import RESTORED
 from desnow.io.atomic import check_apart
 from desnow.io.formats import SUFFIXES, format_of, scans_among, stem
 from desnow.io.ros.recording import is_recording
+
+_DOCUMENT = re.compile(r"read_?me|licen[cs]e|copying|changelog|notes", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,28 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Destination:
+    """A file or a folder that the user names for one kind of result."""
+
+    path: Path
+    is_folder: bool = False
+    """Whether the user said so, with a trailing slash."""
+
+    @property
+    def names_a_file(self) -> bool:
+        return bool(self.path.suffix) and not (self.is_folder or self.path.is_dir())
+
+
+@dataclass(frozen=True)
 class Outputs:
     """What the user asks for. For one input, a path with a suffix is a file; others are folders."""
 
-    cleaned: Path
-    removed: Path | None = None
-    labels: Path | None = None
+    cleaned: Destination
+    removed: Destination | None = None
+    labels: Destination | None = None
     suffix: str | None = None
     """Another format for the scans, without its dot. It unpacks recordings."""
+    report: Path | None = None
 
 
 def plan(source: Path, outputs: Outputs) -> Plan:
@@ -56,11 +74,11 @@ def plan(source: Path, outputs: Outputs) -> Plan:
         single = not source.is_dir() or is_recording(source)
         found = [source] if single else list(_entries_under(source))
         recordings = set(filter(is_recording, found))
-        inputs = found if single else sorted({*recordings, *scans_among(found)})
+        inputs = found if single else sorted({*recordings, *_scans_among(found)})
         if not inputs:
             raise DesnowError(f"holds no recordings and no scans; looked for {', '.join(SUFFIXES)}")
-    for folder in (outputs.cleaned, outputs.removed):
-        if folder and source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
+    for folder in (each.path for each in (outputs.cleaned, outputs.removed) if each):
+        if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
             raise DesnowError(f"{folder}: the output is the input, or inside it; choose another")
 
     tasks = [
@@ -69,17 +87,36 @@ def plan(source: Path, outputs: Outputs) -> Plan:
         )
         for path in inputs
     ]
-    check_apart(inputs, [path for task in tasks for path in task.outputs if not task.unpack_as])
-    return Plan(tasks, None if single else outputs.cleaned)
+    written = [path for task in tasks for path in _written(task)]
+    check_apart(inputs, filter(None, [*written, outputs.report]))
+    return Plan(tasks, None if single else outputs.cleaned.path)
+
+
+def _written(task: Task) -> list[Path]:
+    """A task's files. A pattern stands for an unpacked recording's, whose names are not known."""
+    if not task.unpack_as:
+        return task.outputs
+    scans = [root / f"*.{task.unpack_as}" for root in (task.output, task.removed) if root]
+    return [*scans, task.labels / "*.label"] if task.labels else scans
 
 
 def find_scans(root: Path) -> list[Path]:
     """A scan, or the scans in a tree of folders."""
     with concerning(root):
-        scans = scans_among(_entries_under(root)) if root.is_dir() else [root]
+        scans = _scans_among(list(_entries_under(root))) if root.is_dir() else [root]
         if not scans:
             raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
         return scans
+
+
+def _scans_among(paths: list[Path]) -> list[Path]:
+    """A text file is no scan if it lies beside recordings, or is named as a document."""
+    scans = scans_among(paths)
+    if scans and scans[0].suffix.lower() == ".txt":  # Then all are.
+        if any(map(is_recording, paths)):
+            return []
+        return [path for path in scans if not _DOCUMENT.match(path.name)]
+    return scans
 
 
 def _entries_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -95,47 +132,47 @@ def _entries_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterat
             yield path
 
 
-def _names_a_file(path: Path) -> bool:
-    return bool(path.suffix) and not path.is_dir()
-
-
 def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:
-    def place(root: Path, name: Path) -> Path:
-        return root if relative is None and _names_a_file(root) else root / name
+    def place(root: Destination, name: Path) -> Path:
+        return root.path if relative is None and root.names_a_file else root.path / name
 
     name = relative or Path(scan.name)
     renamed = name.with_name(f"{stem(name)}.{outputs.suffix}") if outputs.suffix else name
     task = Task(
         scan,
         place(outputs.cleaned, renamed),
-        outputs.removed and place(outputs.removed, renamed),
-        outputs.labels and place(outputs.labels, prediction_path(name)),
+        place(outputs.removed, renamed) if outputs.removed else None,
+        place(outputs.labels, prediction_path(name)) if outputs.labels else None,
     )
     if relative is None:
         for path in filter(None, (scan, task.output, task.removed)):
             format_of(path)
+        if task.labels and task.labels.suffix == f".{RESTORED}":
+            raise DesnowError(
+                f"{task.labels}: that name belongs to a scan's restored flags; name a .label file"
+            )
     return task
 
 
 def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) -> Task:
     if outputs.suffix:
         roots = (outputs.removed, outputs.labels)
-        removed, labels = (root and root / (relative or "") for root in roots)
-        return Task(
-            recording, outputs.cleaned / (relative or ""), removed, labels, True, outputs.suffix
-        )
+        removed, labels = (root.path / (relative or "") if root else None for root in roots)
+        output = outputs.cleaned.path / (relative or "")
+        return Task(recording, output, removed, labels, True, outputs.suffix)
     if outputs.removed or outputs.labels:
         raise DesnowError(
             f"{recording}: --removed and --labels need --format, which unpacks a recording into "
             "scans; or use --snow-topic"
         )
-    output = outputs.cleaned
+    output = outputs.cleaned.path
+    is_format = output.suffix.lower() in (*SUFFIXES, ".bag", ".mcap", ".db3")
     if relative:
         output /= relative
-    elif recording.is_dir() and output.suffix.lower() not in (*SUFFIXES, ".bag", ".mcap", ".db3"):
+    elif recording.is_dir() and (outputs.cleaned.is_folder or not is_format):
         if output.is_dir() and any(output.iterdir()) and not is_recording(output):
             output /= recording.resolve().name
-    elif not _names_a_file(output):
+    elif not outputs.cleaned.names_a_file:
         output /= recording.name
     elif output.suffix.lower() != recording.suffix.lower() or recording.is_dir():
         kind = "a folder" if recording.is_dir() else f"a {recording.suffix} file"

@@ -2,17 +2,33 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from desnow.batch.plan import Task
-from desnow.datasets.semantic_kitti import WADS_SNOW
+from desnow.batch.plan import Outputs, Plan, Task, plan
+from desnow.datasets.semantic_kitti import WADS_SNOW, labels_path
 from desnow.errors import DesnowError, concerning
+from desnow.io.atomic import check_apart
 from desnow.io.formats import read, save
 from desnow.io.labels import write_labels
 from desnow.weather.snowfall import simulate_snow
+
+
+def plan_simulation(source: Path, outputs: Outputs) -> Plan:
+    """A plan in which each scan's labels go where a data set has them."""
+    planned = plan(source, outputs)
+    tasks = [replace(task, labels=labels_path(task.output)) for task in planned.tasks]
+    of_clear_scans = {labels_path(task.source).resolve() for task in tasks}
+    for task in tasks:
+        if task.labels and task.labels.resolve() in of_clear_scans:
+            raise DesnowError(
+                f"{task.labels}: would be taken for the clear scan's labels; choose another output"
+            )
+    check_apart([task.source for task in tasks], [path for task in tasks for path in task.outputs])
+    return replace(planned, tasks=tasks)
 
 
 @dataclass(frozen=True)

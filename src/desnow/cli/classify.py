@@ -27,10 +27,11 @@ def classify(
     ] = 0.5,
     method: options.MethodsOrNone = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write a scene's objects here, as JSON.")
+        Path | None,
+        options.output_file("--output", "-o", help="Write a scene's objects here, as JSON."),
     ] = None,
     labels: Annotated[
-        Path | None, Option(help="Write a scene's class and object for each row here.")
+        Path | None, options.output_file(help="Write a scene's class and object for each row here.")
     ] = None,
     origin: options.OriginText = None,
     columns: options.Columns = None,

@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 def clean(
     source: Annotated[Path, Argument(help="A scan, a recording, or a tree of folders of them.")],
     output: Annotated[
-        Path, Option("--output", "-o", help="A file, whose suffix is its format, or a folder.")
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file, whose suffix is its format, or a folder.",
+        ),
     ],
     method: options.Methods = None,
     threshold: options.Threshold = None,
@@ -54,8 +60,12 @@ def clean(
         str | None,
         Option(metavar="NAME|FILE", help="default, simulated, a file, or method for a GAN's own."),
     ] = None,
-    removed: Annotated[Path | None, Option(help="Also write the removed points here.")] = None,
-    labels: Annotated[Path | None, Option(help="Also write SemanticKITTI labels here.")] = None,
+    removed: Annotated[
+        str | None, Option(metavar="PATH", help="Also write the removed points here.")
+    ] = None,
+    labels: Annotated[
+        str | None, Option(metavar="PATH", help="Also write SemanticKITTI labels here.")
+    ] = None,
     snow_label: Annotated[int, Option(min=1, max=65535, help="Snow's class in --labels.")] = 110,
     topics: Annotated[
         list[str] | None, Option("--topic", help="Clean only this topic. May be repeated.")
@@ -85,7 +95,6 @@ def clean(
     from desnow.batch.job import Job
     from desnow.batch.plan import Outputs, plan
     from desnow.io.formats import format_of
-    from desnow.methods.restorer.restorer import weights_beside
 
     options.check_report(report, overwrite=overwrite)
     given = options.parse_settings(
@@ -110,22 +119,30 @@ def clean(
     choice = options.choose_topics(topics, origins, sensor_frames)
     restorer = None
     if restore:
-        restorer = _restorer(chosen, restore_confidence, restore_weights or weights_beside(weights))
+        restorer = _restorer(chosen, restore_confidence, restore_weights)
     elif restore_confidence is not None or restore_weights:
         raise DesnowError("--restore-confidence and --restore-weights need --restore")
     job = Job(
         chosen, choice, columns, flatten, encoding, snow_label, snow_topic, restorer, overwrite
     )
     here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
-    planned = plan(
-        here / source,
-        Outputs(here / output, removed and here / removed, labels and here / labels, suffix),
+    outputs = Outputs(
+        options.destination(output, here),
+        options.destination(removed, here) if removed else None,
+        options.destination(labels, here) if labels else None,
+        suffix,
+        report,
     )
+    planned = plan(here / source, outputs)
 
     start, summary = time.perf_counter(), Summary()
     ending = clean_all(job, planned, summary, workers=workers, scheduler=scheduler)
-    for _ in progress(ending, len(planned.tasks), "Cleaning"):
-        pass
+    try:
+        for _ in progress(ending, len(planned.tasks), "Cleaning"):
+            pass
+    except KeyboardInterrupt:
+        note("Interrupted." + " Run the same command again to resume." * bool(planned.tree))
+        raise
     seconds = time.perf_counter() - start
 
     for text in summary.cleaned.notes:
@@ -152,11 +169,12 @@ def clean(
         raise Exit(1)
 
 
-def _restorer(method: "Method", confidence: float | None, weights: str) -> "Restores":
+def _restorer(method: "Method", confidence: float | None, weights: str | None) -> "Restores":
     from desnow.methods.restorer.restoration import Restores
-    from desnow.methods.restorer.restorer import Restorer
+    from desnow.methods.restorer.restorer import Restorer, weights_beside
 
     if weights != "method":
+        weights = weights or weights_beside([method])
         return Restorer(**options.given(confidence=confidence), weights=weights)
     if not isinstance(method, Restores):
         raise DesnowError(f"{method.name} makes no points; only a GAN restores by itself")

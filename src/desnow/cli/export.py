@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from desnow.cli import options
 from desnow.cli.console import say
@@ -10,7 +10,7 @@ from desnow.errors import import_optional, unknown
 
 def export(
     model: Annotated[str, Argument(help="salsanext, weathernet or polarnet.")],
-    output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")],
+    output: Annotated[Path, options.output_file("--output", "-o", help="The .onnx file to write.")],
     weights: options.Weights = None,
     overwrite: options.Overwrite = False,
 ) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands share, and their translation into the library's terms."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,8 +11,32 @@ from desnow.errors import DesnowError, unknown
 
 if TYPE_CHECKING:
     from desnow.batch.job import TopicChoice
+    from desnow.batch.plan import Destination
     from desnow.cloud import Origin
     from desnow.methods.base import Method
+
+
+def output_file(*names: str, help: str, metavar: str = "FILE") -> Any:
+    """An option that names one file to write."""
+    return Option(*names, help=help, metavar=metavar, parser=_parse_file)
+
+
+def _parse_file(text: str) -> Path:
+    if ends_as_folder(text):
+        raise DesnowError(f"{text}: names a folder, but this output is one file; name the file")
+    return Path(text)
+
+
+def ends_as_folder(text: str) -> bool:
+    """`Path` forgets a trailing slash, so it is looked for in what the user typed."""
+    return text.removesuffix(".").endswith(("/", os.sep))
+
+
+def destination(text: str, inside: Path) -> "Destination":
+    from desnow.batch.plan import Destination
+
+    return Destination(inside / text, ends_as_folder(text))
+
 
 Methods = Annotated[
     list[str] | None,
@@ -91,7 +116,8 @@ AnySensor = Annotated[
     bool, Option("--any-sensor", help="Run a network on another sensor than its own.")
 ]
 Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Also write a report, with charts and pictures.")
+    Path | None,
+    output_file(metavar="FILE.html", help="Also write a report, with charts and pictures."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

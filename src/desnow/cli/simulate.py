@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +11,10 @@ from desnow.errors import DesnowError
 def simulate(
     source: Annotated[Path, Argument(help="A clear scan, or a tree of folders of them.")],
     output: Annotated[
-        Path, Option("--output", "-o", help="A file or a folder. Labels go beside the scans.")
+        str,
+        Option(
+            "--output", "-o", metavar="PATH", help="A file or a folder. Labels go beside the scans."
+        ),
     ],
     rate: Annotated[float, Option(help="Millimetres of water an hour.")] = 2.0,
     kind: Annotated[str, Option(help="snow or rain.")] = "snow",
@@ -22,7 +24,7 @@ def simulate(
     ] = "single",
     seed: options.Seed = 0,
     hidden: Annotated[
-        Path | None, Option(help="Also write the hidden surface points here.")
+        str | None, Option(metavar="PATH", help="Also write the hidden surface points here.")
     ] = None,
     origin: options.OriginText = None,
     columns: options.Columns = None,
@@ -35,19 +37,16 @@ def simulate(
       desnow simulate clear.bin -o snowy.bin --rate 3 --hidden hidden.bin
       desnow simulate clear/ -o snowy/ && desnow evaluate snowy/
     """
-    from desnow.batch.plan import Outputs, plan
-    from desnow.batch.simulating import SimulationJob
+    from desnow.batch.plan import Outputs
+    from desnow.batch.simulating import SimulationJob, plan_simulation
     from desnow.batch.workers import run_each
-    from desnow.datasets.semantic_kitti import labels_path
     from desnow.geometry.threads import default_threads
 
-    planned = plan(source, Outputs(output, removed=hidden))
-    tasks = [replace(task, labels=labels_path(task.output)) for task in planned.tasks]
-    for task in tasks:
-        if task.labels == labels_path(task.source):
-            raise DesnowError(
-                f"{task.labels}: would be taken for the clear scan's labels; choose another output"
-            )
+    outputs = Outputs(
+        options.destination(output, Path()), options.destination(hidden, Path()) if hidden else None
+    )
+    planned = plan_simulation(source, outputs)
+    tasks = planned.tasks
     weather = {
         "rate": rate,
         "kind": kind,

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from desnow.cli.console import note, say
+from desnow.cli.options import output_file
 from desnow.errors import import_optional
 
 if TYPE_CHECKING:
     from desnow.io.weights import Weights
     from desnow.nn.course import Epoch, Run
 
-Output = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
+Output = Annotated[Path, output_file("--output", "-o", help="The .safetensors file to write.")]
 Start = Annotated[
     str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune these weights.")
 ]

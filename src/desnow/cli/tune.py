@@ -12,7 +12,8 @@ def tune(
     dataset: options.Dataset,
     method: Annotated[str, Option("--method", "-m", help="The method to start from.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The file to write; by default METHOD.json.")
+        Path | None,
+        options.output_file("--output", "-o", help="The file to write; by default METHOD.json."),
     ] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Hold a parameter at a value.")

@@ -17,7 +17,9 @@ def view(
     source: Annotated[Path, Argument(help="A scan, a folder of scans, or a recording.")],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="A .html, .png or .gif. Without it, the browser opens."),
+        options.output_file(
+            "--output", "-o", help="A .html, .png or .gif. Without it, the browser opens."
+        ),
     ] = None,
     method: options.MethodsOrNone = None,
     colour: Annotated[
@@ -76,7 +78,7 @@ def view(
     selection = Selection(1 if kind == ".png" else frames, start, stop)
     choice = options.choose_topics([topic] if topic else None, origins, sensor_frames)
     sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, selection)
-    restorer = Restorer(weights=weights_beside(weights)) if restore else None
+    restorer = Restorer(weights=weights_beside(filter(None, methods.values()))) if restore else None
     shown = []
     for each in sources:
         frame = make_frame(each, methods, restorer, objects=objects)

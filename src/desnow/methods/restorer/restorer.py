@@ -1,6 +1,8 @@
 """`restore`: the surface points on the rays that snow blocked."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +15,7 @@ from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import share
 from desnow.io.weights import Stamp, Weights, kept_loaded, stamped_weights
+from desnow.methods.base import Method
 from desnow.methods.perceptron import Perceptron
 from desnow.methods.restorer import candidates
 from desnow.methods.restorer.restoration import Restoration
@@ -22,6 +25,7 @@ FEATURES_VERSION = 1
 CONFIDENCE = 0.62
 
 _GRAIN = 250
+_NON_COMMERCIAL = "Treat as CC BY-NC-SA"  # How the terms of the default weights begin.
 
 
 @kept_loaded(NAME)
@@ -31,9 +35,17 @@ def _load(weights: Weights) -> Perceptron:
     return Perceptron.from_arrays(weights.arrays, "judge", candidates.FEATURES)
 
 
-def weights_beside(method_weights: str | None) -> str:
-    """Whoever avoids the recorded data's terms for one model does so for both."""
-    return "simulated" if method_weights == "simulated" else "default"
+def weights_beside(methods: Iterable[Method]) -> str:
+    """The restorer that binds the user to no terms that one of these methods' weights avoids."""
+    cards = [card for method in methods for card in method.cards()]
+    return "default" if all(map(_is_non_commercial, cards)) else "simulated"
+
+
+def _is_non_commercial(card: Mapping[str, Any]) -> bool:
+    """By its own terms, or by those of the weights from which it was fine-tuned."""
+    parent = card.get("started_from")
+    inherited = isinstance(parent, Mapping) and _is_non_commercial(parent)
+    return inherited or str(card.get("terms")).startswith(_NON_COMMERCIAL)
 
 
 def propose(scan: Scan, rays: Rays, snow: Mask, flakes: Points) -> candidates.Candidates:
