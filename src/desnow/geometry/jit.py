@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from desnow.geometry.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,10 +17,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use. It runs without the GIL and is cached on disk."""
-    try:
-        return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
-    except RuntimeError:  # Neither the package nor the user's cache folder is writable.
-        return cast(Function, numba.njit(function, **_OPTIONS))
+    compiled = numba.njit(function, **_OPTIONS)
+    with suppress(RuntimeError):  # Neither the package nor the user's cache folder is writable.
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
