@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 import desnow
-from benchmarks.common import DATA, print_header, print_row
+from benchmarks.common import DATA, TINY, few, print_header, print_row
 from desnow.batch.plan import find_scans
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.evaluation.metrics import Confusion
@@ -42,7 +42,7 @@ def f1(method, scans, origin=None):
 
 
 def distinct_scans(folder):
-    for sample in find_samples(DATA / folder):
+    for sample in few(find_samples(DATA / folder)):
         cloud, snow = sample.read()
         rows = Scan(cloud).first_rows()
         yield cloud[rows], snow[rows]
@@ -74,7 +74,7 @@ def snow_scores(method):
 
 
 def clear_shares(method, folder):
-    scans = (Scan(desnow.read(path)) for path in find_scans(DATA / folder))
+    scans = (Scan(desnow.read(path)) for path in few(find_scans(DATA / folder)))
     return [100 * method.detect_points(scan).mean() for scan in scans]
 
 
@@ -94,11 +94,11 @@ def objects_of(xyz, labels):
 def obstacle_losses(method):
     """For people and vehicles in each weather: every object's points lost, and its points."""
     losses = defaultdict(list)
-    for name, (sensor, classes) in LABELLED.items():
+    for name, (sensor, classes) in few(LABELLED.items(), 2):
         cloud = desnow.read(DATA / name)
         labels = desnow.read_labels((DATA / name).with_suffix(".label"), len(cloud))
         for weather, rate, seeds in (("clear", 0, 1), ("in simulated snow", 2, 3)):
-            for seed in range(seeds):
+            for seed in few(range(seeds)):
                 fall = desnow.simulate_snow(cloud, rate, seed=seed, origin=sensor)
                 seen, removed = np.zeros((2, len(cloud)), bool)
                 seen[fall.source_rows[~fall.snow]] = True
@@ -131,9 +131,11 @@ def measure(method):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weights", nargs="*", default=["default", "simulated"])
+    parser.add_argument("weights", nargs="*", default=few(["default", "simulated"]))
     parser.add_argument("--into-card", action="store_true")
     arguments = parser.parse_args()
+    if arguments.into_card and TINY:
+        parser.error("the tiny form's figures do not belong in a card")
 
     columns = []
     for name in arguments.weights:

@@ -8,15 +8,16 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import open3d
 
 import desnow
-from benchmarks.common import DATA, SCANS, medians, print_header, print_row
+from benchmarks.common import DATA, SCANS, TINY, few, medians, print_header, print_row, sized
 from tests.batch.bags import Ros
 
-_SCANS = 200
+_SCANS = sized(200, 2)
 
 
 def command(*arguments):
@@ -34,15 +35,21 @@ def command(*arguments):
     return run.stdout, int(run.stderr.split("VmHWM:")[1].split()[0]) // 1000
 
 
+def flush():
+    """Earlier writes must not slow what is timed next."""
+    if not TINY:
+        os.sync()
+
+
 def seconds(action):
-    os.sync()
+    flush()
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
 
 
 def archives(folder):
-    clouds = [desnow.read(path) for path in sorted((DATA / "wads").rglob("*.bin"))]
+    clouds = [desnow.read(path) for path in few(sorted((DATA / "wads").rglob("*.bin")))]
     clouds = [clouds[index % len(clouds)] for index in range(_SCANS)]
 
     def make(kind, count):
@@ -64,7 +71,7 @@ def archives(folder):
         (shutil.rmtree if path.is_dir() else os.remove)(path)
 
     def clean(source):
-        os.sync()
+        flush()
         report, megabytes = command(
             "clean", source, "-o", output := folder / f"out{source.suffix}", "--json"
         )
@@ -80,10 +87,10 @@ def archives(folder):
         "Ratio",
         "Peak memory, MB",
     )
-    for kind in ("folder", "ros1", "sqlite", "mcap"):
+    for kind in few(("folder", "ros1", "sqlite", "mcap"), 2):
         one, source = make(kind, 1), make(kind, _SCANS)
         rounds = []
-        for _ in range(3):
+        for _ in few(range(3)):
             # Start-up is what a run on one scan takes.
             (loading, _), (cleaning, megabytes) = clean(one), clean(source)
             detecting = seconds(lambda: [method.detect(cloud).any() for cloud in clouds])
@@ -94,7 +101,7 @@ def archives(folder):
             )
             remove(folder / "copy")
             rounds.append((cleaning - loading, detecting, copying))
-        cleaning, detecting, copying = (sorted(times)[1] for times in zip(*rounds, strict=True))
+        cleaning, detecting, copying = map(median, zip(*rounds, strict=True))
         print_row(
             kind,
             cleaning,

@@ -11,7 +11,7 @@ from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
 
 import desnow
-from benchmarks.common import SCANS, distinct, medians, print_header, print_row, raw_array
+from benchmarks.common import SCANS, distinct, medians, print_header, print_row, raw_array, sized
 from desnow.methods.intensity import intensity_scale
 
 TARGETS = {"dror": 5, "ror": 5, "lior": 3, "dsor": 2, "sor": 2, "lior-dsor": 2, "lior-dror": 2}
@@ -71,7 +71,7 @@ def peer_filter(search, method, xyz, intensity):
 
 def main():
     print_header("Scan", "Filter", "L2, ms", "L1, ms", "Fastest peer", "Peer, ms", "Ratio", "Goal")
-    for sensor, path in SCANS.items():
+    for sensor, path in sized(SCANS, {"nuScenes": SCANS["nuScenes"]}).items():
         rows = raw_array(path)
         points = distinct(rows)
         xyz, intensity = points[:, :3].copy(), points[:, 3].copy()

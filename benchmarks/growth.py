@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import desnow
-from benchmarks.common import medians, print_header, print_row
+from benchmarks.common import few, medians, print_header, print_row, sized
 from desnow.weather.sensors import Sensor, spinning
 from desnow.weather.street import scan_street
 
@@ -56,9 +56,9 @@ def peak_megabytes(rows, name):
 def main():
     from pykdtree.kdtree import KDTree
 
-    small, large = snowy_scan(200_000), snowy_scan(2_000_000)
+    small, large = snowy_scan(sized(200_000, 10_000)), snowy_scan(sized(2_000_000, 20_000))
     print_header("Method", "200,000 points, ms", "2 million, ms", "Ratio", "Peak memory, MB")
-    for name in METHODS:
+    for name in few(METHODS):
         detect = desnow.load_method(name).detect
         times = medians(
             {"small": partial(detect, small), "large": partial(detect, large)}, repeats=2
@@ -72,7 +72,7 @@ def main():
         "A million points", "dsor, ms", "dror, ms", "raynet, ms", "pykdtree's 5 nearest, ms"
     )
     for shape, make in SHAPES.items():
-        xyz = make(1_000_000, np.random.default_rng(0))
+        xyz = make(sized(1_000_000, 5000), np.random.default_rng(0))
         origin = xyz[1].round(-1) * (xyz[1, 0] > 1000)
         points = np.unique(xyz, axis=0)  # On repeats, pykdtree is quadratic.
         ours = {

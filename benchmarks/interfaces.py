@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import desnow
-from benchmarks.common import medians, print_header, print_row
+from benchmarks.common import medians, print_header, print_row, sized
 from benchmarks.files import command
 from desnow.weather.sensors import Sensor, spinning
 from desnow.weather.street import Thing, scan_street
@@ -20,7 +20,7 @@ from tests.batch.bags import Ros
 
 SENSORS = {
     "small": Sensor(spinning(np.linspace(-15, 15, 16), 0.2)),
-    "large": Sensor(spinning(np.linspace(-25, 10, 128), 0.033)),
+    "large": Sensor(spinning(np.linspace(-25, 10, sized(128, 16)), sized(0.033, 0.3))),
 }
 SEED = 777
 COMMANDS = (
@@ -104,10 +104,11 @@ def whole_processes(lines, repeats):
     return {line: min(measure(line) for _ in range(repeats)) for line in lines}
 
 
+# Whole processes are slow, so of most lines the tests check only that the command takes them.
 TABLES = {
     "functions": (functions, ["ms"]),
-    "commands": (lambda _: whole_processes(COMMANDS, 2), ["s", "MB"]),
-    "training": (lambda _: whole_processes(TRAINING, 1), ["s", "MB"]),
+    "commands": (lambda _: whole_processes(sized(COMMANDS, ["methods"]), sized(2, 1)), ["s", "MB"]),
+    "training": (lambda _: whole_processes(sized(TRAINING, []), 1), ["s", "MB"]),
 }
 
 if __name__ == "__main__":

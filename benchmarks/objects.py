@@ -6,7 +6,7 @@ import numpy as np
 import open3d
 
 import desnow
-from benchmarks.common import DATA, distinct, medians, print_header, print_row, raw_array
+from benchmarks.common import DATA, distinct, few, medians, print_header, print_row, raw_array
 from desnow.datasets.object_sets import SYDNEY_CLASSES, read_objects
 from desnow.geometry.ground import heights_above_ground
 from desnow.nn.objects.networks import ObjectDesign, Voting
@@ -20,7 +20,10 @@ def classifiers():
     design = ObjectDesign("voxnet-dmp")
     voxnet = Voting(SYDNEY_CLASSES, design, design.build(len(SYDNEY_CLASSES)).eval())
     print_header("Sydney objects", "classify, ms", "VoxNet-DMP, ms", "Ratio")
-    for name, some in (("every tenth", objects[::10]), ("the five largest", objects[-5:])):
+    for name, some in (
+        ("every tenth", few(objects[::10])),
+        ("the five largest", few(objects[-5:])),
+    ):
         times = medians(
             {
                 "ours": lambda some=some: [desnow.classify(xyz) for xyz in some],
@@ -36,7 +39,7 @@ def scenes():
     print_header(
         "Scan", "Rows", "Above the ground", "find_objects, ms", "cluster_dbscan, ms", "Ratio"
     )
-    for name in SCANS:
+    for name in few(SCANS):
         rows = raw_array(name)
         xyz = distinct(rows)[:, :3].astype(np.float64)
         standing = xyz[heights_above_ground(xyz) > 0.2]

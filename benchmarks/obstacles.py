@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 import desnow
-from benchmarks.common import print_header, print_row
+from benchmarks.common import print_header, print_row, sized
 from desnow.weather.sensors import random_sensor
 from desnow.weather.street import Thing, scan_street
+
+STREETS = sized(12, 1)
 
 
 @dataclass
@@ -23,7 +25,7 @@ class Loss:
         return self.lost / self.points
 
 
-def losses_in_heavy_snow(method, streets=12):
+def losses_in_heavy_snow(method, streets=STREETS):
     """Training never draws these streets. Half are seen by random sensors."""
     losses = defaultdict(Loss)
     for seed in range(100, 100 + streets):

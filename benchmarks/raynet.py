@@ -10,7 +10,7 @@ import numpy as np
 from pykdtree.kdtree import KDTree
 
 import desnow
-from benchmarks.common import SCANS, distinct, print_header, print_row, race, raw_array
+from benchmarks.common import SCANS, distinct, few, print_header, print_row, race, raw_array
 from tests.batch.bags import Ros, padded_rows
 
 MORE_SCANS = {
@@ -38,7 +38,7 @@ def main():
         "99th percentile",
         "Message / detection",
     )
-    for sensor, path in (SCANS | MORE_SCANS).items():
+    for sensor, path in few((SCANS | MORE_SCANS).items()):
         rows = raw_array(path)
         contenders = {
             "array": partial(method.detect, rows),

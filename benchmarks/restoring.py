@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.spatial import cKDTree
 
 import desnow
-from benchmarks.common import DATA, medians, print_header, print_row
+from benchmarks.common import DATA, few, medians, print_header, print_row, sized
 from desnow.batch.plan import find_scans
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.scan import Scan
@@ -21,6 +21,7 @@ from desnow.weather.street import scan_street
 from desnow.weather.variants import Example
 
 CONFIDENCES = np.linspace(0.05, 0.95, 19)
+SKIES = sized(12, 2)
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def score(cases, confidence=CONFIDENCE, weights="default"):
 
 
 def real_cases():
-    return [hidden_echoes(sample) for sample in find_samples(DATA / "wads/test")]
+    return [hidden_echoes(sample) for sample in few(find_samples(DATA / "wads/test"), 3)]
 
 
 def draw(path, sets):
@@ -102,22 +103,22 @@ def draw(path, sets):
 
 
 if __name__ == "__main__":
-    every = {path.name: simulated(path) for path in find_scans(DATA / "clear/test")}
+    every = {path.name: simulated(path) for path in few(find_scans(DATA / "clear/test"))}
     clear = {name: [case] for name, case in every.items() if np.isfinite(case.truth).any()}
     sets = {
         "wads/test, real snow": real_cases(),
         "clear/test, simulated snow": [case for cases in clear.values() for case in cases],
     }
+    skies = [under_the_sky(seed) for seed in range(SKIES)]
     print_header(
         "Scans", "Weights", "Rays", "With a point, %", "Within 0.2 m, %", "Over 1 m off, %"
     )
     for weights in ("default", "simulated"):
         for name, cases in (sets | clear if weights == "default" else sets).items():
             print_row(name, weights, *score(cases, weights=weights))
-        sky = score([under_the_sky(seed) for seed in range(12)], weights=weights)
+        sky = score(skies, weights=weights)
         print_row("sky in synthetic streets", weights, sky[0], f"{sky[1]:.2f}", "", "")
 
-    skies = [under_the_sky(seed) for seed in range(12)]
     gaps = [cKDTree(c.xyz[~c.snow]).query(desnow.restore(c.xyz, c.snow).xyz)[0] for c in skies]
     print(
         f"Of the points in the sky, 90% are within {np.percentile(np.hstack(gaps), 90):.2f} m "

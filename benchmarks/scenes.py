@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 import desnow
-from benchmarks.common import DATA, print_header, print_row
+from benchmarks.common import DATA, few, print_header, print_row
 from desnow.datasets.object_sets import VEHICLES
 
 RATE = 2.0
@@ -82,7 +82,7 @@ def tally(found, source_rows, classes, cars, source):
 
 def measure(source, names=None, **settings):
     totals = {"clear": Counter(), "in snow": Counter(), "de-snowed": Counter()}
-    for name in names or source.scans:
+    for name in few(names or source.scans):
         cloud = desnow.read(DATA / name, origin=source.origin)
         labels = desnow.read_labels((DATA / name).with_suffix(".label"))
         fall = desnow.simulate_snow(cloud, RATE, seed=0)

@@ -5,7 +5,7 @@ from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.accuracy import distinct_scans
-from benchmarks.common import print_header, print_row
+from benchmarks.common import few, print_header, print_row
 
 
 def describe(name, scans):
@@ -24,7 +24,7 @@ def main():
     real = list(distinct_scans("wads/test"))
     print_header("Snow", "Share of points", "Range, m", "To the nearest flake, cm")
     describe("Real", real)
-    for rate in (0.5, 1, 2, 5):
+    for rate in few((0.5, 1, 2, 5)):
         falls = [
             desnow.simulate_snow(cloud[~snow], rate, seed=seed, returns="dual")
             for seed, (cloud, snow) in enumerate(real)

@@ -3,7 +3,7 @@
 import numpy as np
 
 import desnow
-from benchmarks.common import DATA, print_header, print_row
+from benchmarks.common import DATA, few, print_header, print_row, sized
 from desnow.batch.plan import find_scans
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.evaluation.metrics import Confusion
@@ -11,17 +11,18 @@ from desnow.geometry.scan import Scan
 from desnow.methods.raynet.model import Model
 from desnow.nn.course import Run
 from desnow.nn.raynet.command import train_weights
+from desnow.nn.unlabelled import Scans
 
 
 def main():
     others = [path for path in find_scans(DATA / "clear/train") if "ouster" not in path.name]
-    model = Model.from_weights(
-        train_weights(find_samples(DATA / "wads/train"), others, 1000, Run(12))
-    )
+    snowy, clear = few(find_samples(DATA / "wads/train")), Scans(few(others))
+    weights = train_weights(snowy, clear, Scans(), sized(1000, 4), Run(sized(12, 1)))
+    model = Model.from_weights(weights)
     print_header("Scan", "Removed when clear", "F1 in simulated snow")
-    for path in sorted(DATA.glob("clear/*/ouster*")):
+    for path in few(sorted(DATA.glob("clear/*/ouster*"))):
         cloud, counts = desnow.read(path), Confusion()
-        for seed, rate in enumerate((0.5, 1, 2)):
+        for seed, rate in enumerate(few((0.5, 1, 2))):
             fall = desnow.simulate_snow(cloud, rate, seed=seed)
             scan = Scan(fall.cloud)
             counts += Confusion.of(model.probabilities(scan) > 0.5, scan.to_points(fall.snow))
