@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import laspy
 import numpy as np
 import pytest
@@ -91,3 +94,73 @@ def test_a_pickled_npy_is_not_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[{}, 1, 2]], object))
     with pytest.raises(DesnowError, match="of numbers"):
         desnow.read(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize(("minor", "point_format", "written"), [(0, 1, "1.1"), (1, 3, "1.2")])
+def test_a_version_that_cannot_be_written_rises(tmp_path, minor, point_format, written):
+    las = laspy.create(point_format=point_format)
+    las.x, las.y, las.z = [1, 2], [3, 4], [5, 6]
+    las.write(path := tmp_path / "a.las")
+    path.write_bytes(path.read_bytes()[:25] + bytes([minor]) + path.read_bytes()[26:])
+    with pytest.warns(DesnowWarning, match=f"is LAS {written}, not 1.{minor}"):
+        desnow.write(tmp_path / "b.las", desnow.read(path))
+    assert laspy.read(tmp_path / "b.las").points.array.tobytes() == las.points.array.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore::desnow.DesnowWarning")
+@pytest.mark.parametrize(
+    ("fields", "numbers", "totals"),
+    [
+        ({}, [1, 1], [1, 1]),
+        ({"return_number": [1, 2]}, [1, 2], [2, 2]),
+        ({"return_number": [0, 1], "number_of_returns": [0, 2]}, [1, 1], [1, 1]),
+        ({"return_number": [1, 3], "number_of_returns": [2, 2]}, [1, 3], [2, 3]),
+    ],
+)
+def test_las_from_another_format_keeps_the_rules_of_1_4(tmp_path, fields, numbers, totals):
+    cloud = PointCloud.from_fields({"x": [1.0, 2], "y": [1.0, 2], "z": [1.0, 2]} | fields)
+    desnow.write(tmp_path / "a.las", cloud)
+    las = laspy.read(tmp_path / "a.las")
+    assert (list(las.return_number), list(las.number_of_returns)) == (numbers, totals)
+    assert las.header.number_of_points_by_return.sum() == 2
+    assert (tmp_path / "a.las").read_bytes()[6] & 16  # The WKT bit.
+    for name, values in fields.items():
+        assert list(getattr(las, f"original_{name}", las[name])) == values
+
+
+def run(script, folder):
+    """In a new process: this one's state must neither matter nor change."""
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    return done.stdout.splitlines()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_child_reads_and_writes_laz_after_its_parent(tmp_path):
+    script = """
+import os, signal, numpy, desnow
+desnow.write("a.laz", numpy.ones((110_000, 3)))
+desnow.read("a.laz")
+if not os.fork():
+    signal.alarm(30)
+    desnow.write("b.laz", desnow.read("a.laz"))
+    os._exit(0)
+print(os.wait()[1])
+"""
+    assert run(script, tmp_path) == ["0"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_a_failed_write_names_its_file_and_cause(tmp_path):
+    names = [f"a.{suffix}" for suffix in ("laz", "las", "npy", "pcd", "ply", "csv", "bin")]
+    script = f"""
+import resource, numpy, desnow
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+for name in {names}:
+    try:
+        desnow.write(name, numpy.random.default_rng(0).random((9000, 3)))
+    except desnow.DesnowError as error:
+        print(error)
+"""
+    assert run(script, tmp_path) == [f"{name}: cannot be written: File too large" for name in names]
+    assert not list(tmp_path.iterdir())

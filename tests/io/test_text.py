@@ -84,9 +84,7 @@ def test_times_text_and_gaps_survive(read, tmp_path):
     assert cloud["t"].tolist() == [1700000000123456789, 1700000000123456790]
     assert cloud["what"].tolist() == ["a; b", "c"]
     desnow.write(tmp_path / "a.csv", cloud)
-    assert (tmp_path / "a.csv").read_text().splitlines()[
-        1
-    ] == '1700000000123456789;1,5;2,0;3,0;"a; b";nan'
+    assert (tmp_path / "a.csv").read_text().splitlines()[1] == '1700000000123456789;1,5;2;3;"a; b";'
     assert_same_fields(desnow.read(tmp_path / "a.csv"), cloud)
 
 

@@ -14,6 +14,7 @@ from desnow.io.records import write_records
 from desnow.io.storing import Storage
 
 ENCODINGS = ("binary",)
+HOLDS = ()
 
 _OTHER_WIDTHS = (3, 4, 5, 6, 7)
 _BLOCK = 420  # Values in a sampled block: every width divides it.

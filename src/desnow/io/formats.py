@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Protocol, cast
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, PointCloud, as_cloud
 from desnow.errors import DesnowError, DesnowWarning, concerning, import_optional, unknown
-from desnow.io import flags
+from desnow.io import flags, viewpoint
 from desnow.io.atomic import atomic, check_same
+from desnow.io.cells import beyond_doubles
 from desnow.io.ros.recording import is_recording
 
 SUFFIXES = {
@@ -33,6 +35,8 @@ class Format(Protocol):
 
     ENCODINGS: tuple[str, ...]
     """The first is the default."""
+    HOLDS: tuple[str, ...]
+    """Which it has a place for, of a grid and a viewpoint."""
 
     def read(self, path: Path, columns: Sequence[str] | None) -> PointCloud: ...
 
@@ -79,7 +83,10 @@ def read(
     with concerning(path):
         Path(path).stat()
         cloud = format_of(Path(path)).read(Path(path), columns)
-        return as_cloud(flags.with_flags(Path(path), cloud), origin)
+        header = {**cloud.header, "format": SUFFIXES[Path(path).suffix.lower()]}
+        if origin is not None:
+            header.pop("origin_is_viewpoint", None)
+        return as_cloud(flags.with_flags(Path(path), replace(cloud, header=header)), origin)
 
 
 def write(path: str | PathLike[str], cloud: CloudLike, *, encoding: str | None = None) -> None:
@@ -113,5 +120,11 @@ def save(
             flags.write_flags(path, cloud, overwrite=overwrite)
         elif overwrite:
             flags.remove_flags(path)
+    has_viewpoint = cloud.header.get("viewpoint", viewpoint.IDENTITY) != viewpoint.IDENTITY
+    for part, present in (("grid", cloud.grid), ("viewpoint", has_viewpoint)):
+        if present and part not in writer.HOLDS:
+            losses.append(f"cannot hold the {part}")
+    if encoding != "ascii" and (rounded := beyond_doubles(cloud)):
+        losses.append(f"cannot hold every digit of {', '.join(rounded)}")
     losses += [f"leaves out the {name} element" for name in cloud.header.get("left_out", ())]
     return f"the {path.suffix} output {'; '.join(losses)}" if losses else None

@@ -3,43 +3,85 @@
 import math
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import laspy
 import lazrs
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import PointCloud, check_size, pack
+from desnow.cloud import PointCloud, pack
 from desnow.errors import DesnowError
 from desnow.fields import AXES, find_field
-from desnow.io.records import truncated
+from desnow.io import colour, las_header
 from desnow.io.storing import Storage
 
 ENCODINGS = ("binary",)
+HOLDS = ()
 
 _EXTRA_TYPES = ("f4", "f8", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8")
 _LONGEST_NAME = 32
-_FAULTS = (laspy.LaspyException, lazrs.LazrsError, ValueError, struct.error, EOFError)
+_FAULTS = (
+    laspy.LaspyException,
+    lazrs.LazrsError,
+    ValueError,
+    OverflowError,
+    struct.error,
+    EOFError,
+)
+_RETURNS = ("return_number", "number_of_returns")
+_BATCH = 1 << 22  # Bytes decoded at a time, so that a false count takes no memory.
 
 
 def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     try:
-        with laspy.open(path) as reader:
-            header = reader.header
-            check_size(header.point_count)
-            room = (path.stat().st_size - header.offset_to_point_data) // header.point_format.size
-            if not header.are_points_compressed and room < header.point_count:
-                raise truncated(max(room, 0), header.point_count)
-            las = reader.read()
-    except _FAULTS as error:
+        with path.open("rb") as file:
+            las_header.check_records(file)
+            header = laspy.LasHeader.read_from(file, read_evlrs=True)
+            content = (_decompress if header.are_points_compressed else _read_plain)(file, header)
+        las = laspy.LasData(
+            header, laspy.PackedPointRecord.from_buffer(content, header.point_format)
+        )
+    except BaseException as error:
+        # A panic in lazrs is no Exception, and its class cannot be imported.
+        if not isinstance(error, _FAULTS) and type(error).__name__ != "PanicException":
+            raise
         raise DesnowError(f"is damaged or truncated, or is no LAS file: {error}") from error
     names = [*AXES, *_dimensions(las.header)]
     return PointCloud(
         pack({name: np.asarray(las[name]) for name in names}), header={"las": las.header}
     )
+
+
+def _read_plain(file: BinaryIO, header: Any) -> bytes:
+    las_header.check_plain_points(file, header)
+    file.seek(header.offset_to_point_data)
+    return file.read(header.point_count * header.point_format.size)
+
+
+def _decompress(file: BinaryIO, header: Any) -> bytearray:
+    """On one thread: once lazrs has started its pool, a forked child waits on it for ever."""
+    settings = header.vlrs.pop(header.vlrs.index("LasZipVlr")).record_data
+    ending = las_header.check_packed_points(file, header, settings)
+    content, count, size = bytearray(), header.point_count, header.point_format.size
+    if not count:
+        return content
+    file.seek(header.offset_to_point_data)
+    decoder = lazrs.LasZipDecompressor(file, settings)
+    for start in range(0, count, step := _BATCH // size):
+        decoder.decompress_many(batch := bytearray(min(step, count - start) * size))
+        content += batch
+    decoder.read_raw_bytes_into(following := bytearray(len(ending)))
+    if following != ending:
+        raise DesnowError(
+            f"is damaged, or holds more or fewer than its header's {count:,} points; correct the "
+            "count, or export it again"
+        )
+    return content
 
 
 def _dimensions(header: Any) -> list[str]:
@@ -59,7 +101,9 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
         for records in (header.vlrs, header.evlrs or []):  # COPC's index no longer fits the points.
             records[:] = [record for record in records if record.user_id != "copc"]
         for field in cloud.fields[len(own) :]:
-            header.add_extra_dim(laspy.ExtraBytesParams(field, cloud[field].dtype))
+            kind = np.uint8 if cloud[field].dtype == np.bool_ else cloud[field].dtype
+            header.add_extra_dim(laspy.ExtraBytesParams(field, kind))
+        losses += _raise_version(header)
     else:
         header, values, changes = _fit(cloud)
         losses += changes
@@ -70,15 +114,33 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
             las[field] = column
     except OverflowError as error:
         raise DesnowError(f"a value does not fit the LAS header's scales: {error}") from error
-    with path.open("wb+") as file:
-        las.write(file, do_compress=name.suffix.lower() == ".laz")
+    if name.suffix.lower() == ".laz":
+        content = BytesIO()  # Writing a file itself, lazrs hides the cause of a failure.
+        las.write(content, do_compress=True, laz_backend=laspy.LazBackend.Lazrs)
+        path.write_bytes(content.getbuffer())
+    else:
+        with path.open("wb+") as file:
+            las.write(file, do_compress=False)
     rounded = [a for a in AXES if (np.asarray(las[a]).astype(cloud[a].dtype) != cloud[a]).any()]
     return losses + [f"rounds {', '.join(rounded)} to a fixed step"] * bool(rounded)
 
 
+def _raise_version(header: Any) -> list[str]:
+    """laspy reads LAS 1.0, and point formats too new for their version, but writes neither."""
+    stated = header.version
+    for minor in range(max(stated.minor, 1), 6):
+        with suppress(laspy.LaspyException):
+            header.version = laspy.header.Version(1, minor)
+            break
+    return [f"is LAS {header.version}, not {stated}"] * (header.version != stated)
+
+
 def _fit(cloud: PointCloud) -> tuple[Any, dict[str, NDArray[Any]], list[str]]:
     """A header for a cloud from another format, the values of its dimensions, and the losses."""
-    header = laspy.LasHeader(version="1.4", point_format=7 if "red" in cloud else 6)
+    storage = Storage(cloud, colour.convert(cloud, "las"))
+    coloured = storage.colour or "red" in cloud
+    header = laspy.LasHeader(version="1.4", point_format=7 if coloured else 6)
+    header.global_encoding.wkt = True  # These point formats require it, even without a CRS.
     xyz = cloud.xyz.astype(np.float64) if len(cloud) else np.zeros((1, 3))
     header.offsets = np.round((xyz.min(axis=0) + xyz.max(axis=0)) / 2)
     reach = max(float(abs(xyz - header.offsets).max()), 1.0)
@@ -86,7 +148,6 @@ def _fit(cloud: PointCloud) -> tuple[Any, dict[str, NDArray[Any]], list[str]]:
         raise DesnowError(f"LAS cannot hold points {2 * reach:.3g} m apart; choose .pcd or .ply")
     header.scales = np.full(3, 10.0 ** math.ceil(math.log10(reach / 2e9)))
 
-    storage = Storage(cloud)
     standard = {find_field(name, cloud.fields): name for name in _dimensions(header)}
     axes = {find_field(axis, cloud.fields): axis for axis in AXES}
     for source in cloud.fields:
@@ -114,15 +175,29 @@ def _fit(cloud: PointCloud) -> tuple[Any, dict[str, NDArray[Any]], list[str]]:
         and cloud.intensity.ndim == 1
     ):
         storage.columns["intensity"] = _as_sixteen_bits(cloud.intensity)
+    renamed = _number_returns(storage.columns, len(cloud))
     extras = [name for name in storage.columns if name not in (*AXES, *_dimensions(header))]
     header.add_extra_dims(
         [laspy.ExtraBytesParams(name, storage.columns[name].dtype) for name in extras]
     )
-    return header, storage.columns, storage.losses()
+    return header, storage.columns, storage.losses() + renamed
+
+
+def _number_returns(columns: dict[str, NDArray[Any]], count: int) -> list[str]:
+    """LAS needs 1 <= return_number <= number_of_returns. A lone echo is the first of one."""
+    number = columns.setdefault("return_number", np.ones(count, np.uint8))
+    total = columns.setdefault("number_of_returns", np.full(count, number.max(initial=1)))
+    if (total < number).any():
+        columns["original_number_of_returns"] = total
+        columns["number_of_returns"] = np.maximum(total, number)
+        return ["stores number_of_returns as original_number_of_returns"]
+    return []
 
 
 def _fits(values: NDArray[Any], dimension: Any) -> bool:
     if values.ndim > 1 or values.dtype.kind not in "fiub":
+        return False
+    if dimension.name in _RETURNS and (values < 1).any():
         return False
     whole = dimension.name == "gps_time" or (values == np.floor(values)).all()
     return bool(

@@ -15,15 +15,26 @@ import numpy as np
 
 from desnow.cloud import PointCloud, Rows, check_size
 from desnow.errors import DesnowError
-from desnow.io.ascii import read_ascii, write_ascii
-from desnow.io.records import bytes_left, header_lines, read_records, write_records
+from desnow.io import colour
+from desnow.io.ascii import read_ascii, text_rows, write_ascii
+from desnow.io.records import (
+    bytes_left,
+    check_end,
+    check_unpacked,
+    check_width,
+    header_lines,
+    read_records,
+    write_records,
+)
 from desnow.io.storing import Storage
+from desnow.io.viewpoint import IDENTITY, as_header, viewpoint_of
 
 _DATA = {"binary": "binary", "ascii": "ascii", "compressed": "binary_compressed"}
 ENCODINGS = tuple(_DATA)
+HOLDS = ("grid", "viewpoint")
 
 _TYPES = ("f4", "f8", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8")
-_UNROTATED = (1.0, 0.0, 0.0, 0.0)
+_BOOL = "b1"
 _SIZES = struct.Struct("<II")
 _MOST_LZF_GAIN = 90  # Three bytes stand for at most 264.
 
@@ -42,21 +53,20 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     with path.open("rb") as file:
         header = _read_header(file)
         count = header.width * header.height
+        cells = None
         if header.encoding == "compressed":
             rows = _read_compressed(file, header.layout, count)
         elif header.encoding == "binary":
             rows = read_records(file, header.layout, count)
         else:
-            rows = read_ascii(file, header.layout, count)
-        # PCL pads its files with zeros. Anything else would be points that we silently lose.
-        if header.encoding != "compressed" and file.read(1 << 16).strip(b"\0 \t\r\n\x1a"):
-            raise DesnowError(f"holds more than its header's {count:,} points")
-    x, y, z, *orientation = header.viewpoint
+            rows, cells = read_ascii(file, header.layout, count)
+        check_end(file, count)
+    x, y, z, *_ = header.viewpoint
     return PointCloud(
         rows[[name for name in header.layout.names or () if " " not in name]],
         origin=(x, y, z),
         grid=(header.height, header.width) if header.height > 1 and count else None,
-        header={"encoding": header.encoding, "orientation": tuple(orientation)},
+        header={"encoding": header.encoding, "cells": cells, **as_header(header.viewpoint)},
     )
 
 
@@ -71,17 +81,24 @@ def _read_header(file: BinaryIO) -> _Header:
         names = [f"_ {i}" if name == "_" else name for i, name in enumerate(entries["FIELDS"])]
         types = [f"{t.lower()}{s}" for t, s in zip(entries["TYPE"], entries["SIZE"], strict=True)]
         counts = [int(count) for count in entries.get("COUNT", ["1"] * len(names))]
-        if not names or set(types) - set(_TYPES) or min(counts) < 1:
+        # ROS leaves padding of no bytes, which holds nothing.
+        fields = [
+            (name, "<" + kind, (count,) if count > 1 else ())
+            for name, kind, count in zip(names, types, counts, strict=True)
+            if count or " " not in name
+        ]
+        empty = any(n < (" " not in name) for name, n in zip(names, counts, strict=True))
+        if not fields or set(types) - {*_TYPES, _BOOL} or empty:
             raise ValueError("a field has an unknown type or no values")
-        shapes = [(count,) if count > 1 else () for count in counts]
-        layout = np.dtype(list(zip(names, ["<" + kind for kind in types], shapes, strict=True)))
+        check_width(sum(counts))
+        layout = np.dtype(fields)
         (width,) = map(int, entries.get("WIDTH") or entries["POINTS"])
         (height,) = map(int, entries.get("HEIGHT", ["1"]))
         (points,) = map(int, entries.get("POINTS", [str(width * height)]))
         check_size(points)
         if min(width, height) < 0 or points != width * height:
             raise ValueError(f"{points} points do not make {width} × {height}")
-        viewpoint = tuple(map(float, entries.get("VIEWPOINT", ()))) or (0.0, 0.0, 0.0, *_UNROTATED)
+        viewpoint = tuple(map(float, entries.get("VIEWPOINT", ()))) or IDENTITY
         if len(viewpoint) != 7:
             raise ValueError("the viewpoint needs seven numbers")
         encodings = [name for name, data in _DATA.items() if entries["DATA"] == [data]]
@@ -97,6 +114,7 @@ def _read_header(file: BinaryIO) -> _Header:
 def _read_compressed(file: BinaryIO, layout: np.dtype[np.void], count: int) -> Rows:
     if count == 0:
         return np.empty(0, layout)
+    check_unpacked(count * layout.itemsize)
     sizes = file.read(_SIZES.size)
     packed_size, size = _SIZES.unpack(sizes.ljust(_SIZES.size, b"\xff"))
     if packed_size > bytes_left(file):
@@ -116,17 +134,14 @@ def _read_compressed(file: BinaryIO, layout: np.dtype[np.void], count: int) -> R
 
 
 def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
-    storage = Storage(cloud)
-    storage.hold_numbers(_TYPES, "<")
+    storage = Storage(cloud, colour.convert(cloud, "pcd"))
+    # Only PCL 1.13 and later know the type B, so a flag from another format becomes a byte.
+    types = (*_TYPES, _BOOL) if cloud.header.get("format") == "pcd" else _TYPES
+    storage.hold_numbers(types, "<", whole=cloud.fields)
     columns = storage.columns
-    colour = columns.get("rgb")
-    if (
-        encoding == "ascii"
-        and colour is not None
-        and colour.dtype == "f4"
-        and np.isnan(colour).any()
-    ):
-        columns["rgb"] = colour.view("u4")  # As PCL does: some colours' bits spell NaN.
+    for column in {"rgb", "rgba"} & columns.keys() if encoding == "ascii" else ():
+        if columns[column].dtype == "f4" and not np.isfinite(columns[column]).all():
+            columns[column] = columns[column].view("u4")  # As PCL does: some colours spell NaN.
     height, width = cloud.grid or (1, len(cloud))
     entries = {
         "VERSION": ["0.7"],
@@ -136,17 +151,14 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
         "COUNT": [int(np.prod(values.shape[1:])) for values in columns.values()],
         "WIDTH": [width],
         "HEIGHT": [height],
-        "VIEWPOINT": [
-            str(value).removesuffix(".0")
-            for value in (*cloud.origin, *cloud.header.get("orientation", _UNROTATED))
-        ],
+        "VIEWPOINT": [str(value).removesuffix(".0") for value in viewpoint_of(cloud)],
         "POINTS": [len(cloud)],
         "DATA": [_DATA[encoding]],
     }
     header = "# .PCD v0.7 - Point Cloud Data file format\n"
     header += "".join(f"{key} {' '.join(map(str, values))}\n" for key, values in entries.items())
     if encoding == "ascii":
-        write_ascii(path, header, columns.values())
+        write_ascii(path, header, text_rows(storage))
     elif encoding == "binary":
         write_records(path, header, storage.rows())
     else:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from desnow.cloud import PointCloud, check_size, pack
 from desnow.errors import DesnowError
 from desnow.fields import AXES, default_columns, find_field, has_axes
-from desnow.io import sydney
+from desnow.io import colour, sydney
 from desnow.io.ascii import text_rows
+from desnow.io.cells import with_lines
+from desnow.io.records import check_width
 from desnow.io.storing import Storage
 from desnow.io.text_layout import TextLayout, find_layout, is_number, split
 
 ENCODINGS = ("ascii",)
+HOLDS = ()
 
 _LARGEST_FILE = 2 << 30
 _NOTHING = ' \t,;"\x1a'
@@ -39,6 +42,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     rows = [line for line in lines[layout.first_row :] if not _COMMENT.match(line)]
     check_size(len(rows))
     of_sydney = sydney.TEXT_COLUMNS.get(layout.width) if stamped else None
+    check_width(layout.width)
     names = tuple(columns or layout.names or of_sydney or default_columns(layout.width))
     if len(set(names)) != layout.width or len(names) != layout.width or not has_axes(names):
         raise DesnowError(
@@ -55,7 +59,9 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
         return sydney.turned_up(PointCloud(table))
     if not (columns or layout.names):
         _check_unnamed(values, layout)
-    return PointCloud(table, header={"text": (path.suffix.lower(), layout, names)})
+    text = "\n".join([*rows, ""]).encode(errors="surrogateescape")
+    table, cells = with_lines(table, text, layout.delimiter)
+    return PointCloud(table, header={"text": (path.suffix.lower(), layout, names), "cells": cells})
 
 
 class _BadRowError(Exception):
@@ -157,7 +163,7 @@ def _check_unnamed(values: list[NDArray[Any]], layout: TextLayout) -> None:
 
 
 def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
-    storage = Storage(cloud)
+    storage = Storage(cloud, colour.convert(cloud, "text"))
     for field in cloud.fields:
         kind = cloud[field].dtype
         if kind.kind in "fiubU":
@@ -165,7 +171,8 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
     names = tuple(storage.columns)
     suffix, layout, names_read = cloud.header.get("text", (None, None, ()))
     same_columns = names[: len(names_read) if layout and layout.names else None] == names_read
-    if suffix != name.suffix.lower() or not same_columns:
+    same_style = suffix == name.suffix.lower() and same_columns
+    if not same_style:
         is_csv = name.suffix.lower() == ".csv"
         plain = (
             not is_csv
@@ -176,28 +183,19 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
             "," if is_csv else " ", names=None if plain else names, prefix="" if is_csv else "//"
         )
 
+    for column, values in storage.columns.items():
+        if values.dtype.kind == "U":
+            storage.columns[column] = np.array([_as_text(cell) for cell in values.tolist()], str)
+    rows = text_rows(storage, typed=False, decimal_comma=layout.decimal_comma, verbatim=same_style)
     with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         writer = csv.writer(file, delimiter=layout.delimiter, lineterminator="\n")
         if layout.names:
             file.write(layout.prefix)
             writer.writerow(map(_as_text, names))
-        writer.writerows(_cells(list(storage.columns.values()), layout))
+        writer.writerows(rows)
     return storage.losses()
 
 
 def _as_text(cell: str) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
     return _FORMULA.sub("'", cell)
-
-
-def _cells(columns: list[NDArray[Any]], layout: TextLayout) -> Iterable[Sequence[str]]:
-    def prepared(values: NDArray[Any]) -> NDArray[Any]:
-        if values.dtype.kind == "U":
-            return np.array([_as_text(cell) for cell in values.tolist()], str)
-        return (
-            np.char.replace(values.astype(str), ".", ",")
-            if layout.decimal_comma and len(values)
-            else values
-        )
-
-    return text_rows(map(prepared, columns))

@@ -1,0 +1,43 @@
+"""The sensor's pose as a PCD's viewpoint or a PLY's camera states it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from desnow.cloud import Doubles, PointCloud
+
+IDENTITY = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
+"""A position, then a quaternion with w first."""
+
+
+def as_header(viewpoint: Sequence[float]) -> dict[str, Any]:
+    return {"viewpoint": tuple(viewpoint), "origin_is_viewpoint": any(viewpoint[:3])}
+
+
+def origin_is_viewpoint(cloud: PointCloud) -> bool:
+    """Whether the origin is only what the cloud's file says, and not what the user does."""
+    header = cloud.header
+    return bool(header.get("origin_is_viewpoint") and cloud.origin == header["viewpoint"][:3])
+
+
+def viewpoint_of(cloud: PointCloud) -> tuple[float, ...]:
+    """The viewpoint to write: the file's own, unless the sensor has been placed elsewhere."""
+    stated: tuple[float, ...] = cloud.header.get("viewpoint", IDENTITY)
+    return (*cloud.origin, *stated[3:]) if any(cloud.origin) else stated
+
+
+def to_matrix(quaternion: Sequence[float]) -> Doubles:
+    w, x, y, z = np.divide(quaternion, np.linalg.norm(quaternion) or 1)
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)
+
+
+def to_quaternion(matrix: Doubles) -> tuple[float, ...]:
+    """The nearest rotation's, as the leading eigenvector of Davenport's matrix."""
+    twist = (matrix - matrix.T)[[2, 0, 1], [1, 2, 0]]
+    trace = np.trace(matrix)
+    davenport = np.block([[trace, twist], [twist[:, None], matrix + matrix.T - trace * np.eye(3)]])
+    quaternion = np.linalg.eigh(davenport)[1][:, -1]
+    positive = quaternion * np.copysign(1, quaternion[0])
+    return tuple((positive.round(7) + 0.0).tolist())  # A camera holds no more digits.
