@@ -164,3 +164,10 @@ for name in {names}:
 """
     assert run(script, tmp_path) == [f"{name}: cannot be written: File too large" for name in names]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_las_header_in_another_alphabet_is_written_back(tmp_path):
+    desnow.write(path := tmp_path / "a.las", [[1, 2, 3]])
+    path.write_bytes(path.read_bytes().replace(b"OTHER", name := "Köln".encode()))
+    desnow.write(tmp_path / "b.laz", desnow.read(path))
+    assert name in (tmp_path / "b.laz").read_bytes()

@@ -114,15 +114,30 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
             las[field] = column
     except OverflowError as error:
         raise DesnowError(f"a value does not fit the LAS header's scales: {error}") from error
-    if name.suffix.lower() == ".laz":
-        content = BytesIO()  # Writing a file itself, lazrs hides the cause of a failure.
-        las.write(content, do_compress=True, laz_backend=laspy.LazBackend.Lazrs)
-        path.write_bytes(content.getbuffer())
-    else:
-        with path.open("wb+") as file:
-            las.write(file, do_compress=False)
+    path.write_bytes(_as_file(las, compress=name.suffix.lower() == ".laz").getbuffer())
     rounded = [a for a in AXES if (np.asarray(las[a]).astype(cloud[a].dtype) != cloud[a]).any()]
     return losses + [f"rounds {', '.join(rounded)} to a fixed step"] * bool(rounded)
+
+
+def _as_file(las: Any, *, compress: bool) -> BytesIO:
+    """In memory: writing a file itself, lazrs hides the cause of a failure."""
+    content = BytesIO()
+    # Ignoring errors, laspy copies the header's text even where it is not ASCII.
+    with laspy.LasWriter(
+        content,
+        las.header,
+        compress,
+        laspy.LazBackend.Lazrs,
+        closefd=False,
+        encoding_errors="ignore",
+    ) as writer:
+        writer.write_points(las.points)
+        for record in (records := las.evlrs or ()):
+            if isinstance(record.description, bytes):  # For these it has no such option.
+                record._description = record.description.decode("ascii", "ignore")
+        if records:
+            writer.write_evlrs(records)
+    return content
 
 
 def _raise_version(header: Any) -> list[str]:
