@@ -62,7 +62,7 @@ class Cells:
         return [self._cells(text, self.delimiter) for text in texts]
 
     def _cells(self, line: str, delimiter: str) -> list[str]:
-        width = len(self.values.dtype)
+        width = len(self.values.dtype.names or ())
         cells = line.split(delimiter.strip(" ") or None)
         if len(cells) == width and '"' not in line:  # Several times faster.
             return cells

@@ -52,7 +52,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
             raise DesnowError("has no vertex element")
         if not vertices.properties:
             raise DesnowError("its vertices have no properties")
-        camera, others, ascii = {}, [], encoding == "ascii"
+        camera, others, ascii = {}, list[str](), encoding == "ascii"
         for element in elements:
             if element is vertices:
                 rows, cells = read_element(file, element, ascii=ascii)
