@@ -14,6 +14,7 @@ PADDED = np.dtype(
         "itemsize": 32,
     }
 )
+POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
 _DATATYPES = {"u1": 2, "u2": 4, "f4": 7}
 _EXTRA_TYPES = {
     "livox_ros_driver2/msg/CustomPoint": "uint32 offset_time\nfloat32 x\nfloat32 y\nfloat32 z\n"
@@ -30,6 +31,8 @@ KINDS = {
     "sqlite by file": {"storage": "SQLITE3", "compression": "FILE"},
     "sqlite by message": {"storage": "SQLITE3", "compression": "MESSAGE"},
     "mcap": {"storage": "MCAP"},
+    "mcap by file": {"storage": "MCAP", "compression": "FILE"},
+    "mcap by message": {"storage": "MCAP", "compression": "MESSAGE"},
     "mcap by chunk": {"storage": "MCAP", "compression": "STORAGE"},
 }
 QOS = """- {history: 1, depth: 7, reliability: 2, durability: 2, deadline: {sec: 0, nsec: 0},
@@ -41,6 +44,16 @@ def padded_rows(xyz, layout=PADDED):
     rows = np.full(len(xyz) * layout.itemsize, 0xAB, np.uint8).view(layout)
     rows["x"], rows["y"], rows["z"] = xyz.T
     return rows
+
+
+def selected(rows, mask):
+    return rows.view(np.uint8).reshape(len(rows), -1)[mask].tobytes()
+
+
+def drive(ros, rows, scans=3):
+    for index in range(scans):
+        yield "/chatter", 100 * index + 1, ros.make("std_msgs/String", f"before {index}")
+        yield "/points", 100 * index + 2, ros.cloud(rows)
 
 
 def blanked_with(before, after):
@@ -130,7 +143,7 @@ class Ros:
         return self.make("tf2_msgs/TFMessage", [stamped(*link) for link in links])
 
     def write(self, path, messages):
-        """`messages` are (topic, time, object)."""
+        """`messages` are (topic, time, object). Bytes stand for a serialised PointCloud2."""
         compression = self.options.get("compression")
         if self.is_ros1:
             writer, serialise, settings = (
@@ -154,11 +167,13 @@ class Ros:
         connections = {}
         with writer:
             for topic, time, message in messages:
+                kind = getattr(message, "__msgtype__", POINT_CLOUD2)
                 if topic not in connections:
                     connections[topic] = writer.add_connection(
-                        topic, message.__msgtype__, typestore=self.store, **settings
+                        topic, kind, typestore=self.store, **settings
                     )
-                writer.write(connections[topic], time, serialise(message, message.__msgtype__))
+                data = message if isinstance(message, bytes) else serialise(message, kind)
+                writer.write(connections[topic], time, data)
         return path
 
     def read(self, path):

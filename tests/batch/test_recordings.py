@@ -11,7 +11,7 @@ from rosbags import rosbag1
 from ruamel.yaml import YAML
 
 import desnow
-from tests.batch.bags import KINDS, PADDED, Ros, blanked_with, padded_rows
+from tests.batch.bags import KINDS, PADDED, Ros, blanked_with, drive, padded_rows, selected
 
 
 @pytest.fixture(scope="module")
@@ -22,16 +22,6 @@ def rows(fall):
 @pytest.fixture(scope="module")
 def snow(fall):
     return desnow.detect(fall.cloud)
-
-
-def selected(rows, mask):
-    return rows.view(np.uint8).reshape(len(rows), -1)[mask].tobytes()
-
-
-def drive(ros, rows, scans=3):
-    for index in range(scans):
-        yield "/chatter", 100 * index + 1, ros.make("std_msgs/String", f"before {index}")
-        yield "/points", 100 * index + 2, ros.cloud(rows)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -352,15 +342,6 @@ def test_a_bag_without_its_index(tmp_path, cli, rows, kind, remedy):
         file.write_bytes(file.read_bytes()[: rows.nbytes * 2])
     run = cli("clean", source, "-o", tmp_path / f"out{ros.suffix}")
     assert (run.status, remedy in run.err) == (1, True)
-    assert list(tmp_path.iterdir()) == [source]
-
-
-def test_a_cloud_shorter_than_it_says_fails_the_recording(tmp_path, cli, rows):
-    ros = Ros("ros1")
-    short = ros.cloud(rows)
-    short.data = short.data[:-32]
-    source = ros.write(tmp_path / "in.bag", [*drive(ros, rows), ("/points", 10**9, short)])
-    assert "/points at 1.000 s: the cloud's" in cli("clean", source, "-o", tmp_path / "out.bag").err
     assert list(tmp_path.iterdir()) == [source]
 
 

@@ -1,8 +1,7 @@
 """Cleaning a recording into another, or into a folder of scans. Messages stream through."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,27 +9,40 @@ from pathlib import Path
 from desnow.batch.job import Cleaned, Job, ScanRecord
 from desnow.batch.plan import Task
 from desnow.batch.scans import Outcome, write_results
-from desnow.batch.topics import Verdict, nothing_to_clean, survey
+from desnow.batch.tally import Tally, Unreadable
+from desnow.batch.topics import Verdict, is_part_without_clouds, nothing_to_clean, survey
 from desnow.batch.workers import in_order
 from desnow.cloud import as_cloud
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic, sweep
 from desnow.io.ros.decoding import CloudMessage, decode_cloud
-from desnow.io.ros.recording import Message, Recording, open_recording
+from desnow.io.ros.recording import Message, Recording, open_recording, reading
 
 
 def clean_recording(job: Job, task: Task) -> Cleaned:
     with concerning(task.source):
         recording = open_recording(task.source)
-        verdicts = survey(recording, job.choice)
-        lidars = {verdict.topic.name: verdict for verdict in verdicts if not verdict.objection}
-        if not any(verdict.topic.count for verdict in lidars.values()):
-            raise nothing_to_clean(recording, verdicts)
-        for verdict in lidars.values():
-            _try_method(job, verdict)
-        done = Cleaned(notes=list(_notes(verdicts)))
-        done.add((_unpack if task.unpack_as else _rewrite)(job, task, recording, lidars))
-    return done
+        if is_part_without_clouds(recording):
+            lidars, notes = {}, [f"{task.source} is a part with no scans to clean"]
+        else:
+            verdicts = survey(recording, job.choice)
+            lidars, notes = _lidars(job, recording, verdicts), list(_notes(verdicts))
+        twins = {} if task.unpack_as else _snow_topics(job.snow_topic, recording, list(lidars))
+        tally = Tally(task.source, recording.topics(), Cleaned(notes=notes))
+    if task.unpack_as:
+        _unpack(job, task, recording, lidars, tally)
+    else:
+        _rewrite(job, task, recording, lidars, tally, twins)
+    return tally.cleaned
+
+
+def _lidars(job: Job, recording: Recording, verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
+    lidars = {verdict.topic.name: verdict for verdict in verdicts if not verdict.objection}
+    if not any(verdict.topic.count for verdict in lidars.values()):
+        raise nothing_to_clean(recording, verdicts)
+    for verdict in lidars.values():
+        _try_method(job, verdict)
+    return lidars
 
 
 def _notes(verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -45,6 +57,8 @@ def _notes(verdicts: Sequence[Verdict]) -> Iterator[str]:
                 f"{verdict.topic.name} is in the vehicle's frame; --sensor-frame or --origin "
                 "finds more snow"
             )
+        for part in verdict.linked_by:
+            yield f"parts that lack the sensor's frame for {verdict.topic.name} took it from {part}"
 
 
 def _try_method(job: Job, verdict: Verdict) -> None:
@@ -60,17 +74,15 @@ def _try_method(job: Job, verdict: Verdict) -> None:
         raise DesnowError(f"{verdict.topic.name}: {refusal}")
 
 
-def _clean(job: Job, verdict: Verdict, message: Message) -> tuple[CloudMessage, Outcome]:
-    with concerning(f"{message.topic} at {message.time / 1e9:.3f} s"):
+def _clean(
+    job: Job, verdict: Verdict, message: Message
+) -> tuple[CloudMessage, Outcome] | Unreadable:
+    try:
         decoded = decode_cloud(verdict.topic, message.data, verdict.marker)
+    except DesnowError as error:
+        return Unreadable(message.topic, message.time, str(error))
+    with concerning(f"{message.topic} at {message.time / 1e9:.3f} s"):
         return decoded, Outcome.of(job, as_cloud(decoded.cloud, verdict.origin), centred=True)
-
-
-def _numbered(messages: Iterable[Message]) -> Iterator[tuple[Message, int]]:
-    counts: Counter[str] = Counter()
-    for message in messages:
-        yield message, counts[message.topic]
-        counts[message.topic] += 1
 
 
 def _record(task: Task, message: Message, number: int, outcome: Outcome) -> ScanRecord:
@@ -79,33 +91,43 @@ def _record(task: Task, message: Message, number: int, outcome: Outcome) -> Scan
     )
 
 
-def _rewrite(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict]) -> Cleaned:
-    twins = _snow_topics(job.snow_topic, recording, list(lidars))
-    total = Cleaned()
-
-    def clean(message: Message, number: int) -> tuple[list[Message], ScanRecord]:
-        decoded, outcome = _clean(job, lidars[message.topic], message)
+def _rewrite(
+    job: Job,
+    task: Task,
+    recording: Recording,
+    lidars: dict[str, Verdict],
+    tally: Tally,
+    twins: dict[str, str],
+) -> None:
+    def clean(message: Message, number: int) -> tuple[list[Message], Cleaned | Unreadable]:
         results = [message]
+        cleaned = _clean(job, lidars[message.topic], message)
+        if isinstance(cleaned, Unreadable):
+            return results, cleaned
+        decoded, outcome = cleaned
         if job.restorer or outcome.snow.any() or (job.flatten and outcome.cloud.grid):
             results = [replace(message, data=decoded.encode(outcome.kept))]
         if twins:
             flakes = decoded.encode(outcome.cloud[outcome.snow])
             results.append(replace(message, topic=twins[message.topic], data=flakes))
-        return results, _record(task, message, number, outcome)
+        return results, Cleaned([_record(task, message, number, outcome)])
 
     def transform(messages: Iterator[Message]) -> Iterator[Message]:
         steps = (
             (message, partial(clean, message, number) if message.topic in lidars else None)
-            for message, number in _numbered(messages)
+            for message, number in tally.numbered(messages)
         )
         for message, result in in_order(steps, job.workers, lambda each: len(each.data)):
             if result:
-                total.records.append(result[1])
+                tally.add(result[1])
             yield from result[0] if result else [message]
 
-    with atomic(task.output, overwrite=job.overwrite, folder=task.source.is_dir()) as target:
-        recording.rewrite(target, transform, twins)
-    return total
+    with (
+        atomic(task.output, overwrite=job.overwrite, folder=task.source.is_dir()) as target,
+        reading(task.source),
+    ):
+        recording.rewrite(target, task.output.name, transform, twins)
+        tally.close("copied unchanged")
 
 
 def _snow_topics(pattern: str | None, recording: Recording, topics: list[str]) -> dict[str, str]:
@@ -121,14 +143,16 @@ def _snow_topics(pattern: str | None, recording: Recording, topics: list[str]) -
     return twins
 
 
-def _unpack(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict]) -> Cleaned:
+def _unpack(
+    job: Job, task: Task, recording: Recording, lidars: dict[str, Verdict], tally: Tally
+) -> None:
     """Each topic gets a folder, and each scan the name INDEX_NANOSECONDS."""
     folders: dict[str, str] = {}
     for topic in lidars:
         name = re.sub(r"[^\w-]", "_", topic.strip("/"))[:100] or "_"
         folders[topic] = name if name not in folders.values() else f"{name}.{len(folders)}"
 
-    def unpack(message: Message, number: int) -> Cleaned:
+    def unpack(message: Message, number: int) -> Cleaned | Unreadable:
         name = Path(folders[message.topic], f"{number:06d}_{message.time}")
         scan, label = f"{name}.{task.unpack_as}", f"{name}.label"
         own = Task(
@@ -137,15 +161,25 @@ def _unpack(job: Job, task: Task, recording: Recording, lidars: dict[str, Verdic
             task.removed and task.removed / scan,
             task.labels and task.labels / label,
         )
-        _, outcome = _clean(job, lidars[message.topic], message)
+        with concerning(task.source):
+            cleaned = _clean(job, lidars[message.topic], message)
+        if isinstance(cleaned, Unreadable):
+            return cleaned
+        _, outcome = cleaned
         return Cleaned([_record(task, message, number, outcome)], write_results(job, own, outcome))
 
-    total = Cleaned()
+    def messages() -> Iterator[Message]:
+        with concerning(task.source):
+            yield from recording.messages(lidars)
+
     steps = (
         (message, partial(unpack, message, number))
-        for message, number in _numbered(recording.messages(lidars))
+        for message, number in tally.numbered(messages())
     )
     for _, result in in_order(steps, job.workers, lambda message: len(message.data)):
-        total.add(result or Cleaned())
+        tally.add(result or Cleaned())
     sweep(root / folder for root in task.outputs for folder in folders.values())
-    return total
+    with concerning(task.source):
+        tally.close("left out", lidars)
+    with concerning(task.output):
+        task.output.mkdir(parents=True, exist_ok=True)  # A part without scans has made none.

@@ -15,7 +15,8 @@ from desnow.errors import DesnowError, unknown
 from desnow.geometry.centring import centring_fault
 from desnow.geometry.scan import Scan
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
-from desnow.io.ros.frames import StaticFrames
+from desnow.io.ros.frames import FixedFrames
+from desnow.io.ros.parts import other_parts
 from desnow.io.ros.recording import Recording, Topic, open_recording
 
 _SAMPLES, _MOST_TRIES = 3, 200
@@ -34,6 +35,8 @@ class Verdict:
     """Why the topic is left alone, or None if it is to be cleaned."""
     origin: Origin | None = None
     samples: Sequence[CloudMessage] = ()
+    linked_by: Sequence[Path] = ()
+    """Other parts of a split recording, whose transforms gave the origin."""
 
     @cached_property
     def marker(self) -> float | None:
@@ -64,7 +67,7 @@ def survey(recording: Recording, choice: TopicChoice) -> list[Verdict]:
     chosen = {name.lstrip("/") for name in choice.topics} or set(clouds)
     topics = [topic for name, topic in clouds.items() if name in chosen]
     samples = _sample(recording, topics)
-    frames = StaticFrames(recording) if choice.sensor_frames else None
+    frames = FixedFrames(recording) if choice.sensor_frames else None
 
     verdicts = []
     for topic in topics:
@@ -73,12 +76,12 @@ def survey(recording: Recording, choice: TopicChoice) -> list[Verdict]:
         sensors = {name.lstrip("/"): frame for name, frame in choice.sensor_frames.items()}
         key = bare if bare in origins or bare in sensors else EVERY_TOPIC
         objection = None if bare in named else _objection_by_kind(topic, own)
-        origin = origins.get(key)
+        origin, sources = origins.get(key), set[Path]()
         if frames and own and key in sensors and origin is None and not objection:
-            origin = frames.origin_of(sensors[key], own[0].frame)
+            origin, sources = frames.origin_of(sensors[key], own[0].frame)
         if bare not in named:
             objection = objection or _objection_by_place(own, origin)
-        verdicts.append(Verdict(topic, objection, origin, own))
+        verdicts.append(Verdict(topic, objection, origin, own, sorted(sources - {recording.path})))
     return verdicts
 
 
@@ -99,6 +102,17 @@ def describe(path: Path) -> dict[str, Any]:
         for topic in recording.topics()
     ]
     return {"topics": topics}
+
+
+def is_part_without_clouds(recording: Recording) -> bool:
+    """Whether a split recording has clouds, but none in this part, as a short last one may."""
+
+    def any_clouds(topics: Sequence[Topic]) -> bool:
+        return any(holds_clouds(topic) and topic.count for topic in topics)
+
+    return not any_clouds(recording.topics()) and any(
+        any_clouds(topics) for _, topics in other_parts(recording.path)
+    )
 
 
 def nothing_to_clean(recording: Recording, verdicts: Sequence[Verdict]) -> DesnowError:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,29 @@ from rosbags import rosbag1
 from rosbags.interfaces import Connection
 
 from desnow.errors import DesnowError
+from desnow.io.ros.compression import check_expansion, compress_lz4, decompress
 from desnow.io.ros.recording import Message, Topic, Transform, damage
 
-# rosbags checks much by assertion, and lz4 raises RuntimeError.
-_FAULTS = (rosbag1.ReaderError, AssertionError, LookupError, RuntimeError, ValueError, struct.error)
+# rosbags checks much by assertion.
+_FAULTS = (rosbag1.ReaderError, AssertionError, LookupError, ValueError, struct.error)
+
+
+class _Bag(rosbag1.Reader):
+    """Holds each chunk to the size that its header states, which rosbags does not look at."""
+
+    compression: str | None = None
+
+    def read_chunk(self) -> rosbag1.reader.Chunk:
+        assert self.bio
+        start = self.bio.tell()
+        header = rosbag1.reader.Header.read(self.bio)
+        self.bio.seek(start)
+        chunk = super().read_chunk()
+        if (compression := header.get_string("compression")) == "none":
+            return chunk
+        self.compression, size = compression, header.get_uint32("size")
+        check_expansion(size)
+        return chunk._replace(decompressor=partial(decompress, compression, size=size))
 
 
 @dataclass(frozen=True)
@@ -24,10 +44,11 @@ class Reader:
     path: Path
 
     @contextmanager
-    def _open(self) -> Iterator[rosbag1.Reader]:
-        bag = rosbag1.Reader(self.path)
+    def _open(self) -> Iterator[_Bag]:
         try:
-            bag.open()
+            with damage():
+                bag = _Bag(self.path)
+                bag.open()
         except _FAULTS as error:
             if "index" in str(error):
                 raise DesnowError(
@@ -42,24 +63,29 @@ class Reader:
     def topics(self) -> list[Topic]:
         with self._open() as bag:
             counts: Counter[tuple[str, str]] = Counter()
+            claims: Counter[tuple[str, str]] = Counter()
+            in_chunks: Counter[int] = Counter()
+            for chunk in bag.chunk_infos:
+                in_chunks.update(chunk.connection_counts)
             for connection in bag.connections:
                 counts[connection.topic, connection.msgtype] += connection.msgcount
-        return [Topic(name, kind, "ros1", count) for (name, kind), count in counts.items()]
+                claims[connection.topic, connection.msgtype] += in_chunks[connection.id]
+        return [Topic(*key, "ros1", count, claims[key]) for key, count in counts.items()]
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         with self._open() as bag:
             yield from _messages(bag, [each for each in bag.connections if each.topic in topics])
 
-    def rewrite(self, target: Path, transform: Transform, twins: Mapping[str, str]) -> None:
+    def rewrite(
+        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+    ) -> Counter[str]:
         writer = rosbag1.Writer(target)
+        written: Counter[str] = Counter()
         with self._open() as bag:
-            compressors = {
-                rosbag1.reader.decompressors[kind.name.lower()]: kind
-                for kind in writer.CompressionFormat
-            }
-            for chunk in bag.chunks.values():
-                if chunk.decompressor in compressors:
-                    writer.set_compression(compressors[chunk.decompressor])
+            if bag.compression:
+                writer.set_compression(writer.CompressionFormat[bag.compression.upper()])
+            if bag.compression == "lz4":
+                writer.compressor = compress_lz4
             with writer:
                 routes = {
                     (topic, connection.id): _connect(writer, topic, connection)
@@ -70,6 +96,8 @@ class Reader:
                     writer.write(
                         routes[message.topic, message.envelope], message.time, message.data
                     )
+                    written[message.topic] += 1
+        return written
 
 
 def _connect(writer: rosbag1.Writer, topic: str, like: Connection) -> Connection:

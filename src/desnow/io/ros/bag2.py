@@ -1,17 +1,26 @@
 """ROS 2 bags: a folder of storage files, which may be compressed whole or message by message."""
 
-import shutil
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 import zstandard
 
-from desnow.errors import DesnowError, concerning
+from desnow.errors import DesnowError
 from desnow.io.ros import bag2_metadata, mcap_file, sqlite_file
-from desnow.io.ros.recording import ROS2_METADATA, Message, Recording, Topic, Transform, damage
+from desnow.io.ros.compression import TooLargeError, decompress_message, decompressed_pieces
+from desnow.io.ros.recording import (
+    ROS2_METADATA,
+    Message,
+    Recording,
+    Topic,
+    Transform,
+    damage,
+    reading,
+)
 
 _STORAGES: dict[str, Callable[[Path], Recording]] = {
     "sqlite3": sqlite_file.Reader,
@@ -23,22 +32,17 @@ class Reader:
     def __init__(self, path: Path) -> None:
         if not (path / ROS2_METADATA).is_file():
             raise DesnowError(f"lacks its index, {ROS2_METADATA}; run `ros2 bag reindex` on it")
+        self.path = path
         self._description = (path / ROS2_METADATA).read_text("utf-8", "surrogateescape")
         bag = bag2_metadata.parse(self._description)
+        self._topics = bag2_metadata.topics(bag)
         with damage(*bag2_metadata.FAULTS):
-            self._files = [path / PurePosixPath(name).name for name in bag["relative_file_paths"]]
+            names = [bag2_metadata.file_name(each) for each in bag["relative_file_paths"]]
             self._compression = (bag.get("compression_mode") or "none").lower()
-            storage = bag["storage_identifier"]
-            self._topics = [
-                Topic(
-                    about["name"],
-                    about["type"],
-                    about["serialization_format"],
-                    entry["message_count"],
-                )
-                for entry in bag["topics_with_message_count"]
-                for about in [entry["topic_metadata"]]
-            ]
+            # `ros2 bag reindex` leaves it empty.
+            storage = bag.get("storage_identifier") or (
+                "mcap" if names[0].removesuffix(".zstd").endswith(".mcap") else "sqlite3"
+            )
         if storage not in _STORAGES or (
             self._compression != "none" and bag.get("compression_format") != "zstd"
         ):
@@ -46,6 +50,7 @@ class Reader:
                 "only bags in sqlite3 or mcap storage, with zstd or no compression, can be read"
             )
         self._storage = _STORAGES[storage]
+        self._files = [path / name for name in names]
         if missing := [file.name for file in self._files if not file.is_file()]:
             raise DesnowError(f"lacks its part {missing[0]}; restore it, or run `ros2 bag reindex`")
 
@@ -55,47 +60,59 @@ class Reader:
     @contextmanager
     def _part(self, file: Path, scratch: Path | None = None) -> Iterator[Recording]:
         """A storage file, unpacked for the time being if it is compressed whole."""
-        with concerning(file.name), damage(zstandard.ZstdError):
+        with reading(file.name):
             if self._compression != "file":
                 yield self._storage(file)
                 return
             with TemporaryDirectory(dir=scratch) as folder:
                 plain = Path(folder, file.stem)
-                with zstandard.open(file, "rb") as packed, plain.open("wb") as unpacked:
-                    shutil.copyfileobj(packed, unpacked)
+                with plain.open("wb") as unpacked:
+                    unpacked.writelines(decompressed_pieces(file))
                 yield self._storage(plain)
 
     def _unpacked(self, message: Message) -> Message:
         if self._compression != "message":
             return message
-        return replace(
-            message, data=zstandard.ZstdDecompressor().decompressobj().decompress(message.data)
-        )
+        try:
+            return replace(message, data=decompress_message(message.data))
+        except TooLargeError:
+            raise
+        except DesnowError:
+            return replace(message, is_packed=True)
+
+    def _packed(self, message: Message) -> Message:
+        if self._compression != "message" or message.is_packed:
+            return message
+        return replace(message, data=zstandard.compress(message.data))
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         for file in self._files:
-            with self._part(file) as part:
-                yield from map(self._unpacked, part.messages(topics))
+            try:
+                with self._part(file) as part:
+                    yield from map(self._unpacked, part.messages(topics))
+            except OSError as error:
+                raise DesnowError(
+                    f"cannot be unpacked in {gettempdir()}: {error.strerror}; set TMPDIR to "
+                    "another folder"
+                ) from error
 
-    def rewrite(self, target: Path, transform: Transform, twins: Mapping[str, str]) -> None:
-        added: list[int] = []
-
+    def rewrite(
+        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+    ) -> Counter[str]:
         def transform_stored(messages: Iterator[Message]) -> Iterator[Message]:
-            for message in transform(map(self._unpacked, messages)):
-                added[-1] += message.topic in twins
-                packed = self._compression == "message"
-                yield replace(message, data=zstandard.compress(message.data)) if packed else message
+            return map(self._packed, transform(map(self._unpacked, messages)))
 
         target.mkdir()
+        written = {}
         for file in self._files:
-            added.append(0)
             plain = target / (file.name + ".plain" * (self._compression == "file"))
             with self._part(file, scratch=target) as part:
-                part.rewrite(plain, transform_stored, twins)
+                written[file.name] = part.rewrite(plain, part.path.name, transform_stored, twins)
             if self._compression == "file":
                 with plain.open("rb") as unpacked, (target / file.name).open("wb") as packed:
                     # ROS needs the size in the frame's header.
                     zstandard.ZstdCompressor().copy_stream(unpacked, packed, plain.stat().st_size)
                 plain.unlink()
-        described = bag2_metadata.with_twins(self._description, twins, added)
+        described = bag2_metadata.of_copy(self._description, twins, written, name)
         (target / ROS2_METADATA).write_text(described, "utf-8", "surrogateescape")
+        return sum(written.values(), Counter())

@@ -1,16 +1,21 @@
 """A ROS 2 bag's description, in `metadata.yaml` and again inside newer storage files."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from io import StringIO
+from pathlib import PureWindowsPath
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from desnow.io.ros.recording import damage
+from desnow.errors import DesnowError
+from desnow.io.ros.recording import Topic, damage
 
 _ROOT = "rosbag2_bagfile_information"
+_LAST_PREFIXED_VERSION = 3  # Up to it, ROS looks for the files from the folder above the bag.
 FAULTS = (YAMLError, LookupError, TypeError, AttributeError, ValueError)
 
 
@@ -20,21 +25,89 @@ def parse(text: str) -> Any:
         return document.get(_ROOT, document)
 
 
-def with_twins(text: str, twins: Mapping[str, str], added_to_files: Sequence[int] = ()) -> str:
-    """The description with new topics, each with the settings and the count of its original."""
-    if not twins:
-        return text
+def topics(bag: Any) -> list[Topic]:
+    with damage(*FAULTS):
+        return [
+            Topic(
+                about["name"], about["type"], about["serialization_format"], entry["message_count"]
+            )
+            for entry in bag["topics_with_message_count"]
+            for about in [entry["topic_metadata"]]
+        ]
+
+
+def file_name(path: str) -> str:
+    """Without the folders of the machine that recorded it, under either kind of slash."""
+    return PureWindowsPath(path).name
+
+
+def of_copy(
+    text: str, twins: Mapping[str, str], files: Mapping[str, Counter[str]], folder: str = ""
+) -> str:
+    """The description of a copy: `files` has each file's name, and its messages by topic.
+
+    A part of a split bag also describes the parts before it. Its counts then stay as they are.
+    """
     yaml, result = YAML(), StringIO()
     yaml.preserve_quotes = True
     with damage(*FAULTS):
         document = yaml.load(text)
         bag = document.get(_ROOT, document)
-        for entry in list(bag["topics_with_message_count"]):
-            if twin := twins.get(entry["topic_metadata"]["name"]):
-                bag["topics_with_message_count"].append(deepcopy(entry))
-                bag["topics_with_message_count"][-1]["topic_metadata"]["name"] = twin
-                bag["message_count"] += entry["message_count"]
-        for file, added in zip(bag.get("files") or (), added_to_files, strict=False):
-            file["message_count"] += added
+        original = deepcopy(bag)
+        _add_twins(bag, twins)
+        names = [file_name(path) for path in bag["relative_file_paths"]]
+        covered = len(names) == len(files)
+        if covered:
+            _recount(bag, list(files.values()))
+        _rename(bag, dict(zip(names, files if covered else names, strict=True)), folder)
+    if bag == original:
+        return text
     yaml.dump(document, result)
     return result.getvalue()
+
+
+def of_part(text: str, twins: Mapping[str, str], name: str, counts: Counter[str]) -> str:
+    """The same inside a storage file. That is whole without it, so a damaged one stays as it is."""
+    try:
+        return of_copy(text, twins, {name: counts})
+    except DesnowError:
+        return text
+
+
+def claims_of_part(text: str) -> dict[str, int]:
+    """Each topic's count by a storage file's description, unless that covers other files too."""
+    with suppress(DesnowError, *FAULTS):
+        if len((bag := parse(text))["relative_file_paths"]) == 1:
+            return {topic.name: topic.count for topic in topics(bag)}
+    return {}
+
+
+def _add_twins(bag: Any, twins: Mapping[str, str]) -> None:
+    """Each has the settings and the count of its original."""
+    for entry in list(bag["topics_with_message_count"]):
+        if twin := twins.get(entry["topic_metadata"]["name"]):
+            bag["topics_with_message_count"].append(deepcopy(entry))
+            bag["topics_with_message_count"][-1]["topic_metadata"]["name"] = twin
+            bag["message_count"] += entry["message_count"]
+
+
+def _recount(bag: Any, files: list[Counter[str]]) -> None:
+    listed = set()
+    for entry in bag["topics_with_message_count"]:
+        listed.add(topic := entry["topic_metadata"]["name"])
+        entry["message_count"] = sum(counts[topic] for counts in files)
+    totals = [sum(counts[topic] for topic in listed) for counts in files]
+    bag["message_count"] = sum(totals)
+    for file, total in zip(bag.get("files") or (), totals, strict=False):
+        file["message_count"] = total
+
+
+def _rename(bag: Any, names: Mapping[str, str], folder: str) -> None:
+    def renamed(path: str) -> str:
+        name = file_name(path)
+        prefixed = folder and name != path and bag["version"] <= _LAST_PREFIXED_VERSION
+        return (f"{folder}/" if prefixed else "") + names.get(name, name)
+
+    bag["relative_file_paths"] = [renamed(path) for path in bag["relative_file_paths"]]
+    for file in bag.get("files") or ():
+        file["path"] = renamed(file["path"])

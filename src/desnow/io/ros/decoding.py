@@ -18,7 +18,7 @@ from desnow.io.ros import point_cloud2
 from desnow.io.ros.livox import CustomMessage
 from desnow.io.ros.recording import Topic, damage
 
-_FAULTS = (SerdeError, AssertionError, LookupError, ValueError, struct.error)
+_FAULTS = (SerdeError, AssertionError, LookupError, OverflowError, ValueError, struct.error)
 _POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
 _TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
@@ -71,7 +71,8 @@ def decode_cloud(
             return store.serialize_ros1(changed, _POINT_CLOUD2)
         return store.serialize_cdr(changed, _POINT_CLOUD2, little_endian=bool(data[1]))
 
-    return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message, marker), encode)
+    with damage(*_FAULTS):
+        return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message, marker), encode)
 
 
 def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:

@@ -1,47 +1,115 @@
-"""Where a sensor stands in a cloud's frame, by a recording's `/tf_static`."""
+"""Where a sensor stands in a cloud's frame, by a recording's fixed transforms."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from desnow.cloud import Doubles, Origin, as_origin
-from desnow.errors import DesnowError
+from desnow.errors import DesnowError, concerning
 from desnow.io.ros.decoding import decode_transforms
-from desnow.io.ros.recording import Recording
+from desnow.io.ros.parts import other_parts
+from desnow.io.ros.recording import Recording, Topic
+
+_MOST_DRIFT = 1e-3  # In metres or radians. A link on /tf that changes more is not fixed.
 
 
-class StaticFrames:
+class _Link(NamedTuple):
+    parent: str
+    transform: Any
+    source: Path
+
+    def is_like(self, other: "_Link") -> bool:
+        return self.parent == other.parent and (
+            self.transform == other.transform
+            or abs(_matrix(self.transform) - _matrix(other.transform)).max() <= _MOST_DRIFT
+        )
+
+
+class FixedFrames:
+    """The links on `/tf_static`, and those on `/tf` that never change.
+
+    Only the first part of a split recording has `/tf_static`, so its other parts count too. No
+    more is read than a question needs.
+    """
+
     def __init__(self, recording: Recording) -> None:
-        topics = {
-            topic.name: topic for topic in recording.topics() if topic.name.endswith("tf_static")
-        }
-        self._links = {
-            link.child_frame_id.lstrip("/"): (
-                link.header.frame_id.lstrip("/"),
-                _matrix(link.transform),
-            )
-            for message in (recording.messages(topics) if topics else ())
-            for link in decode_transforms(topics[message.topic], message.data)
-        }
+        self._links: dict[str, _Link] = {}
+        self._moving: set[str] = set()
+        self._unread = _transform_topics(recording)
 
-    def origin_of(self, sensor: str, frame: str) -> Origin:
-        """The sensor frame's origin, in the coordinates of another frame."""
-        (sensor_root, sensor_pose), (root, pose) = self._from_root(sensor), self._from_root(frame)
-        if sensor_root != root:
-            known = sorted({*self._links, *(parent for parent, _ in self._links.values())})
-            raise DesnowError(
-                f"/tf_static does not link {sensor} to {frame}; its frames are: "
-                f"{', '.join(known) or 'none'}. Name another, or give --origin"
-            )
-        return as_origin(np.linalg.solve(pose, sensor_pose[:, 3])[:3])
+    def origin_of(self, sensor: str, frame: str) -> tuple[Origin, set[Path]]:
+        """The sensor frame's origin in the coordinates of another, and the files that tell it."""
+        while not (chains := self._chains(sensor, frame)):
+            if not (unread := next(self._unread, None)):
+                raise self._unlinked(sensor, frame)
+            with concerning(unread[0].path):
+                self._read(*unread)
+        sensor_pose, pose = map(_pose, chains)
+        origin = as_origin(np.linalg.solve(pose, sensor_pose[:, 3])[:3])
+        return origin, {link.source for chain in chains for link in chain}
 
-    def _from_root(self, frame: str) -> tuple[str, Doubles]:
-        frame, pose = frame.lstrip("/"), np.eye(4)
-        for _ in self._links:  # Bounded, in case the links form a circle.
-            if frame in self._links:
-                frame, step = self._links[frame]
-                pose = step @ pose
-        return frame, pose
+    def _read(self, recording: Recording, topics: dict[str, Topic], static: bool) -> None:
+        links: dict[str, _Link] = {}
+        moving = set()
+        for message in recording.messages(topics):
+            with suppress(DesnowError):  # The other messages may hold the link.
+                for stamped in decode_transforms(topics[message.topic], message.data):
+                    child = stamped.child_frame_id.lstrip("/")
+                    parent = stamped.header.frame_id.lstrip("/")
+                    link = _Link(parent, stamped.transform, recording.path)
+                    if static or child not in links:
+                        links[child] = link
+                    elif child not in moving and not link.is_like(links[child]):
+                        moving.add(child)
+        self._moving |= moving - self._links.keys()
+        fixed = {child: link for child, link in links.items() if child not in self._moving}
+        self._links = fixed | self._links
+
+    def _chains(self, *frames: str) -> list[list[_Link]]:
+        """Each frame's links up to the root that they share. Empty if they share none."""
+        chains, roots = [], set()
+        for frame in frames:
+            frame, chain = frame.lstrip("/"), list[_Link]()
+            # Bounded, in case the links form a circle.
+            while frame in self._links and len(chain) < len(self._links):
+                chain.append(self._links[frame])
+                frame = chain[-1].parent
+            chains.append(chain)
+            roots.add(frame)
+        return chains if len(roots) == 1 else []
+
+    def _unlinked(self, sensor: str, frame: str) -> DesnowError:
+        known = sorted({*self._links, *(link.parent for link in self._links.values())})
+        moving = f"; these move: {', '.join(sorted(self._moving))}" if self._moving else ""
+        return DesnowError(
+            f"no fixed link on /tf_static or /tf joins {sensor} to {frame}; its frames are: "
+            f"{', '.join(known) or 'none'}{moving}. Name another, or give --origin"
+        )
+
+
+def _transform_topics(recording: Recording) -> Iterator[tuple[Recording, dict[str, Topic], bool]]:
+    """Where to look, in order, and whether the topics there are static."""
+
+    def within(
+        part: Recording, topics: Sequence[Topic]
+    ) -> Iterator[tuple[Recording, dict[str, Topic], bool]]:
+        for static, ending in ((True, "tf_static"), (False, "/tf")):
+            if chosen := {each.name: each for each in topics if f"/{each.name}".endswith(ending)}:
+                yield part, chosen, static
+
+    yield from within(recording, recording.topics())
+    for part, topics in other_parts(recording.path):
+        yield from within(part, topics)
+
+
+def _pose(chain: Sequence[_Link]) -> Doubles:
+    pose = np.eye(4)
+    for link in chain:
+        pose = _matrix(link.transform) @ pose
+    return pose
 
 
 def _matrix(transform: Any) -> Doubles:

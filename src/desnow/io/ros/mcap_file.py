@@ -3,25 +3,65 @@
 import struct
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-import zstandard
 from mcap import records
 from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
-from mcap.stream_reader import StreamReader
+from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.summary import Summary
 from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
 from desnow.errors import DesnowError
 from desnow.io.ros import bag2_metadata
+from desnow.io.ros.compression import check_expansion, decompress
 from desnow.io.ros.recording import Message, Topic, Transform, damage
 
-# lz4 raises RuntimeError.
-_FAULTS = (McapError, LookupError, RuntimeError, ValueError, struct.error, zstandard.ZstdError)
+# A damaged length is more than can be allocated, or than an integer holds.
+_FAULTS = (McapError, LookupError, MemoryError, OverflowError, ValueError, struct.error)
 _COMPRESSIONS = {"lz4": CompressionType.LZ4, "zstd": CompressionType.ZSTD}
+
+
+@dataclass
+class _Contents:
+    schemas: dict[int, records.Schema] = field(default_factory=dict)
+    channels: dict[int, records.Channel] = field(default_factory=dict)
+    counts: Counter[int] = field(default_factory=Counter)
+    """Of messages, by channel."""
+    compressions: set[str] = field(default_factory=set)
+
+    @classmethod
+    def from_summary(cls, summary: Summary | None) -> "_Contents | None":
+        """None unless it tells everything. Each of its sections is optional, as is the whole."""
+        if not (summary and summary.statistics):
+            return None
+        counts = Counter(summary.statistics.channel_message_counts)
+        schemas = {channel.schema_id for channel in summary.channels.values()} - {0}
+        if (
+            counts.total() != summary.statistics.message_count
+            or len(summary.chunk_indexes) < summary.statistics.chunk_count
+            or len(summary.channels) < summary.statistics.channel_count
+            or not (counts.keys() <= summary.channels.keys() and schemas <= summary.schemas.keys())
+        ):
+            return None
+        compressions = {chunk.compression for chunk in summary.chunk_indexes}
+        return cls(summary.schemas, summary.channels, counts, compressions)
+
+    @classmethod
+    def from_records(cls, stream: Iterator[records.McapRecord]) -> "_Contents":
+        contents = cls()
+        for record in stream:
+            if isinstance(record, records.Message):
+                contents.counts[record.channel_id] += 1
+            elif isinstance(record, records.Schema):
+                contents.schemas[record.id] = record
+            elif isinstance(record, records.Channel):
+                contents.channels[record.id] = record
+            elif isinstance(record, records.Chunk):
+                contents.compressions.add(record.compression)
+        return contents
 
 
 @dataclass(frozen=True)
@@ -29,67 +69,74 @@ class Reader:
     path: Path
 
     @cached_property
-    def _summary(self) -> Summary:
-        with self.path.open("rb") as file, damage(*_FAULTS):
+    def _contents(self) -> _Contents:
+        with damage(*_FAULTS), self.path.open("rb") as file:
             reader = SeekingReader(file)
             file.seek(-len(MCAP0_MAGIC), 2)
-            summary = reader.get_summary() if file.read() == MCAP0_MAGIC else None
-        if summary is None or not summary.channels:
-            raise DesnowError(
-                "lacks its index, as when recording is cut short; run `mcap recover` on it"
-            )
-        return summary
+            if file.read() != MCAP0_MAGIC:
+                raise DesnowError(
+                    "lacks its index, as when recording is cut short; run `mcap recover` on it"
+                )
+            summary = reader.get_summary()
+        for chunk in summary.chunk_indexes if summary else ():
+            if chunk.compression:
+                check_expansion(chunk.uncompressed_size)
+        return _Contents.from_summary(summary) or _Contents.from_records(self._records())
 
     def topics(self) -> list[Topic]:
-        summary = self._summary
-        if summary.statistics:
-            by_channel = summary.statistics.channel_message_counts
-        else:  # They are optional, and some writers leave them out.
-            stored = (each for each in self._records() if isinstance(each, records.Message))
-            by_channel = Counter(message.channel_id for message in stored)
+        contents = self._contents
         counts: Counter[tuple[str, str, str]] = Counter()
-        for key, channel in summary.channels.items():
-            schema = summary.schemas.get(channel.schema_id)
+        for key, channel in contents.channels.items():
+            schema = contents.schemas.get(channel.schema_id)
             description = channel.topic, schema.name if schema else "", channel.message_encoding
-            counts[description] += by_channel.get(key, 0)
+            counts[description] += contents.counts[key]
         return [Topic(*description, count) for description, count in counts.items()]
 
     def _records(self) -> Iterator[records.McapRecord]:
-        with self.path.open("rb") as file, damage(*_FAULTS):
-            yield from StreamReader(file, validate_crcs=True).records
+        """A chunk is followed by the records in it."""
+        with damage(*_FAULTS), self.path.open("rb") as file:
+            size = self.path.stat().st_size
+            reader = StreamReader(
+                file, emit_chunks=True, validate_crcs=True, record_size_limit=size
+            )
+            for record in reader.records:
+                yield record
+                if isinstance(record, records.Chunk):
+                    yield from breakup_chunk(_decompressed(record), validate_crc=True)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        channels = self._summary.channels
+        channels = self._contents.channels
         for record in self._records():
             if isinstance(record, records.Message) and record.channel_id in channels:
                 topic = channels[record.channel_id].topic
                 if topic in topics:
                     yield Message(topic, record.log_time, record.data)
 
-    def rewrite(self, target: Path, transform: Transform, twins: Mapping[str, str]) -> None:
-        summary = self._summary
-        used = [
-            _COMPRESSIONS[chunk.compression]
-            for chunk in summary.chunk_indexes
-            if chunk.compression in _COMPRESSIONS
-        ]
+    def rewrite(
+        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+    ) -> Counter[str]:
+        contents = self._contents
+        used = [kind for key, kind in _COMPRESSIONS.items() if key in contents.compressions]
+        written: Counter[str] = Counter()
+        metadata: list[records.Metadata] = []
         stream = self._records()
         header = next(stream)
-        assert isinstance(header, records.Header)
+        if not isinstance(header, records.Header):
+            raise DesnowError("is damaged: it does not begin with a header")
         with target.open("wb") as file:
             writer = Writer(file, compression=used[0] if used else CompressionType.NONE)
             writer.start(header.profile)
-            routes = _register(writer, summary, twins)
+            routes = _register(writer, contents, twins)
 
             def messages() -> Iterator[Message]:
-                """Attachments and metadata go straight out."""
+                """Attachments go straight out. Metadata waits, since it may hold the counts."""
                 for record in stream:
                     if isinstance(record, records.Message):
-                        if record.channel_id not in summary.channels:
+                        if record.channel_id not in contents.channels:
                             raise DesnowError("is damaged: a message belongs to no channel")
                         envelope = record.channel_id, record.publish_time, record.sequence
                         yield Message(
-                            summary.channels[record.channel_id].topic,
+                            contents.channels[record.channel_id].topic,
                             record.log_time,
                             record.data,
                             envelope,
@@ -97,7 +144,7 @@ class Reader:
                     elif isinstance(record, records.Attachment):
                         writer.add_attachment(**vars(record))
                     elif isinstance(record, records.Metadata):
-                        writer.add_metadata(record.name, _described(record, twins))
+                        metadata.append(record)
 
             for message in transform(messages()):
                 channel, published, sequence = message.envelope
@@ -108,29 +155,44 @@ class Reader:
                     published,
                     sequence,
                 )
+                written[message.topic] += 1
+            for record in metadata:
+                writer.add_metadata(record.name, _described(record, twins, name, written))
             writer.finish()  # type: ignore[no-untyped-call]
+        return written
 
 
 def _register(
-    writer: Writer, summary: Summary, twins: Mapping[str, str]
+    writer: Writer, contents: _Contents, twins: Mapping[str, str]
 ) -> dict[tuple[str, int], int]:
     """The new number of each topic's channel, by its old one."""
     schemas = {
         key: writer.register_schema(each.name, each.encoding, each.data)
-        for key, each in summary.schemas.items()
+        for key, each in contents.schemas.items()
     }
     return {
         (topic, key): writer.register_channel(
             topic, channel.message_encoding, schemas.get(channel.schema_id, 0), channel.metadata
         )
-        for key, channel in summary.channels.items()
+        for key, channel in contents.channels.items()
         for topic in (channel.topic, twins.get(channel.topic))
         if topic is not None
     }
 
 
-def _described(record: records.Metadata, twins: Mapping[str, str]) -> dict[str, str]:
+def _decompressed(chunk: records.Chunk) -> records.Chunk:
+    if not chunk.compression:
+        return chunk
+    plain = decompress(chunk.compression, chunk.data, chunk.uncompressed_size)
+    return replace(chunk, compression="", data=plain)
+
+
+def _described(
+    record: records.Metadata, twins: Mapping[str, str], name: str, counts: Counter[str]
+) -> dict[str, str]:
     return {
-        key: bag2_metadata.with_twins(text, twins) if key == "serialized_metadata" else text
+        key: bag2_metadata.of_part(text, twins, name, counts)
+        if key == "serialized_metadata"
+        else text
         for key, text in record.metadata.items()
     }

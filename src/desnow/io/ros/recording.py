@@ -1,5 +1,6 @@
 """What every kind of recording offers, and telling the kinds apart."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ class Topic:
     encoding: str
     """`ros1` or `cdr`, for messages that we can decode."""
     count: int
+    claimed: int = 0
+    """The count in a second account that the recording keeps, if it has one."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "type", self.type.replace("/msg/", "/"))
@@ -33,22 +36,29 @@ class Message:
     data: bytes | memoryview
     envelope: Any = None
     """Whatever else the container must write back with it."""
+    is_packed: bool = False
+    """It could not be decompressed, so `data` is as it was stored."""
 
 
 Transform = Callable[[Iterator[Message]], Iterator[Message]]
 
 
 class Recording(Protocol):
+    @property
+    def path(self) -> Path: ...
+
     def topics(self) -> list[Topic]: ...
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """The messages of some topics, in the order in which they are stored."""
 
-    def rewrite(self, target: Path, transform: Transform, twins: Mapping[str, str]) -> None:
-        """Write a copy whose messages have passed through `transform`.
+    def rewrite(
+        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+    ) -> Counter[str]:
+        """Write a copy whose messages have passed through `transform`, and count them by topic.
 
-        `twins` names new topics, by the topic whose type and settings each takes. A twin must
-        get one message for each of the original's.
+        `name` is what the copy will be called once it is in place. `twins` names new topics, by
+        the topic whose type and settings each takes. An `OSError` concerns the copy.
         """
 
 
@@ -72,8 +82,19 @@ def open_recording(path: Path) -> Recording:
 
 @contextmanager
 def damage(*faults: type[Exception]) -> Iterator[None]:
-    """Translate the errors that a library raises for a broken recording."""
+    """Translate the errors that a library raises for a broken or unreadable recording."""
     try:
         yield
     except faults as error:
-        raise DesnowError(f"is damaged or truncated: {error or type(error).__name__}") from error
+        raise DesnowError(f"is damaged or truncated: {str(error) or repr(error)}") from error
+    except OSError as error:
+        raise DesnowError(f"cannot be read: {error.strerror or error}") from error
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Put an input's name before the errors of a block that also writes: not before `OSError`."""
+    try:
+        yield
+    except DesnowError as error:
+        raise DesnowError(f"{source}: {error}") from error

@@ -1,6 +1,9 @@
 """A ROS 2 bag's SQLite file. It is copied table by table, so that every schema version survives."""
 
+import errno
+import os
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -8,7 +11,7 @@ from pathlib import Path
 
 from desnow.errors import DesnowError
 from desnow.io.ros import bag2_metadata
-from desnow.io.ros.recording import Message, Topic, Transform
+from desnow.io.ros.recording import Message, Topic, Transform, damage
 
 
 @dataclass(frozen=True)
@@ -22,18 +25,37 @@ class Reader:
         address = f"{self.path.absolute().as_uri()}?{'mode=ro' if pending else 'immutable=1'}"
         try:
             with closing(sqlite3.connect(address, uri=True)) as database:
+                self._check_whole(database)
                 yield database
         except sqlite3.Error as error:
-            raise DesnowError(f"SQLite could not go on: {error}") from error
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT":
+                raise DesnowError(f"is damaged or truncated: {error}") from error
+            raise DesnowError(f"SQLite cannot read it: {error}") from error
+
+    def _check_whole(self, database: sqlite3.Connection) -> None:
+        """SQLite notices a missing page, but reads the missing end of one as zeros."""
+        (page,) = database.execute("PRAGMA page_size").fetchone()
+        (pages,) = database.execute("PRAGMA page_count").fetchone()
+        with damage():
+            size = self.path.stat().st_size
+        if not size:
+            raise DesnowError("is damaged or truncated: it is empty")
+        if size % page and size < pages * page:
+            raise DesnowError(
+                f"is damaged or truncated: it has {size:,} of its {pages * page:,} bytes; copy it "
+                "again"
+            )
 
     def topics(self) -> list[Topic]:
         with self._open() as database:
             counts = dict(
                 database.execute("SELECT topic_id, count(*) FROM messages GROUP BY topic_id")
             )
+            described = _descriptions(database)
+            claims = bag2_metadata.claims_of_part(described[-1][1]) if described else {}
             rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
             return [
-                Topic(name, kind, encoding, counts.get(key, 0))
+                Topic(name, kind, encoding, counts.get(key, 0), claims.get(name, 0))
                 for key, name, kind, encoding in rows
             ]
 
@@ -41,28 +63,54 @@ class Reader:
         with self._open() as database:
             yield from _messages(database, topics)
 
-    def rewrite(self, target: Path, transform: Transform, twins: Mapping[str, str]) -> None:
-        with self._open() as source, closing(sqlite3.connect(target)) as copy:
+    def rewrite(
+        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+    ) -> Counter[str]:
+        written: Counter[str] = Counter()
+        with self._open() as source, _created(target) as copy:
             # A failed copy is thrown away whole, and large pages suit large messages.
             copy.executescript(
                 "PRAGMA page_size=65536; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF"
             )
-            tables = _copy_all_but_messages(source, copy)
+            _copy_all_but_messages(source, copy)
             names = dict(source.execute("SELECT id, name FROM topics"))
-            routes = {(name, key): key for key, name in names.items()}
-            for key, name in names.items():
-                if name in twins:
-                    routes[twins[name], key] = _add_twin(copy, key, twins[name])
-            if "metadata" in tables:
-                for key, text in source.execute("SELECT id, metadata FROM metadata"):
-                    described = bag2_metadata.with_twins(text, twins)
-                    copy.execute("UPDATE metadata SET metadata = ? WHERE id = ?", (described, key))
+            routes = {(topic, key): key for key, topic in names.items()}
+            for key, topic in names.items():
+                if topic in twins:
+                    routes[twins[topic], key] = _add_twin(copy, key, twins[topic])
             for message in transform(_messages(source, names.values())):
                 copy.execute(
                     "INSERT INTO messages (topic_id, timestamp, data) VALUES (?, ?, ?)",
                     (routes[message.topic, message.envelope], message.time, message.data),
                 )
+                written[message.topic] += 1
+            for key, text in _descriptions(source):
+                described = bag2_metadata.of_part(text, twins, name, written)
+                copy.execute("UPDATE metadata SET metadata = ? WHERE id = ?", (described, key))
             copy.commit()
+        return written
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[sqlite3.Connection]:
+    """A new database. A failure to write it is an `OSError`, as for any other file."""
+    path.touch()
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            yield database
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname == "SQLITE_FULL":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+        if error.sqlite_errorname == "SQLITE_IOERR_WRITE":
+            raise OSError(str(error)) from error
+        raise
+
+
+def _descriptions(database: sqlite3.Connection) -> list[tuple[int, str]]:
+    """Newer files hold the bag's description, as it was when they were opened and closed."""
+    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'metadata'").fetchone():
+        return []
+    return database.execute("SELECT id, metadata FROM metadata ORDER BY id").fetchall()
 
 
 def _messages(database: sqlite3.Connection, topics: Collection[str]) -> Iterator[Message]:
@@ -77,20 +125,16 @@ def _messages(database: sqlite3.Connection, topics: Collection[str]) -> Iterator
         yield Message(names[key], time, data, key)
 
 
-def _copy_all_but_messages(source: sqlite3.Connection, copy: sqlite3.Connection) -> list[str]:
-    """Gives the tables' names."""
-    tables = []
+def _copy_all_but_messages(source: sqlite3.Connection, copy: sqlite3.Connection) -> None:
     for kind, name, statement in source.execute(
         "SELECT type, name, sql FROM sqlite_master "
         "WHERE type IN ('table', 'index') AND name NOT LIKE 'sqlite_%' ORDER BY type DESC"
     ):
         copy.execute(statement)
         if kind == "table" and name != "messages":
-            tables.append(name)
             quoted = '"' + name.replace('"', '""') + '"'
             for row in source.execute(f"SELECT * FROM {quoted}"):
                 copy.execute(f"INSERT INTO {quoted} VALUES ({','.join('?' * len(row))})", row)
-    return tables
 
 
 def _add_twin(database: sqlite3.Connection, original: int, name: str) -> int:
