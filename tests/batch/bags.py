@@ -101,7 +101,10 @@ class Ros:
             rows.itemsize,
             data.shape[1],
         )
-        return self.make("sensor_msgs/PointCloud2", self.header(frame), *shape, data.ravel(), True)
+        is_dense = height == 1  # As most drivers say of their clouds.
+        return self.make(
+            "sensor_msgs/PointCloud2", self.header(frame), *shape, data.ravel(), is_dense
+        )
 
     def organised(self, xyz, marker=None):
         """A cloud of eight rows. With a marker, its first ten echoes are missing."""

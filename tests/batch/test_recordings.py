@@ -61,9 +61,7 @@ def test_only_the_snow_leaves_a_recording(tmp_path, cli, rows, snow, kind):
 def test_an_organised_cloud_with_row_padding_keeps_its_grid(tmp_path, cli, fall, order):
     ros, xyz = Ros("sqlite"), fall.cloud.xyz[: len(fall.cloud) // 8 * 8]
     rows, snow = padded_rows(xyz, PADDED.newbyteorder(order)), desnow.detect(xyz)
-    message = ros.cloud(rows, height=8, row_padding=5)
-    message.is_dense = False
-    source = ros.write(tmp_path / "in", [("/points", 1, message)])
+    source = ros.write(tmp_path / "in", [("/points", 1, ros.cloud(rows, height=8, row_padding=5))])
     assert cli("clean", source, "-o", tmp_path / "grid").status == 0
     (grid,) = ros.decoded(tmp_path / "grid", "/points")
     assert (grid.height, grid.row_step * 8, grid.is_dense, grid.is_bigendian) == (

@@ -29,7 +29,10 @@ def topics(bag: Any) -> list[Topic]:
     with damage(*FAULTS):
         return [
             Topic(
-                about["name"], about["type"], about["serialization_format"], entry["message_count"]
+                about["name"],
+                about["type"],
+                about["serialization_format"],
+                int(entry["message_count"]),
             )
             for entry in bag["topics_with_message_count"]
             for about in [entry["topic_metadata"]]
@@ -105,7 +108,7 @@ def _recount(bag: Any, files: list[Counter[str]]) -> None:
 def _rename(bag: Any, names: Mapping[str, str], folder: str) -> None:
     def renamed(path: str) -> str:
         name = file_name(path)
-        prefixed = folder and name != path and bag["version"] <= _LAST_PREFIXED_VERSION
+        prefixed = folder and name != path and int(bag["version"]) <= _LAST_PREFIXED_VERSION
         return (f"{folder}/" if prefixed else "") + names.get(name, name)
 
     bag["relative_file_paths"] = [renamed(path) for path in bag["relative_file_paths"]]
