@@ -15,7 +15,7 @@ PADDED = np.dtype(
     }
 )
 POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
-_DATATYPES = {"u1": 2, "u2": 4, "f4": 7}
+_DATATYPES = {"u1": 2, "u2": 4, "f4": 7, "b1": 11}
 _EXTRA_TYPES = {
     "livox_ros_driver2/msg/CustomPoint": "uint32 offset_time\nfloat32 x\nfloat32 y\nfloat32 z\n"
     "uint8 reflectivity\nuint8 tag\nuint8 line",

@@ -313,6 +313,17 @@ def test_unpacking_into_scans(tmp_path, cli, rows, snow):
     np.testing.assert_array_equal(desnow.read_labels(scans[0].with_suffix(".label")), 110 * snow)
 
 
+@pytest.mark.parametrize("suffix", ["pcd", "ply", "npy", "csv", "las"])
+def test_a_bool_field_is_unpacked_with_the_rest(tmp_path, cli, fall, snow, suffix):
+    ros = Ros("sqlite")
+    rows = padded_rows(fall.cloud.xyz, np.dtype([*((axis, "f4") for axis in "xyz"), ("ok", "?")]))
+    rows["ok"] = np.arange(len(rows)) % 3 == 0
+    source = ros.write(tmp_path / "in", drive(ros, rows, 1))
+    assert cli("clean", source, "-o", tmp_path / "scans", "--format", suffix).status == 0
+    (scan,) = tmp_path.glob("scans/points/*")
+    np.testing.assert_array_equal(desnow.read(scan)["ok"], rows["ok"][~snow])
+
+
 def test_raw_packets_alone_are_an_error_with_the_remedy(tmp_path, cli):
     ros = Ros("ros1")
     source = ros.write(

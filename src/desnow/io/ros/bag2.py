@@ -34,9 +34,9 @@ class Reader:
             raise DesnowError(f"lacks its index, {ROS2_METADATA}; run `ros2 bag reindex` on it")
         self.path = path
         self._description = (path / ROS2_METADATA).read_text("utf-8", "surrogateescape")
-        bag = bag2_metadata.parse(self._description)
-        self._topics = bag2_metadata.topics(bag)
-        with damage(*bag2_metadata.FAULTS):
+        with reading(ROS2_METADATA), damage(*bag2_metadata.FAULTS):
+            bag = bag2_metadata.parse(self._description)
+            self._topics = bag2_metadata.topics(bag)
             names = [bag2_metadata.file_name(each) for each in bag["relative_file_paths"]]
             self._compression = (bag.get("compression_mode") or "none").lower()
             # `ros2 bag reindex` leaves it empty.

@@ -14,7 +14,9 @@ from desnow.fields import has_axes
 
 PointCloud2 = TypeVar("PointCloud2")
 
-_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"), start=1))
+_TYPES = dict(
+    enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8", "b1"), start=1)
+)
 
 
 def to_cloud(message: Any, marker: float | None = None) -> PointCloud:
