@@ -7,6 +7,7 @@ its best epoch on wads/val, and is scored on wads/test.
 """
 
 import argparse
+import math
 from pathlib import Path
 
 import desnow
@@ -15,6 +16,7 @@ from benchmarks.common import DATA, print_header, print_row
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
+from desnow.nn.segmentation.recipes import recipe_for
 from desnow.nn.segmentation.runner import load_network
 
 # The tables that a training appears in, its network, and how it differs from the published one.
@@ -36,6 +38,12 @@ def name_of(model, change):
     return "-".join([model, *change.replace("--", "").replace(",", " ").split()])
 
 
+def command(model, change, share, minutes):
+    epochs = math.ceil(share * recipe_for(model, "thesis").epochs)
+    options = f"{RECIPE} --epochs {epochs} {change}".split()
+    return [model, *training.WADS, *options, *training.limit(minutes)]
+
+
 def scores(model, weights, labelled):
     method = desnow.load_method(model, weights=str(weights))
     card, network = method.stored.card, load_network(method.stored)[2]
@@ -52,11 +60,11 @@ def scores(model, weights, labelled):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--share", type=float, default=1, help="of the thesis's epochs to run")
     training.add_options(parser)
     arguments = parser.parse_args()
-    limit = ("--minutes", arguments.minutes) if arguments.minutes else ()
     commands = {
-        name_of(model, change): [model, *training.WADS, *f"{RECIPE} {change}".split(), *limit]
+        name_of(model, change): command(model, change, arguments.share, arguments.minutes)
         for _, model, change in VARIANTS
     }
     training.train_what_is_missing(arguments.folder, commands, arguments.jobs)

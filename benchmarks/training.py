@@ -16,6 +16,10 @@ def add_options(parser):
     parser.add_argument("--minutes", type=float, help="the most that one training may take")
 
 
+def limit(minutes):
+    return ["--minutes", minutes] if minutes else []
+
+
 def weights_in(folder, name):
     return folder / f"{name}.safetensors"
 

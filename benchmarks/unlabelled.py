@@ -57,8 +57,7 @@ def raynet_commands(folder):
 
 
 def network_commands(folder, size, minutes):
-    limit = ["--minutes", minutes] if minutes else []
-    of_gans, of_segmenter = (options.split() + limit for options in size)
+    of_gans, of_segmenter = (options.split() + training.limit(minutes) for options in size)
     snowy, clear = folder / "snowy", folder / "clear"
     commands = {gan: [gan, "--snowy", snowy, "--clear", clear, *of_gans] for gan in GANS}
     for gan in GANS:
