@@ -8,11 +8,10 @@ its best epoch on wads/val, and is scored on wads/test.
 
 import argparse
 import math
-from pathlib import Path
 
 import desnow
-from benchmarks import training
-from benchmarks.common import DATA, print_header, print_row
+from benchmarks import _training as training
+from benchmarks.common import DATA, few, print_header, print_row, sized
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
@@ -31,7 +30,7 @@ VARIANTS = (
     ("13", "polarnet", ""),
     ("13", "polarnet", "--depth 2"),
 )
-RECIPE = "--preset thesis --validate-every 5"
+RECIPE = "--preset thesis --validate-every 5" + sized("", " --width 2 --sector 6")
 
 
 def name_of(model, change):
@@ -57,27 +56,32 @@ def scores(model, weights, labelled):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--share", type=float, default=1, help="of the thesis's epochs to run")
-    training.add_options(parser)
-    arguments = parser.parse_args()
-    commands = {
-        name_of(model, change): command(model, change, arguments.share, arguments.minutes)
-        for _, model, change in VARIANTS
-    }
-    training.train_what_is_missing(arguments.folder, commands, arguments.jobs)
-
-    samples = find_samples(DATA / "wads/test")
+def print_tables(folder):
+    samples = few(find_samples(DATA / "wads/test"))
     labelled = [(Scan(cloud), snow) for cloud, snow in (sample.read() for sample in samples)]
     print_header(
         "Tables", "Network", "Parameters", "Epochs", "Validation F1", "Precision", "Recall", "F1"
     )
     for tables, model, change in VARIANTS:
-        weights = training.weights_in(arguments.folder, name_of(model, change))
+        weights = training.weights_in(folder, name_of(model, change))
         title = f"{model} `{change}`" if change else model
         print_row(tables, title, *scores(model, weights, labelled))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    training.add_options(parser)
+    parser.add_argument(
+        "--share", type=float, default=sized(1, 0.001), help="of the thesis's epochs to run"
+    )
+    arguments = parser.parse_args()
+    commands = {
+        name_of(model, change): command(model, change, arguments.share, arguments.minutes)
+        for _, model, change in VARIANTS
+    }
+    with training.folder_or_temporary(arguments.folder) as folder:
+        training.train_what_is_missing(folder, commands, arguments.jobs)
+        print_tables(folder)
 
 
 if __name__ == "__main__":

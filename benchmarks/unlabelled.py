@@ -15,8 +15,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import desnow
-from benchmarks import training
-from benchmarks.common import DATA, print_header, print_row
+from benchmarks import _training as training
+from benchmarks.common import DATA, few, print_header, print_row, sized
 from desnow.batch.plan import find_scans
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.evaluation.metrics import Confusion
@@ -30,18 +30,19 @@ from desnow.view.pictures import write_picture
 from desnow.weather.sensors import Sensor, spinning
 from desnow.weather.street import scan_street
 
-TEST = find_samples(DATA / "wads/test")
+TEST = few(find_samples(DATA / "wads/test"))
 # The options of the GANs, and of the basic segmenter.
-SMALL = "", "--width 16 --sector 12 --epochs 300 --validate-every 50"
+DEFAULT_SIZE = "", "--width 16 --sector 12 --epochs 300 --validate-every 50"
 THESIS_SIZE = (  # Whole images, with the batch and the rate of CycleGAN's inventors.
     "--image-width 1024 --width 32 --depth 3 --sector 360 --batch 1 --rate 2e-4",
     "--width 32 --depth 3 --epochs 100 --validate-every 10",
 )
+TINY_SIZE = "--image-width 64 --width 2 --depth 1 --minutes 0.01", "--width 2 --sector 6 --epochs 1"
 
 
 def prepare(folder):
     """Every second training frame is snowy. The others, cleaned by LiOR, are the clear domain."""
-    frames = find_scans(DATA / "wads/train")
+    frames = few(find_scans(DATA / "wads/train"), 2)
     for name, paths in (("winter", frames), ("snowy", frames[::2])):
         (folder / name).mkdir(parents=True, exist_ok=True)
         for path in paths:
@@ -52,7 +53,12 @@ def prepare(folder):
 
 
 def raynet_commands(folder):
-    unlabelled = ["raynet", "--unlabelled", folder / "winter"]
+    unlabelled = [
+        "raynet",
+        "--unlabelled",
+        folder / "winter",
+        *sized([], ["--examples", 4, "--epochs", 1]),
+    ]
     return {"raynet-unlabelled": unlabelled, "raynet-adapted": [*unlabelled, "--from", "simulated"]}
 
 
@@ -151,24 +157,25 @@ def draw(pictures, kind, cloud, snow, methods):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    training.add_options(parser)
     either = parser.add_mutually_exclusive_group()
     either.add_argument("pictures", type=Path, nargs="?")
     either.add_argument("--thesis-size", action="store_true", help="the thesis's networks alone")
-    training.add_options(parser)
     arguments = parser.parse_args()
-    folder, large = arguments.folder, arguments.thesis_size
-    prepare(folder)
-    commands = network_commands(folder, THESIS_SIZE if large else SMALL, arguments.minutes)
-    commands |= {} if large else raynet_commands(folder)
-    training.train_what_is_missing(folder, commands, arguments.jobs)
-    methods = methods_in(folder, with_raynet=not large)
-    print_masks(methods)
-    print_corrections(folder)
-    if arguments.pictures:
-        beams = methods["cyclegan"].runner.design.layout.rows
-        draw(arguments.pictures, "real", *TEST[2].read(), methods)
-        draw(arguments.pictures, "synthetic", *synthetic_scan(beams), methods)
+    large = arguments.thesis_size
+    size = sized(THESIS_SIZE if large else DEFAULT_SIZE, TINY_SIZE)
+    with training.folder_or_temporary(arguments.folder) as folder:
+        prepare(folder)
+        commands = network_commands(folder, size, arguments.minutes)
+        commands |= {} if large else raynet_commands(folder)
+        training.train_what_is_missing(folder, commands, arguments.jobs)
+        methods = methods_in(folder, with_raynet=not large)
+        print_masks(methods)
+        print_corrections(folder)
+        if arguments.pictures:
+            beams = methods["cyclegan"].runner.design.layout.rows
+            draw(arguments.pictures, "real", *TEST[len(TEST) // 2].read(), methods)
+            draw(arguments.pictures, "synthetic", *synthetic_scan(beams), methods)
 
 
 if __name__ == "__main__":

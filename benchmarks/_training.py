@@ -2,18 +2,27 @@
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchmarks.common import DATA
+from benchmarks.common import DATA, sized
 from desnow.cli import main
 
-WADS = (DATA / "wads/train", "--val", DATA / "wads/val")
+WADS = (DATA / sized("wads/train", "wads/val"), "--val", DATA / "wads/val")
 
 
 def add_options(parser):
+    parser.add_argument("folder", type=Path, nargs="?", help="keeps the weights for the next run")
     parser.add_argument("--jobs", type=int, default=1, help="trainings side by side")
     parser.add_argument("--minutes", type=float, help="the most that one training may take")
+
+
+@contextmanager
+def folder_or_temporary(folder):
+    with TemporaryDirectory() as temporary:
+        yield folder or Path(temporary)
 
 
 def limit(minutes):
