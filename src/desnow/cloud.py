@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
 from desnow.errors import DesnowError, unknown
-from desnow.fields import AXES, USUAL_COLUMNS, default_columns, find_field, has_axes
+from desnow.fields import AXES, USUAL_COLUMNS, default_columns, find_field, has_axes, range_fields
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -19,6 +19,9 @@ Rows: TypeAlias = NDArray[np.void]
 Origin: TypeAlias = tuple[float, float, float]
 
 MAX_POINTS = 50_000_000
+METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+"""The units that coordinates may have."""
+_UNIT_NAMES = {"metres": "m", "meters": "m", "feet": "ft", "foot": "ft", "inches": "in"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +32,7 @@ class PointCloud:
     """
 
     rows: Rows
-    """A one-dimensional structured array with at least the fields x, y and z, in metres."""
+    """A one-dimensional structured array with at least the fields x, y and z."""
     origin: Origin = (0.0, 0.0, 0.0)
     """The sensor's place in the cloud's frame."""
     grid: tuple[int, int] | None = None
@@ -38,6 +41,10 @@ class PointCloud:
     """What a file format needs to write the cloud back as it was."""
     marker: float | None = None
     """The x, y and z of a missing echo, 0 or NaN, where more than these rows tell which it is."""
+    origin_is_given: bool = False
+    """Whether the user gave the origin. A file's viewpoint is only a hint."""
+    units: str | None = None
+    """Of the coordinates and the origin, if the user stated them. Otherwise they are metres."""
 
     def __post_init__(self) -> None:
         if self.rows.ndim != 1 or not has_axes(self.fields):
@@ -103,6 +110,11 @@ class PointCloud:
         name = find_field("intensity", self.fields)
         return self.rows[name] if name else None
 
+    @property
+    def scale(self) -> float:
+        """The metres in one unit of the coordinates."""
+        return METRES_IN[self.units or "m"]
+
     def marker_in_rows(self) -> float | None:
         """What most missing echoes have for x, y and z: 0 or NaN. None if no echo is missing."""
         x, y, z = (self[axis] for axis in AXES)
@@ -121,8 +133,8 @@ class PointCloud:
         uses_zeros = (self.marker_in_rows() if self.marker is None else self.marker) == 0
         for axis in AXES:
             blanked[axis][unwanted] = 0 if uses_zeros or self[axis].dtype.kind != "f" else np.nan
-        if "range" in self:  # Ouster's tools rebuild points from it; 0 is their missing echo.
-            blanked["range"][unwanted] = 0
+        for name in range_fields(self.fields):  # Tools rebuild points from it; 0 is no echo.
+            blanked[name][unwanted] = 0
         return blanked
 
     def with_field(self, name: str, values: NDArray[Any]) -> "PointCloud":
@@ -187,11 +199,22 @@ def pack(columns: Mapping[str, NDArray[Any]]) -> Rows:
     return rows
 
 
-def as_cloud(cloud: CloudLike, origin: ArrayLike | None = None) -> PointCloud:
-    """What every public call does with its input. A given origin replaces the cloud's own."""
+def as_cloud(
+    cloud: CloudLike, origin: ArrayLike | None = None, units: str | None = None
+) -> PointCloud:
+    """What every public call does with its input. A given origin or unit replaces the cloud's."""
     if not isinstance(cloud, PointCloud):
         cloud = PointCloud.from_array(cloud)
-    return cloud if origin is None else replace(cloud, origin=as_origin(origin))
+    if origin is not None:
+        cloud = replace(cloud, origin=as_origin(origin), origin_is_given=True)
+    return cloud if units is None else replace(cloud, units=as_units(units))
+
+
+def as_units(units: str) -> str:
+    name = str(units).lower()
+    if (name := _UNIT_NAMES.get(name, name)) not in METRES_IN:
+        raise unknown("unit", units, METRES_IN)
+    return name
 
 
 def as_mask(mask: ArrayLike, rows: int) -> Mask:

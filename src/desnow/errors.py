@@ -1,6 +1,7 @@
 """What the library raises for bad input, and helpers that word its messages."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ _EXTRAS = {
     "laspy": "las",
     "lazrs": "las",
     "lightning": "nn",
+    "lz4": "ros",
     "mcap": "ros",
     "onnxruntime": "nn",
     "rosbags": "ros",
@@ -29,7 +31,13 @@ class DesnowError(Exception):
 
 
 class DesnowWarning(UserWarning):
-    """The work was done, with a loss that the caller should know of."""
+    """The work was done, with a loss or a doubt that the caller should know of."""
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """For calls whose result has no place for notes. Python shows each text once."""
+    for note in notes:
+        warnings.warn(note, DesnowWarning, stacklevel=3)
 
 
 def printable(text: object) -> str:

@@ -6,7 +6,6 @@ from scipy.spatial import cKDTree
 import desnow
 from benchmarks.growth import SHAPES
 from desnow.geometry.neighbours import are_isolated, isolated_with_nearest, mean_distances, nearest
-from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import build_tree
 from tests.clouds import awkward_rows
@@ -51,7 +50,7 @@ def test_nearest_gives_the_right_points_in_order(fall):
 def test_rays_are_nearest_by_angle_and_include_a_second_echo(street):
     scan = Scan(desnow.simulate_snow(street.cloud, 3, returns="dual").cloud)
     directions = scan.tree.xyz / scan.ranges[:, None]
-    found = Rays(scan).nearest(np.arange(len(scan)), 6)
+    found = scan.rays.nearest(np.arange(len(scan)), 6)
     angles = np.linalg.norm(directions[found] - directions[:, None], axis=2)
     np.testing.assert_allclose(
         angles, cKDTree(directions).query(directions, 7)[0][:, 1:], atol=1e-5

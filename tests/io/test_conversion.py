@@ -10,7 +10,6 @@ import pytest
 import desnow
 from desnow import PointCloud
 from desnow.io.formats import save
-from desnow.io.viewpoint import origin_is_viewpoint
 from tests.clouds import assert_same_fields
 
 XYZ = {axis: np.float32([1, 2, 3, 4]) + index for index, axis in enumerate("xyz")}
@@ -116,10 +115,9 @@ def test_a_ply_without_its_grid_claims_none(tmp_path, posed):
 
 def test_a_viewpoint_is_told_from_a_users_origin(tmp_path, posed):
     cloud = desnow.read(posed)
-    assert origin_is_viewpoint(cloud[1:])
-    assert not origin_is_viewpoint(desnow.read(posed, origin=cloud.origin))
+    assert not cloud[1:].origin_is_given
+    assert desnow.read(posed, origin=cloud.origin).origin_is_given
     centred = replace(cloud, origin=(0, 0, 0))
-    assert not origin_is_viewpoint(centred)
     desnow.write(tmp_path / "a.pcd", centred)
     assert VIEWPOINT in (tmp_path / "a.pcd").read_text()
 

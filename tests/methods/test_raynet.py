@@ -56,7 +56,6 @@ def test_any_shape_gets_probabilities(rows):
     [
         lambda xyz: np.add(xyz, (5e5, 5e6, 200)),
         lambda xyz: np.add(xyz, (0, 70, 0)),
-        lambda xyz: xyz * 1000,
     ],
 )
 def test_what_is_no_scan_around_its_origin_is_refused(street, change):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from importlib.metadata import version
@@ -32,6 +33,7 @@ class Job:
     method: Method
     choice: TopicChoice = field(default_factory=TopicChoice)
     columns: str | None = None
+    units: str | None = None
     flatten: bool = False
     encoding: str | None = None
     snow_class: int = WADS_SNOW
@@ -66,6 +68,7 @@ class ScanRecord(NamedTuple):
     """Among its topic's messages."""
     time: int | None = None
     """In nanoseconds."""
+    notes: tuple[str, ...] = ()
 
     @property
     def share(self) -> float:
@@ -85,6 +88,18 @@ class Cleaned:
     def add(self, other: "Cleaned") -> None:
         self.records += other.records
         self.notes += [note for note in other.notes if note not in self.notes]
+
+    @property
+    def all_notes(self) -> list[str]:
+        """With those on single scans, each once, however many scans it concerns."""
+        concerned: dict[str, list[ScanRecord]] = defaultdict(list)
+        for record in sorted(self.records, key=lambda each: (each.source, each.number)):
+            for note in record.notes:
+                concerned[note].append(record)
+        return self.notes + [
+            f"{first}{f' and {len(more):,} more' if more else ''}: {note}"
+            for note, (first, *more) in concerned.items()
+        ]
 
     @property
     def scans(self) -> int:

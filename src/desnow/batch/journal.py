@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -50,7 +51,10 @@ class Journal:
         entry = self._entries.get(self._key(task))
         if entry is None or not self._state(task).items() <= entry.items():
             return None
-        records = [ScanRecord(*each)._replace(source=str(task.source)) for each in entry["records"]]
+        records = [
+            each._replace(source=str(task.source), notes=tuple(each.notes))
+            for each in starmap(ScanRecord, entry["records"])
+        ]
         return Cleaned(records, entry["notes"])
 
     def record(self, task: Task, result: Cleaned) -> None:

@@ -66,7 +66,7 @@ def _try_method(job: Job, verdict: Verdict) -> None:
     refusal = None
     for sample in verdict.samples:
         try:
-            job.method.detect(sample.cloud, origin=verdict.origin)
+            Outcome.of(job, as_cloud(sample.cloud, verdict.origin))
             return
         except DesnowError as error:
             refusal = error

@@ -7,7 +7,7 @@ import numpy as np
 
 from desnow.batch.job import EVERY_TOPIC, Cleaned, Job, ScanRecord
 from desnow.batch.plan import Task
-from desnow.cloud import Mask, PointCloud
+from desnow.cloud import Mask, PointCloud, as_cloud
 from desnow.errors import concerning
 from desnow.geometry.scan import Scan
 from desnow.io.formats import read, save
@@ -19,21 +19,22 @@ class Outcome:
     cloud: PointCloud
     snow: Mask
     kept: PointCloud
+    notes: tuple[str, ...]
     restored: int = 0
 
     @classmethod
     def of(cls, job: Job, cloud: PointCloud, *, centred: bool = False) -> "Outcome":
-        scan = Scan(cloud, job.method.threads, centred=centred)
+        scan = Scan(as_cloud(cloud, units=job.units), job.method.threads, centred=centred)
         snow = job.method.detect_rows(scan) if len(cloud) else np.zeros(0, np.bool_)
         if not job.restorer:
-            return cls(cloud, snow, cloud.without(snow, flatten=job.flatten))
+            return cls(cloud, snow, cloud.without(snow, flatten=job.flatten), tuple(scan.notes))
         restoration = job.restorer.restore_points(scan, scan.to_points(snow))
         kept = restoration.put_into(cloud, snow, flatten=job.flatten)
-        return cls(cloud, snow, kept, len(restoration.rows))
+        return cls(cloud, snow, kept, tuple(scan.notes), len(restoration.rows))
 
     def record(self, source: Path) -> ScanRecord:
         removed = int(np.count_nonzero(self.snow))
-        return ScanRecord(len(self.cloud), removed, self.restored, str(source))
+        return ScanRecord(len(self.cloud), removed, self.restored, str(source), notes=self.notes)
 
 
 def clean_scan(job: Job, task: Task) -> Cleaned:

@@ -36,6 +36,7 @@ def clean(
     vote_weights: options.VoteWeights = None,
     origins: options.Origins = None,
     columns: options.Columns = None,
+    units: options.Units = None,
     suffix: Annotated[
         str | None,
         Option(
@@ -94,6 +95,7 @@ def clean(
     from desnow.batch.cleaning import Summary, clean_all
     from desnow.batch.job import Job
     from desnow.batch.plan import Outputs, plan
+    from desnow.cloud import as_units
     from desnow.io.formats import format_of
 
     options.check_report(report, overwrite=overwrite)
@@ -123,7 +125,16 @@ def clean(
     elif restore_confidence is not None or restore_weights:
         raise DesnowError("--restore-confidence and --restore-weights need --restore")
     job = Job(
-        chosen, choice, columns, flatten, encoding, snow_label, snow_topic, restorer, overwrite
+        chosen,
+        choice,
+        columns,
+        units and as_units(units),
+        flatten,
+        encoding,
+        snow_label,
+        snow_topic,
+        restorer,
+        overwrite,
     )
     here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
     outputs = Outputs(
@@ -145,11 +156,16 @@ def clean(
         raise
     seconds = time.perf_counter() - start
 
-    for text in summary.cleaned.notes:
+    for text in summary.cleaned.all_notes:
         note(f"note: {text}")
     if as_json:
-        totals = ("scans", "rows", "removed", "restored", "notes")
-        rest = {"resumed": summary.resumed, "failures": summary.failures, "seconds": seconds}
+        totals = ("scans", "rows", "removed", "restored")
+        rest = {
+            "notes": summary.cleaned.all_notes,
+            "resumed": summary.resumed,
+            "failures": summary.failures,
+            "seconds": seconds,
+        }
         print_json(
             {"method": chosen.name, **{n: getattr(summary.cleaned, n) for n in totals}, **rest}
         )

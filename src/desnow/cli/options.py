@@ -81,6 +81,9 @@ Columns = Annotated[
         metavar="x,y,z,...", help="The columns of files without a header; ring:u2 gives a type."
     ),
 ]
+Units = Annotated[
+    str | None, Option(metavar="m|cm|mm|ft|in", help="Of the coordinates and --origin; m.")
+]
 OriginText = Annotated[
     str | None,
     Option("--origin", metavar="X,Y,Z", help="The sensor's place in the cloud's frame, in metres."),

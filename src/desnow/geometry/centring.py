@@ -10,27 +10,62 @@ from desnow.geometry.jit import kernel
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
 
-_FARTHEST_MEDIAN = 300.0
-_LEAVES = 256
+_FARTHEST_MEDIAN = 300.0  # Metres. No vehicle's sensor has half its echoes farther away.
+_LEAVES = 256  # Of the tree, sampled. They show a scan's thinning to within a tenth.
+_AMID = (
+    0.75  # A tenth of the points within this share of the median range: the origin is amid them.
+)
+_USUAL_MEDIAN = 15.0  # Metres. A street's median range is 5 to 25 m, and so 16 to 80 in feet.
+_HIGH_MEDIAN = 60.0  # Metres. Beyond it, feet are likelier than so open a scene.
+_HIGH_MOUNT = 3.6  # Metres above the ground. Few sensors are higher, and most are in feet.
+_STEEP_SINE = 0.17  # Rays that dip by 10° or more mostly meet the ground.
+_FEWEST_STEEP = 10  # Sampled points. Fewer may be reflections below the road.
 
 
 def check_centred(scan: Scan) -> None:
     """Refuse a cloud that plainly is not one scan, in metres, around its origin."""
-    if not scan.centred and (fault := centring_fault(scan)):
+    if scan.centred or not len(scan):
+        return
+    ranges = _sorted_ranges(scan)
+    median = ranges[len(ranges) // 2]
+    if median > _FARTHEST_MEDIAN and ranges[len(ranges) // 10] < _AMID * median:
+        raise DesnowError(
+            f"half its points would be over {median:,.0f} m away, so its units are probably wrong. "
+            "State them with --units mm, cm, in or ft"
+        )
+    if fault := centring_fault(scan):
         raise DesnowError(
             f"this is not one scan around its origin: {fault}. Give the sensor's place with "
             "--origin X,Y,Z; for maps and merged scans, use the method sor or ror"
         )
+    if scan.cloud.units is None and median > _USUAL_MEDIAN and _seems_in_feet(scan, median):
+        scan.notes.append(
+            "the scan is so large that its units may be feet, in which case most snow stays; "
+            "state them with --units ft or --units m"
+        )
+    scan.centred = True
+
+
+def _sorted_ranges(scan: Scan) -> Doubles:
+    return np.sort(scan.ranges[:: len(scan) // _LEAVES + 1])
+
+
+def _seems_in_feet(scan: Scan, median: float) -> bool:
+    step = len(scan) // _LEAVES + 1
+    drops = scan.origin[2] - scan.tree.xyz[::step, 2]
+    drops = drops[drops > _STEEP_SINE * scan.ranges[::step]]
+    high = np.count_nonzero(drops > _HIGH_MOUNT)
+    return bool(median > _HIGH_MEDIAN or high > max(len(drops) / 2, _FEWEST_STEEP))
 
 
 def centring_fault(scan: Scan) -> str | None:
     """A scan's points thin out with their distance from the sensor, which shows where that was."""
     if not len(scan):
         return None
-    sample = np.sort(scan.ranges[:: len(scan) // _LEAVES + 1])
+    sample = _sorted_ranges(scan)
     if (median := sample[len(sample) // 2]) > _FARTHEST_MEDIAN:
         return f"half its points are over {median:.3g} m away"
-    nodes, origin = scan.tree.nodes, scan.cloud.origin
+    nodes, origin = scan.tree.nodes, scan.origin
     if len(nodes.links) < _LEAVES // 2:
         return None
     centres, sizes = _sample_leaves(nodes.boxes, nodes.leaves)

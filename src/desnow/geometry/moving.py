@@ -18,7 +18,8 @@ def move(cloud: PointCloud, rows: Mask | slice, xyz: Doubles, scan: Scan) -> Non
     for name in _numbers(cloud, range_fields(cloud.fields)):
         new, old = (np.linalg.norm(each - cloud.origin, axis=1) for each in (xyz, before))
         # Scaling instead would magnify the field's rounding, and a beam's offset from the origin.
-        _store(cloud[name], rows, cloud[name][rows] + _per_metre(scan, name) * (new - old))
+        rise = _per_metre(scan, name) * cloud.scale * (new - old)
+        _store(cloud[name], rows, cloud[name][rows] + rise)
     for axis, (own, *copies) in enumerate(axis_fields(cloud.fields)):
         _store(cloud[own], rows, xyz[:, axis])
         for name in _numbers(cloud, copies):
@@ -35,7 +36,7 @@ def take_azimuths(cloud: PointCloud, rows: Mask, scan: Scan) -> None:
         return
     known, wanted = (
         np.arctan2(xyz[:, 1] - cloud.origin[1], xyz[:, 0] - cloud.origin[0])
-        for xyz in (scan.tree.xyz, cloud.xyz[rows])
+        for xyz in (scan.tree.xyz / cloud.scale, cloud.xyz[rows])
     )
     order = np.argsort(known)
     nearest = np.interp(wanted, known[order], np.arange(len(order))).round().astype(np.intp)

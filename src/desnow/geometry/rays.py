@@ -5,8 +5,7 @@ import numpy as np
 from desnow.cloud import Doubles, Origin, Singles
 from desnow.geometry.jit import kernel
 from desnow.geometry.neighbours import Points, nearest
-from desnow.geometry.scan import Scan
-from desnow.geometry.tree import Indices, build_tree
+from desnow.geometry.tree import Indices, Tree, build_tree
 
 SAME_RAY = 3e-4
 """Radians; a fifth of the finest spacing between real rays."""
@@ -15,8 +14,8 @@ SAME_RAY = 3e-4
 class Rays:
     """An index of a scan's points by their direction from the sensor."""
 
-    def __init__(self, scan: Scan) -> None:
-        directions = _directions(scan.tree.nodes.coordinates, scan.ranges, scan.cloud.origin)
+    def __init__(self, tree: Tree, ranges: Doubles, origin: Origin) -> None:
+        directions = _directions(tree.nodes.coordinates, ranges, origin)
         self._tree = build_tree(directions.T)
         self._point_of_ray = _invert(self._tree.point_of_row)
 

@@ -1,24 +1,32 @@
 """The step before every method: from a cloud's rows to its distinct measurements, and back."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles
+from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.geometry.jit import kernel
+from desnow.geometry.rays import Rays
+from desnow.geometry.sight_lines import SightLines
 from desnow.geometry.threads import default_threads
 from desnow.geometry.tree import Indices, build_tree
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
+_ZERO: Origin = (0.0, 0.0, 0.0)
+_VIEWPOINT_SAMPLE = 4000  # Points. Hundreds of their lines then meet at the sensor.
+_VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a viewpoint.
+
 
 class Scan:
     """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
 
-    Rows that are no measurement (not finite, or at the sensor's origin) have no point.
+    Rows that are no measurement (not finite, or at the sensor's origin) have no point. Points
+    and `origin` are in metres, whatever the cloud's units.
     """
 
     def __init__(
@@ -26,10 +34,28 @@ class Scan:
     ) -> None:
         self.centred = centred
         """Whether the cloud is already known to be one scan around its origin."""
+        self.notes: list[str] = []
+        """What the steps that handled the scan have to tell the user."""
+        self._rays: Rays | None = None
+        self._index(cloud, threads or default_threads())
+        if any(cloud.origin) and not cloud.origin_is_given and self._is_in_sensor_frame():
+            self._index(replace(cloud, origin=_ZERO), self.tree.threads)
+            self.notes.append(
+                "the viewpoint was ignored, since the points are in the sensor's own frame"
+            )
+
+    def _index(self, cloud: PointCloud, threads: int) -> None:
         self.cloud = cloud
-        self.tree = build_tree(
-            cloud.xyz, without=cloud.origin, threads=threads or default_threads()
-        )
+        xyz, self.origin = cloud.xyz, cloud.origin
+        if cloud.scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
+            xyz, origin = (cloud.scale * each for each in (xyz, np.array(self.origin, xyz.dtype)))
+            self.origin = as_origin(origin)
+        self.tree = build_tree(xyz, without=self.origin, threads=threads)
+
+    def _is_in_sensor_frame(self) -> bool:
+        """Some programs save a scan's pose as its viewpoint, and leave the points as they were."""
+        lines = SightLines.of(self.tree, _VIEWPOINT_SAMPLE)
+        return lines.support(_ZERO) > _VIEWPOINT_MARGIN * (lines.support(self.origin) + 10)
 
     def __len__(self) -> int:
         return len(self.tree)
@@ -45,12 +71,19 @@ class Scan:
     @cached_property
     def ranges(self) -> Doubles:
         """Each point's distance from the sensor."""
-        return _ranges(self.tree.nodes.coordinates, self.cloud.origin, 1.0, np.empty(len(self)))
+        return _ranges(self.tree.nodes.coordinates, self.origin, 1.0, np.empty(len(self)))
 
     @cached_property
     def horizontal_ranges(self) -> Doubles:
         """Each point's distance from the vertical through the sensor."""
-        return _ranges(self.tree.nodes.coordinates, self.cloud.origin, 0.0, np.empty(len(self)))
+        return _ranges(self.tree.nodes.coordinates, self.origin, 0.0, np.empty(len(self)))
+
+    @property
+    def rays(self) -> Rays:
+        """The index by direction."""
+        if self._rays is None:  # Before Python 3.12, cached_property builds one at a time.
+            self._rays = Rays(self.tree, self.ranges, self.origin)
+        return self._rays
 
     def largest(self, row_values: NDArray[Any]) -> Singles:
         """For each point, the largest value among its rows. NaN counts as infinity."""

@@ -76,6 +76,7 @@ def read(
     *,
     columns: str | Sequence[str] | None = None,
     origin: ArrayLike | None = None,
+    units: str | None = None,
 ) -> PointCloud:
     """Read a scan. `columns` names those of a file without a header, as in "x,y,z,ring:u2"."""
     if isinstance(columns, str):
@@ -84,9 +85,7 @@ def read(
         Path(path).stat()
         cloud = format_of(Path(path)).read(Path(path), columns)
         header = {**cloud.header, "format": SUFFIXES[Path(path).suffix.lower()]}
-        if origin is not None:
-            header.pop("origin_is_viewpoint", None)
-        return as_cloud(flags.with_flags(Path(path), replace(cloud, header=header)), origin)
+        return as_cloud(flags.with_flags(Path(path), replace(cloud, header=header)), origin, units)
 
 
 def write(path: str | PathLike[str], cloud: CloudLike, *, encoding: str | None = None) -> None:

@@ -12,13 +12,7 @@ IDENTITY = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
 
 
 def as_header(viewpoint: Sequence[float]) -> dict[str, Any]:
-    return {"viewpoint": tuple(viewpoint), "origin_is_viewpoint": any(viewpoint[:3])}
-
-
-def origin_is_viewpoint(cloud: PointCloud) -> bool:
-    """Whether the origin is only what the cloud's file says, and not what the user does."""
-    header = cloud.header
-    return bool(header.get("origin_is_viewpoint") and cloud.origin == header["viewpoint"][:3])
+    return {"viewpoint": tuple(viewpoint)}
 
 
 def viewpoint_of(cloud: PointCloud) -> tuple[float, ...]:

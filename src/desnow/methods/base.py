@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, Singles, as_cloud
+from desnow.errors import warn_of
 from desnow.geometry.scan import Scan
 from desnow.methods.parameters import About, parameters_of
+
+_SUSPICIOUS_SHARE = 1 / 3  # Of a scan's points. The heaviest real snow that we know is a tenth.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +42,31 @@ class Method(ABC):
         return self.detect_points(scan).astype(np.float32)
 
     def detect_rows(self, scan: Scan) -> Mask:
-        return scan.to_rows(self.detect_points(scan))
+        snow = self.detect_points(scan)
+        if np.count_nonzero(snow) > _SUSPICIOUS_SHARE * len(snow):
+            scan.notes.append(
+                f"{self.name} removed over a third of the points, which few snowfalls explain; "
+                "look at what went before you rely on the result"
+            )
+        return scan.to_rows(snow)
 
-    def detect(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Mask:
+    def detect(
+        self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
+    ) -> Mask:
         """True for each row that is snow."""
-        return self.detect_rows(Scan(as_cloud(cloud, origin), self.threads))
+        scan = Scan(as_cloud(cloud, origin, units), self.threads)
+        snow = self.detect_rows(scan)
+        warn_of(scan.notes)
+        return snow
 
-    def score(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> Singles:
+    def score(
+        self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
+    ) -> Singles:
         """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""
-        scan = Scan(as_cloud(cloud, origin), self.threads)
-        return scan.to_rows(self.score_points(scan))
+        scan = Scan(as_cloud(cloud, origin, units), self.threads)
+        scores = scan.to_rows(self.score_points(scan))
+        warn_of(scan.notes)
+        return scores
 
     def settings(self) -> dict[str, Any]:
         """Everything that decides the result."""
@@ -66,5 +84,6 @@ class Method(ABC):
 
     def warm_up(self) -> Self:
         """Load or compile the kernels now, so that the first real scan is as quick as the rest."""
-        self.detect(np.random.default_rng(0).normal(0, 4, (6000, 4)).astype(np.float32))
+        rows = np.random.default_rng(0).normal(0, 4, (6000, 4)).astype(np.float32)
+        self.detect_rows(Scan(as_cloud(rows), self.threads))
         return self

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cloud import PointCloud, as_cloud, as_origin
+from desnow.errors import warn_of
 from desnow.fields import AXES
 from desnow.geometry.scan import Scan
 from desnow.io.ros.point_cloud2 import PointCloud2, to_cloud, with_cloud
@@ -43,6 +44,7 @@ class MessageCleaner:
             self._marker = cloud.marker_in_rows()
         scan = Scan(cloud, self.method.threads, centred=self._centred)
         snow = self.method.detect_rows(scan)
+        warn_of(scan.notes)
         self._centred |= len(scan) >= _TELLING_SCAN
         return with_cloud(message, cloud.without(snow, flatten=self.flatten))
 

@@ -118,10 +118,11 @@ def detect(
     method: MethodLike = DEFAULT,
     *,
     origin: ArrayLike | None = None,
+    units: str | None = None,
     **parameters: Any,
 ) -> Mask:
     """True for each row that is snow. `origin` is the sensor's place in the cloud's frame."""
-    return make_method(method, **parameters).detect(cloud, origin=origin)
+    return make_method(method, **parameters).detect(cloud, origin=origin, units=units)
 
 
 def score(
@@ -129,7 +130,8 @@ def score(
     method: MethodLike = DEFAULT,
     *,
     origin: ArrayLike | None = None,
+    units: str | None = None,
     **parameters: Any,
 ) -> Singles:
     """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""
-    return make_method(method, **parameters).score(cloud, origin=origin)
+    return make_method(method, **parameters).score(cloud, origin=origin, units=units)

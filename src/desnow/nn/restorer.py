@@ -8,7 +8,6 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import PointCloud
-from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, card_for
 from desnow.methods.registry import detect
@@ -65,7 +64,7 @@ def _block_rays(example: Example, random: Generator) -> Table:
     chance *= np.minimum(whole.ranges / np.median(whole.ranges), 4) ** random.uniform(0, 1.5)
     blocked = random.random(len(whole)) < chance
     # The other echoes of a blocked ray go with it, so that the last one is the truth.
-    twin = Rays(whole).twins()
+    twin = whole.rays.twins()
     last_range = np.maximum(whole.ranges, whole.ranges[twin])
     blocked = np.where(whole.ranges < last_range, blocked[twin], blocked)
     kept = np.where(blocked, whole.ranges == last_range, whole.ranges < reach)
@@ -75,7 +74,7 @@ def _block_rays(example: Example, random: Generator) -> Table:
     scan = Scan(PointCloud.from_array(xyz), threads=1)
     snow = scan.to_points(blocked[kept])
     flakes = np.sort(random.permutation(np.flatnonzero(snow))[:_RAYS_PER_EXAMPLE])
-    found = propose(scan, Rays(scan), snow, flakes)
+    found = propose(scan, scan.rays, snow, flakes)
     errors = abs(found.ranges.ravel() - scan.largest(truths)[found.points].repeat(CANDIDATES))
     costs = np.where(errors > _INVENTED, _INVENTING_COST, 1).astype(np.float32)
     return Table(found.features.T.copy(), errors < _RIGHT, costs)

@@ -57,7 +57,7 @@ def objects_among(
     check_centred(scan)
     classifier, points, threads = load_classifier(weights), np.flatnonzero(kept), scan.tree.threads
     xyz = scan.tree.xyz[points]
-    centred = xyz - scan.cloud.origin
+    centred = xyz - scan.origin
     heights = heights_above_ground(centred)
 
     def name(groups: list[Points]) -> list[FoundObject]:

@@ -133,7 +133,7 @@ def make_frame(
 def _viewpoint(scan: Scan) -> Doubles:
     """The sensor; or the middle of a map, whose coordinates float32 could not hold."""
     is_map = len(scan) and np.median(scan.ranges[:: len(scan) // 1000 + 1]) > _FARTHEST_SENSOR
-    return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.cloud.origin)
+    return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.origin)
 
 
 def _judge(judge: Method | Mask | None, scan: Scan) -> tuple[Mask, Singles]:
@@ -158,7 +158,7 @@ def _layers(scan: Scan, source: Source, removed: Mask) -> NDArray[np.intp]:
 
 def _boxes(scan: Scan, removed: Mask) -> list[NamedBox]:
     return [
-        NamedBox(found.label, (found.box.corners() - scan.cloud.origin).astype(np.float32))
+        NamedBox(found.label, (found.box.corners() - scan.origin).astype(np.float32))
         for found in objects_among(scan, ~removed)
         if found.label != UNKNOWN
     ]

@@ -69,7 +69,7 @@ def snow_on(
     random = np.random.default_rng(seed)
     rows = scan.first_rows()
 
-    hits = (scan.tree.xyz - clear.origin) / np.maximum(scan.ranges, 1e-300)[:, None]
+    hits = (scan.tree.xyz - scan.origin) / np.maximum(scan.ranges, 1e-300)[:, None]
     sky, sky_sources = empty_rays(hits, scan.ranges)
     directions = np.concatenate([hits, sky])
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
@@ -97,7 +97,8 @@ def snow_on(
     order = np.argsort(copied, kind="stable")
     snowy, snow = clear[copied[order]], order >= len(kept)
     particle = order[snow] - len(kept)
-    move(snowy, snow, (clear.origin + directions[ray] * ranges[:, None])[particle], scan)
+    places = (scan.origin + directions[ray] * ranges[:, None]) / clear.scale
+    move(snowy, snow, places[particle], scan)
     if snowy.intensity is not None:
         snowy.intensity[snow] = 0  # A particle fills so little of the beam that it reads as black.
     source_rows = np.append(kept, np.append(rows, np.full(len(sky), -1))[ray])[order]

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.neighbours import are_isolated
-from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.weather.physics import Optics
 from desnow.weather.snowfall import Returns, snow_on
@@ -38,7 +37,7 @@ class Example:
         cls, scan: Scan, snow: Mask | None = None, weight: Floats | None = None
     ) -> "Example":
         return cls(
-            (scan.tree.xyz - scan.cloud.origin).astype(np.float32),
+            (scan.tree.xyz - scan.origin).astype(np.float32),
             np.zeros(len(scan), np.bool_) if snow is None else scan.to_points(snow),
             np.ones(len(scan), np.float32) if weight is None else scan.largest(weight),
         )
@@ -53,7 +52,7 @@ class Example:
 def echo_order(xyz: Floats) -> NDArray[np.int8]:
     """For distinct points: −1 if another echo lies behind on the ray, 1 if before, or else 0."""
     scan = Scan(PointCloud.from_array(xyz), threads=1)
-    return scan.to_rows(np.sign(scan.ranges - scan.ranges[Rays(scan).twins()]).astype(np.int8))
+    return scan.to_rows(np.sign(scan.ranges - scan.ranges[scan.rays.twins()]).astype(np.int8))
 
 
 def rotation(heading: float, tilt: float) -> Floats:

@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from desnow.cloud import Singles
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
+from desnow.methods.guard import looks_like_snow, needs_check
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.model import NAME, Model
+
+_TOO_THIN = (
+    "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "
+    "look like thinned surfaces. Clean before thinning, such as a voxel grid or subsampling"
+)
 
 
 @kept_loaded(NAME)
@@ -31,4 +39,11 @@ class Raynet(LearnedMethod):
 
     def score_points(self, scan: Scan) -> Singles:
         check_centred(scan)
-        return self.model.probabilities(scan)
+        probabilities = self.model.probabilities(scan)
+        # The evidence is taken at 0.5, so that a cloud passes or fails at every threshold alike.
+        if needs_check(scan, probabilities > self.threshold) and not looks_like_snow(
+            scan, probabilities > 0.5
+        ):
+            scan.notes.append(_TOO_THIN)
+            return np.zeros_like(probabilities)
+        return probabilities

@@ -6,7 +6,6 @@ from typing import Any
 
 from desnow.cloud import Singles
 from desnow.errors import DesnowError
-from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.threads import both
 from desnow.io.weights import Weights
@@ -29,7 +28,7 @@ class Model:
 
     def probabilities(self, scan: Scan) -> Singles:
         suspects, rays = both(
-            lambda: first_stage(scan, judge_by(self.shape)), lambda: Rays(scan), scan.tree.threads
+            lambda: first_stage(scan, judge_by(self.shape)), lambda: scan.rays, scan.tree.threads
         )
         return second_stage(scan, rays, suspects, judge_by(self.rays))
 

@@ -122,4 +122,4 @@ def second_stage(scan: Scan, rays: Rays, suspects: Suspects, judge: Judge) -> Si
 
 
 def _scene(scan: Scan, suspicion: Singles) -> Scene:
-    return Scene(scan.tree.nodes.coordinates, scan.ranges, scan.cloud.origin, suspicion)
+    return Scene(scan.tree.nodes.coordinates, scan.ranges, scan.origin, suspicion)

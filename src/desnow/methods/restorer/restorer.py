@@ -49,7 +49,7 @@ def _is_non_commercial(card: Mapping[str, Any]) -> bool:
 
 
 def propose(scan: Scan, rays: Rays, snow: Mask, flakes: Points) -> candidates.Candidates:
-    blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.cloud.origin, snow)
+    blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.origin, snow)
     return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS))
 
 
@@ -71,7 +71,7 @@ class Restorer:
         flakes = np.flatnonzero(snow)
         if not len(flakes):
             return Restoration.along_rays(scan, flakes, np.zeros(0))
-        rays, judge = Rays(scan), _load(self.file)
+        rays, judge = scan.rays, _load(self.file)
         flakes = flakes[rays.order(flakes)]
 
         def examine(start: int, stop: int) -> tuple[Points, Singles, Points]:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
 from desnow.errors import import_optional
+from desnow.fields import position_fields
 from desnow.geometry.scan import Scan
 from desnow.methods.restorer.restoration import Restoration
 from desnow.nn.segmentation.methods import Network
@@ -38,7 +39,9 @@ class GanMethod(Network):
         place = np.zeros(len(scan), np.intp)
         place[scan.tree.point_of_row[moved.rows]] = np.arange(len(moved.rows)) + 1
         source = scan.to_rows(place)  # A point's duplicate rows move with it.
-        for name in filter(corrected.__contains__, ("x", "y", "z", "intensity", "range")):
+        for name in filter(
+            corrected.__contains__, (*position_fields(corrected.fields), "intensity")
+        ):
             corrected[name][source > 0] = moved.cloud[name][source[source > 0] - 1]
         return corrected
 

@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from desnow.cloud import Mask, Singles
 from desnow.geometry.neighbours import Points
-from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.methods.perceptron import Perceptron
 from desnow.methods.raynet.model import Model, judge_by
@@ -51,7 +50,7 @@ def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[Points, Singles]
         seen.append((points, features))
         return np.zeros(len(points), np.float32)
 
-    second_stage(scan, Rays(scan), first_stage(scan, judge_by(shape)), record)
+    second_stage(scan, scan.rays, first_stage(scan, judge_by(shape)), record)
     (only_span,) = seen  # The scan has one thread.
     return only_span
 

@@ -35,7 +35,7 @@ class Measurements:
 
     @classmethod
     def of(cls, scan: Scan) -> "Measurements":
-        centred = scan.tree.xyz - scan.cloud.origin
+        centred = scan.tree.xyz - scan.origin
         xyz = centred.clip(-_FARTHEST, _FARTHEST, out=centred).astype(np.float32)
         raw = point_intensities(scan)
         if raw is None:
@@ -61,7 +61,7 @@ def beam_rows(cloud: PointCloud) -> Projection:
 def points_and_rings(cloud: PointCloud) -> tuple[Doubles, NDArray[Any] | None]:
     scan = Scan(cloud)
     rings = cloud["ring"][scan.first_rows()] if "ring" in cloud else None
-    return scan.tree.xyz - cloud.origin, rings
+    return scan.tree.xyz - scan.origin, rings
 
 
 @dataclass(frozen=True)
