@@ -15,13 +15,13 @@ from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.common import DATA, TINY, few, print_header, print_row
-from desnow.batch.plan import find_scans
+from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.evaluation.metrics import Confusion
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.scan import Scan
+from desnow.io.folders import find_scans
 from desnow.io.weights import find_weights, write_weights
-from desnow.weather.variants import Example, echo_order, rotation
+from desnow.training.augmentation import Example, echo_order, rotation
 
 SHIFT = (25.0, -10.0, 1.8)
 PANDASET_SENSOR = (0, 0, 1.8)

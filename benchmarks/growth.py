@@ -8,8 +8,8 @@ import numpy as np
 
 import desnow
 from benchmarks.common import few, medians, print_header, print_row, sized
-from desnow.weather.sensors import Sensor, spinning
-from desnow.weather.street import scan_street
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import scan_street
 
 
 def _room(count, random):

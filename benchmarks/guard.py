@@ -15,16 +15,16 @@ from sklearn.linear_model import LogisticRegression
 import desnow
 from benchmarks.common import DATA, few, print_header, print_row, sized
 from benchmarks.thinning import measured_rows
-from desnow.batch.plan import find_scans
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.neighbours import are_isolated
 from desnow.geometry.scan import Scan
+from desnow.io.folders import find_scans
 from desnow.methods import guard
-from desnow.weather import thinning
-from desnow.weather.sensors import Sensor, spinning
-from desnow.weather.street import scan_random_street, scan_street
-from desnow.weather.variants import Example, log_uniform, snowed_on
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import scan_random_street, scan_street
+from desnow.training import thinning
+from desnow.training.augmentation import Example, log_uniform, snowed_on
 
 RAW, THINNED, EAGER, BLUNT = (
     "raw scans in snow",

@@ -14,8 +14,8 @@ import numpy as np
 import desnow
 from benchmarks.common import medians, print_header, print_row, sized
 from benchmarks.files import command
-from desnow.weather.sensors import Sensor, spinning
-from desnow.weather.street import Thing, scan_street
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import Thing, scan_street
 from tests.batch.bags import Ros
 
 SENSORS = {

@@ -13,15 +13,15 @@ import torch
 
 import desnow
 from benchmarks.common import DATA, medians, print_header, print_row
-from desnow.batch.workers import run_each
+from desnow.compute.workers import run_each
+from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
 from desnow.io.weights import find_weights, shipped_weights, write_weights
-from desnow.nn.devices import find_device
-from desnow.nn.segmentation.design import PUBLISHED
-from desnow.nn.segmentation.runner import Runner, load_network
-from desnow.nn.segmentation.sensor import Measurements
+from desnow.papers.segmentation.design import PUBLISHED
+from desnow.papers.segmentation.runner import Runner, load_network
+from desnow.papers.segmentation.sensor import Measurements
+from desnow.training.devices import find_device
 
 
 def plain_detector(method, device):

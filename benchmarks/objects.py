@@ -9,7 +9,7 @@ import desnow
 from benchmarks.common import DATA, distinct, few, medians, print_header, print_row, raw_array
 from desnow.datasets.object_sets import SYDNEY_CLASSES, read_objects
 from desnow.geometry.ground import heights_above_ground
-from desnow.nn.objects.networks import ObjectDesign, Voting
+from desnow.papers.voxnet.classifier import ObjectDesign, Voting
 
 SCANS = ("clear/test/kitti_h.bin", "clear/test/kitti_i.bin", "clear/test/ouster_os2_128.bin")
 

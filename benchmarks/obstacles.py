@@ -7,8 +7,8 @@ import numpy as np
 
 import desnow
 from benchmarks.common import print_header, print_row, sized
-from desnow.weather.sensors import random_sensor
-from desnow.weather.street import Thing, scan_street
+from desnow.simulation.sensors import random_sensor
+from desnow.simulation.street import Thing, scan_street
 
 STREETS = sized(12, 1)
 

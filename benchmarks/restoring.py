@@ -12,13 +12,13 @@ from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, sized
-from desnow.batch.plan import find_scans
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.scan import Scan
-from desnow.methods.restorer.restorer import CONFIDENCE, Restorer
-from desnow.weather.sensors import random_sensor
-from desnow.weather.street import scan_street
-from desnow.weather.variants import Example
+from desnow.io.folders import find_scans
+from desnow.restoring.restorer import CONFIDENCE, Restorer
+from desnow.simulation.sensors import random_sensor
+from desnow.simulation.street import scan_street
+from desnow.training.augmentation import Example
 
 CONFIDENCES = np.linspace(0.05, 0.95, 19)
 SKIES = sized(12, 2)

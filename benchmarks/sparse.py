@@ -14,10 +14,10 @@ import torch
 import desnow
 from benchmarks.common import DATA, SCANS, medians, print_header, print_row, sized
 from desnow.geometry.scan import Scan
-from desnow.nn.networks.sparse import SparseConvolution, Voxels
-from desnow.nn.segmentation.design import PUBLISHED
-from desnow.nn.segmentation.encoding import encode
-from desnow.nn.segmentation.sensor import Measurements
+from desnow.papers.networks.sparse import SparseConvolution, Voxels
+from desnow.papers.segmentation.design import PUBLISHED
+from desnow.papers.segmentation.encoding import encode
+from desnow.papers.segmentation.sensor import Measurements
 
 spconv = find_spec("spconv") and import_module("spconv.pytorch")
 

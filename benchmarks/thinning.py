@@ -6,9 +6,9 @@ import numpy as np
 
 import desnow
 from benchmarks.common import DATA, few, print_header, print_row
-from desnow.batch.plan import find_scans
 from desnow.geometry.scan import Scan
-from desnow.weather import thinning
+from desnow.io.folders import find_scans
+from desnow.training import thinning
 
 ABOVE_THE_GROUND = partial(thinning.box_crop, low=(-20, -20, -0.8), high=(20, 20, 3))
 THINNINGS = {

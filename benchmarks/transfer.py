@@ -4,14 +4,14 @@ import numpy as np
 
 import desnow
 from benchmarks.common import DATA, few, print_header, print_row, sized
-from desnow.batch.plan import find_scans
+from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
+from desnow.io.folders import find_scans
 from desnow.methods.raynet.model import Model
-from desnow.nn.course import Run
-from desnow.nn.raynet.command import train_weights
-from desnow.nn.unlabelled import Scans
+from desnow.methods.raynet.training.command import train_weights
+from desnow.training.course import Run
+from desnow.training.unlabelled import Scans
 
 
 def main():

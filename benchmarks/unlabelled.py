@@ -15,18 +15,18 @@ from matplotlib.figure import Figure
 
 import desnow
 from benchmarks.common import DATA, print_header, print_row
-from desnow.batch.plan import find_scans
+from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
-from desnow.nn.gans.evaluation import Contestant, compare
-from desnow.nn.gans.models import GANS
-from desnow.nn.unlabelled import Scans
+from desnow.io.folders import find_scans
+from desnow.papers.gans.evaluation import Contestant, compare
+from desnow.papers.gans.models import GANS
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import scan_street
+from desnow.training.unlabelled import Scans
 from desnow.view.colours import BACKGROUND, INK
 from desnow.view.frames import Source, make_frame
 from desnow.view.pictures import write_picture
-from desnow.weather.sensors import Sensor, spinning
-from desnow.weather.street import scan_street
 
 TEST = find_samples(DATA / "wads/test")
 

@@ -8,8 +8,8 @@ from hypothesis import settings
 import desnow
 from benchmarks.common import DATA
 from desnow.cli import main
-from desnow.weather.sensors import Sensor, spinning
-from desnow.weather.street import scan_street
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import scan_street
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import desnow
-from desnow.weather.street import Thing
+from desnow.simulation.street import Thing
 from tests.batch.bags import Ros, padded_rows
 
 ROOT = Path(__file__).parents[1]

@@ -34,10 +34,10 @@ class DesnowWarning(UserWarning):
     """The work was done, with a loss or a doubt that the caller should know of."""
 
 
-def warn_of(notes: Iterable[str]) -> None:
+def warn_of(notes: Iterable[str], depth: int = 1) -> None:
     """For calls whose result has no place for notes. Python shows each text once."""
     for note in notes:
-        warnings.warn(note, DesnowWarning, stacklevel=3)
+        warnings.warn(note, DesnowWarning, stacklevel=depth + 2)
 
 
 def printable(text: object) -> str:
@@ -72,10 +72,11 @@ def concerning(subject: object) -> Iterator[None]:
         raise DesnowError(f"{subject}: {error}") from error
 
 
-def import_optional(module: str) -> ModuleType:
-    """Import a module that may need an extra, or say how to install that."""
+@contextmanager
+def needing_extras() -> Iterator[None]:
+    """Around imports that may need an extra: say how to install the one that is missing."""
     try:
-        return import_module(module)
+        yield
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package not in _EXTRAS:
@@ -84,3 +85,8 @@ def import_optional(module: str) -> ModuleType:
             f"this needs {package}, which is not installed; in desnow's folder, run: "
             f'{sys.executable} -m pip install ".[{_EXTRAS[package]}]"'
         ) from error
+
+
+def import_optional(module: str) -> ModuleType:
+    with needing_extras():
+        return import_module(module)

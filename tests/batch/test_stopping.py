@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from desnow.batch.scans import Outcome
-from desnow.batch.workers import in_order, run_each
+from desnow.cleaning.cleaner import Cleaner
+from desnow.compute.workers import in_order, run_each
 from tests.batch.bags import Ros, padded_rows
 
 MESSAGES = 100
@@ -30,7 +30,7 @@ def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fa
     source.mkdir()
     for name, count in (("a", 1), ("b", MESSAGES), ("c", MESSAGES)):
         ros.write(source / f"{name}.bag", [("/points", time, message) for time in range(count)])
-    clean, scans, once = Outcome.of, [], threading.Lock()
+    clean, scans, once = Cleaner.__call__, [], threading.Lock()
 
     def interrupting(*arguments, **keywords):
         scans.append(time.sleep(0.02))
@@ -40,7 +40,7 @@ def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fa
 
     command = ["clean", source, "-o", output, "--workers", 2, "-m", "dror", "--json"]
     with monkeypatch.context() as patch:
-        patch.setattr(Outcome, "of", interrupting)
+        patch.setattr(Cleaner, "__call__", interrupting)
         run = cli(*command)
     assert (run.status, "resume" in run.err) == (130, True)
     assert len(scans) < MESSAGES

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import desnow
-from desnow.weather.thinning import voxel_grid
+from desnow.training.thinning import voxel_grid
 
 
 def cleaned(cli, tmp_path, cloud, *options, name="scan.pcd"):

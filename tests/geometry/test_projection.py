@@ -5,7 +5,7 @@ import desnow
 from desnow.geometry.beams import beam_elevations
 from desnow.geometry.cylinder import CylindricalGrid
 from desnow.geometry.range_image import Projection
-from desnow.weather.variants import Example
+from desnow.training.augmentation import Example
 
 
 def pixel_ranges(image):

@@ -5,8 +5,8 @@ import pytest
 
 import desnow
 from desnow import DesnowError
-from desnow.batch.plan import find_scans
 from desnow.datasets.object_sets import SYDNEY_CLASSES, read_objects
+from desnow.io.folders import find_scans
 
 START = 1_320_370_330_881_031
 

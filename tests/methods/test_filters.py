@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import desnow
-from desnow.methods.registry import make_method, parameter_names
+from desnow.cleaning.registry import make_method, parameter_names
 from tests.clouds import awkward_rows
 from tests.methods.oracle import snow_rows
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 import desnow
 from benchmarks.thinning import THINNINGS, measured_rows
-from desnow.batch.plan import find_scans
 from desnow.geometry.scan import Scan
+from desnow.io.folders import find_scans
 from desnow.io.weights import write_weights
-from desnow.weather import thinning
-from desnow.weather.sensors import Sensor, random_sensor, spinning
-from desnow.weather.street import scan_street
+from desnow.simulation.sensors import Sensor, random_sensor, spinning
+from desnow.simulation.street import scan_street
+from desnow.training import thinning
 
 MOST_LOST = 0.003
 
@@ -24,7 +24,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::desnow.DesnowWarning")
 
 def lost(xyz, **parameters):
     scan = Scan(desnow.PointCloud.from_array(xyz), centred=True)
-    return desnow.load_method(**parameters).detect_rows(scan).sum() / max(len(xyz), 1)
+    return scan.to_rows(desnow.load_method(**parameters).detect_points(scan)).sum() / max(
+        len(xyz), 1
+    )
 
 
 @pytest.fixture(scope="module")

@@ -5,14 +5,14 @@ from hypothesis import given
 import desnow
 from benchmarks import accuracy
 from benchmarks.obstacles import losses_in_heavy_snow
-from desnow.batch.plan import find_scans
-from desnow.evaluation.metrics import Confusion
+from desnow.compute.perceptron import Perceptron
+from desnow.datasets.metrics import Confusion
 from desnow.geometry.centring import centring_fault
 from desnow.geometry.scan import Scan
+from desnow.io.folders import find_scans
 from desnow.io.weights import read_weights, shipped_weights
-from desnow.methods.perceptron import Perceptron
-from desnow.weather.street import Thing
-from desnow.weather.variants import rotation
+from desnow.simulation.street import Thing
+from desnow.training.augmentation import rotation
 from tests.clouds import awkward_rows
 
 WEIGHTS = ["default", "simulated"]
@@ -59,7 +59,7 @@ def test_any_shape_gets_probabilities(rows):
     ],
 )
 def test_what_is_no_scan_around_its_origin_is_refused(street, change):
-    with pytest.raises(desnow.DesnowError, match=r"--origin.*sor or ror"):
+    with pytest.raises(desnow.DesnowError, match=r"origin=.*sor or ror"):
         desnow.detect(change(street.cloud.xyz))
 
 

@@ -6,12 +6,12 @@ import pytest
 
 import desnow
 from desnow import DesnowError
+from desnow.geometry.pose import Posed
 from desnow.io.weights import find_weights, read_weights
 from desnow.objects.classifier import decide
 from desnow.objects.descriptor import _moments, _patch, both_ways, describe
-from desnow.objects.pose import Posed
-from desnow.weather.street import Thing, scan_street
-from desnow.weather.variants import rotation
+from desnow.simulation.street import Thing, scan_street
+from desnow.training.augmentation import rotation
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from benchmarks import scenes
 from desnow.geometry.clusters import cluster
 from desnow.geometry.ground import heights_above_ground
 from desnow.objects.standing import Stance, in_context
-from desnow.weather.street import Thing, scan_street
-from desnow.weather.variants import rotation
+from desnow.simulation.street import Thing, scan_street
+from desnow.training.augmentation import rotation
 
 
 @pytest.mark.parametrize("tilt", [0, 6])

@@ -8,6 +8,7 @@ from PIL import Image
 from skimage.color import deltaE_ciede2000, rgb2lab
 
 import desnow
+from desnow.methods.base import KeepAll
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS, NAMES, colourings
 from desnow.view.frames import Layer, Source, make_frame
 from tests.batch.bags import Ros, padded_rows
@@ -38,7 +39,7 @@ def test_layers_count_the_confusion_and_intensity_has_the_eighth_root(fall):
     assert counts[Layer.REMOVED] == (removed & fall.snow).sum()
 
     cloud = desnow.PointCloud.from_array([[5.0, 0, 0, 1 / 256]])
-    frame = make_frame(Source("a", cloud), {"none": None})
+    frame = make_frame(Source("a", cloud), {"none": KeepAll()})
     colouring = colourings([frame], "intensity")[0]
     painted = colouring.palette[colouring.indices(frame, frame.panels[0])]
     np.testing.assert_allclose(painted[0] / 255, colormaps["viridis"](0.5)[:3], atol=0.01)
@@ -111,6 +112,6 @@ def test_what_cannot_be_shown_is_named(tmp_path, cli, fall):
 
 def test_a_map_far_from_its_origin_keeps_its_shape(street):
     xyz = street.cloud.xyz + np.array([5e5, 5.4e6, 300])
-    frame = make_frame(Source("map", desnow.PointCloud.from_array(xyz)), {"none": None})
+    frame = make_frame(Source("map", desnow.PointCloud.from_array(xyz)), {"none": KeepAll()})
     np.testing.assert_allclose(np.ptp(frame.xyz, axis=0), np.ptp(xyz, axis=0), atol=1e-3)
     assert len(np.unique(frame.xyz, axis=0)) == len(xyz)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from desnow.batch.job import EVERY_TOPIC, Cleaned, Job
+from desnow.batch.job import EVERY_TOPIC, Job
 from desnow.batch.journal import Journal
 from desnow.batch.plan import Plan, Task
+from desnow.batch.records import Account
 from desnow.batch.scans import clean_scan
-from desnow.batch.workers import run_each
-from desnow.errors import DesnowError, import_optional
-from desnow.geometry.threads import default_threads
+from desnow.compute.threads import default_threads
+from desnow.compute.workers import run_each
+from desnow.errors import DesnowError, needing_extras
 from desnow.io.atomic import already_exists, sweep
 
 
@@ -18,18 +19,19 @@ from desnow.io.atomic import already_exists, sweep
 class Summary:
     """The account of a run."""
 
-    cleaned: Cleaned = field(default_factory=Cleaned)
+    cleaned: Account = field(default_factory=Account)
     resumed: int = 0
     """Inputs that an earlier run had finished. They count in `cleaned` too."""
     failures: list[str] = field(default_factory=list)
 
 
-def clean_task(job: Job, task: Task) -> Cleaned:
+def clean_task(job: Job, task: Task) -> Account:
     """What runs for each input, here or on a cluster."""
     if not task.is_recording:
         return clean_scan(job, task)
-    cleaned: Cleaned = import_optional("desnow.batch.recordings").clean_recording(job, task)
-    return cleaned
+    with needing_extras():
+        from desnow.batch.recordings import clean_recording
+    return clean_recording(job, task)
 
 
 def clean_all(
@@ -52,16 +54,13 @@ def clean_all(
         else:
             waiting.append(task)
 
-    workers = (
-        workers
-        or job.method.scans_at_once
-        or max(default_threads() // (job.method.threads or 1), 1)
-    )
+    method = job.cleaner.method
+    workers = workers or method.scans_at_once or max(default_threads() // (method.threads or 1), 1)
     several_scans = len(waiting) > 1 or any(task.is_recording for task in waiting)
-    if several_scans and job.method.threads is None:
+    if several_scans and method.threads is None:
         # Whole scans side by side keep the cores busier than threads within a scan do.
         threads = 1 if scheduler else max(default_threads() // workers, 1)
-        job = replace(job, method=replace(job.method, threads=threads))
+        job = replace(job, cleaner=replace(job.cleaner, method=replace(method, threads=threads)))
     job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
 
     record = journal.record if journal else lambda task, result: None

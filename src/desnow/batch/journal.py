@@ -7,8 +7,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from desnow.batch.job import Cleaned, ScanRecord
 from desnow.batch.plan import Task
+from desnow.batch.records import Account, ScanRecord
 from desnow.errors import concerning
 
 _NAME = ".desnow-journal.jsonl"
@@ -47,7 +47,7 @@ class Journal:
             ],
         }
 
-    def finished(self, task: Task) -> Cleaned | None:
+    def finished(self, task: Task) -> Account | None:
         entry = self._entries.get(self._key(task))
         if entry is None or not self._state(task).items() <= entry.items():
             return None
@@ -55,9 +55,9 @@ class Journal:
             each._replace(source=str(task.source), notes=tuple(each.notes))
             for each in starmap(ScanRecord, entry["records"])
         ]
-        return Cleaned(records, entry["notes"])
+        return Account(records, entry["notes"])
 
-    def record(self, task: Task, result: Cleaned) -> None:
+    def record(self, task: Task, result: Account) -> None:
         with self._writing, concerning(self._path), self._path.open("a") as file:
             file.write("\n" + json.dumps(self._state(task) | vars(result)))
 

@@ -1,7 +1,5 @@
 """From the paths that a user names to a task for each scan or recording."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +7,9 @@ from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.fields import RESTORED
 from desnow.io.atomic import check_apart
-from desnow.io.formats import SUFFIXES, format_of, scans_among, stem
+from desnow.io.folders import entries_under, scans_among
+from desnow.io.formats import SUFFIXES, format_of, stem
 from desnow.io.ros.recording import is_recording
-
-_DOCUMENT = re.compile(r"read_?me|licen[cs]e|copying|changelog|notes", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -72,9 +69,9 @@ def plan(source: Path, outputs: Outputs) -> Plan:
     with concerning(source):
         source.stat()
         single = not source.is_dir() or is_recording(source)
-        found = [source] if single else list(_entries_under(source))
+        found = [source] if single else list(entries_under(source))
         recordings = set(filter(is_recording, found))
-        inputs = found if single else sorted({*recordings, *_scans_among(found)})
+        inputs = found if single else sorted({*recordings, *scans_among(found)})
         if not inputs:
             raise DesnowError(f"holds no recordings and no scans; looked for {', '.join(SUFFIXES)}")
     for folder in (each.path for each in (outputs.cleaned, outputs.removed) if each):
@@ -98,38 +95,6 @@ def _written(task: Task) -> list[Path]:
         return task.outputs
     scans = [root / f"*.{task.unpack_as}" for root in (task.output, task.removed) if root]
     return [*scans, task.labels / "*.label"] if task.labels else scans
-
-
-def find_scans(root: Path) -> list[Path]:
-    """A scan, or the scans in a tree of folders."""
-    with concerning(root):
-        scans = _scans_among(list(_entries_under(root))) if root.is_dir() else [root]
-        if not scans:
-            raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
-        return scans
-
-
-def _scans_among(paths: list[Path]) -> list[Path]:
-    """A text file is no scan if it lies beside recordings, or is named as a document."""
-    scans = scans_among(paths)
-    if scans and scans[0].suffix.lower() == ".txt":  # Then all are.
-        if any(map(is_recording, paths)):
-            return []
-        return [path for path in scans if not _DOCUMENT.match(path.name)]
-    return scans
-
-
-def _entries_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Files and bags. Follows links, of which data sets are often made, but never in a circle."""
-    if folder.resolve() in above:
-        return
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if path.is_dir() and not is_recording(path):
-            yield from _entries_under(path, above | {folder.resolve()})
-        else:
-            yield path
 
 
 def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:

@@ -14,7 +14,7 @@ from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import check_apart
 from desnow.io.formats import read, save
 from desnow.io.labels import write_labels
-from desnow.weather.snowfall import simulate_snow
+from desnow.simulation.snowfall import simulate_snow
 
 
 def plan_simulation(source: Path, outputs: Outputs) -> Plan:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from desnow.batch.job import Cleaned
+from desnow.batch.records import Account
 from desnow.errors import DesnowError
 from desnow.io.ros.recording import Message, Topic
 
@@ -23,7 +23,7 @@ class Unreadable(NamedTuple):
 
 
 class Tally:
-    def __init__(self, source: Path, topics: Iterable[Topic], cleaned: Cleaned) -> None:
+    def __init__(self, source: Path, topics: Iterable[Topic], cleaned: Account) -> None:
         self.cleaned = cleaned
         self._source = source
         self._listed: Counter[str] = Counter()
@@ -39,8 +39,8 @@ class Tally:
             self._found[message.topic] += 1
             yield message, self._found[message.topic] - 1
 
-    def add(self, result: Cleaned | Unreadable) -> None:
-        if isinstance(result, Cleaned):
+    def add(self, result: Account | Unreadable) -> None:
+        if isinstance(result, Account):
             self.cleaned.add(result)
         else:
             self._unreadable[result.topic] += 1

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ _VEHICLE_FRAME = re.compile(r"base_(link|footprint)$|vehicle$")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TopicSurvey:
     topic: Topic
     objection: str | None
     """Why the topic is left alone, or None if it is to be cleaned."""
@@ -38,20 +37,14 @@ class Verdict:
     linked_by: Sequence[Path] = ()
     """Other parts of a split recording, whose transforms gave the origin."""
 
-    @cached_property
-    def marker(self) -> float | None:
-        """How the topic marks missing echoes, if a sample shows it."""
-        shown = (sample.cloud.marker_in_rows() for sample in self.samples)
-        return next((marker for marker in shown if marker is not None), None)
-
     @property
     def lacks_origin(self) -> bool:
         in_vehicle = any(_VEHICLE_FRAME.search(sample.frame) for sample in self.samples)
         return in_vehicle and self.origin is None
 
 
-def survey(recording: Recording, choice: TopicChoice) -> list[Verdict]:
-    """A verdict on each topic of clouds, or on those that the user chose."""
+def survey_topics(recording: Recording, choice: TopicChoice) -> list[TopicSurvey]:
+    """A survey on each topic of clouds, or on those that the user chose."""
     clouds = {topic.name.lstrip("/"): topic for topic in recording.topics() if holds_clouds(topic)}
     named = {
         name.lstrip("/")
@@ -69,7 +62,7 @@ def survey(recording: Recording, choice: TopicChoice) -> list[Verdict]:
     samples = _sample(recording, topics)
     frames = FixedFrames(recording) if choice.sensor_frames else None
 
-    verdicts = []
+    surveys = []
     for topic in topics:
         own, bare = samples[topic.name], topic.name.lstrip("/")
         origins = {name.lstrip("/"): origin for name, origin in choice.origins.items()}
@@ -81,16 +74,18 @@ def survey(recording: Recording, choice: TopicChoice) -> list[Verdict]:
             origin, sources = frames.origin_of(sensors[key], own[0].frame)
         if bare not in named:
             objection = objection or _objection_by_place(own, origin)
-        verdicts.append(Verdict(topic, objection, origin, own, sorted(sources - {recording.path})))
-    return verdicts
+        surveys.append(
+            TopicSurvey(topic, objection, origin, own, sorted(sources - {recording.path}))
+        )
+    return surveys
 
 
 def describe(path: Path) -> dict[str, Any]:
     """A recording's topics, and what cleaning would do with each."""
     recording = open_recording(path)
     fates = {
-        verdict.topic: f"no: {verdict.objection}" if verdict.objection else "yes"
-        for verdict in survey(recording, TopicChoice())
+        survey.topic: f"no: {survey.objection}" if survey.objection else "yes"
+        for survey in survey_topics(recording, TopicChoice())
     }
     topics = [
         {
@@ -115,15 +110,15 @@ def is_part_without_clouds(recording: Recording) -> bool:
     )
 
 
-def nothing_to_clean(recording: Recording, verdicts: Sequence[Verdict]) -> DesnowError:
-    objections = {verdict.topic.name: f", {verdict.objection}" for verdict in verdicts}
+def nothing_to_clean(recording: Recording, surveys: Sequence[TopicSurvey]) -> DesnowError:
+    objections = {survey.topic.name: f", {survey.objection}" for survey in surveys}
     listed = [
         f"{topic.name} ({topic.type}{objections.get(topic.name, '')})"
         for topic in recording.topics()
     ]
     remedy = (
         "If one of these is a LiDAR, name it with --topic"
-        if verdicts
+        if surveys
         else (
             "If it holds a driver's raw packets, replay them through the driver and record its "
             "PointCloud2"

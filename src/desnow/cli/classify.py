@@ -84,7 +84,7 @@ def _print_objects(found: "list[FoundObject]") -> None:
 def _classify_files(
     roots: list[Path], weights: str, confidence: float, columns: str | None, as_json: bool
 ) -> None:
-    from desnow.batch.plan import find_scans
+    from desnow.io.folders import find_scans
     from desnow.io.formats import read
     from desnow.objects.classifier import load_classifier
 

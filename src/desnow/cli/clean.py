@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from desnow.cli import options
-from desnow.cli.console import complain, counted, note, print_json, progress, say
+from desnow.cli.console import as_options, complain, counted, note, print_json, progress, say
 from desnow.errors import DesnowError
 
 if TYPE_CHECKING:
     from desnow.batch.cleaning import Summary
     from desnow.methods.base import Method
-    from desnow.methods.restorer.restoration import Restores
+    from desnow.restoring.restoration import Restores
 
 
 def clean(
@@ -95,7 +95,7 @@ def clean(
     from desnow.batch.cleaning import Summary, clean_all
     from desnow.batch.job import Job
     from desnow.batch.plan import Outputs, plan
-    from desnow.cloud import as_units
+    from desnow.cleaning.cleaner import Cleaner
     from desnow.io.formats import format_of
 
     options.check_report(report, overwrite=overwrite)
@@ -125,16 +125,13 @@ def clean(
     elif restore_confidence is not None or restore_weights:
         raise DesnowError("--restore-confidence and --restore-weights need --restore")
     job = Job(
-        chosen,
-        choice,
-        columns,
-        units and as_units(units),
-        flatten,
-        encoding,
-        snow_label,
-        snow_topic,
-        restorer,
-        overwrite,
+        cleaner=Cleaner(chosen, units=units, restore=restorer or False, flatten=flatten).settings,
+        choice=choice,
+        columns=columns,
+        encoding=encoding,
+        snow_class=snow_label,
+        snow_topic=snow_topic,
+        overwrite=overwrite,
     )
     here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
     outputs = Outputs(
@@ -161,9 +158,9 @@ def clean(
     if as_json:
         totals = ("scans", "rows", "removed", "restored")
         rest = {
-            "notes": summary.cleaned.all_notes,
+            "notes": list(map(as_options, summary.cleaned.all_notes)),
             "resumed": summary.resumed,
-            "failures": summary.failures,
+            "failures": list(map(as_options, summary.failures)),
             "seconds": seconds,
         }
         print_json(
@@ -186,8 +183,8 @@ def clean(
 
 
 def _restorer(method: "Method", confidence: float | None, weights: str | None) -> "Restores":
-    from desnow.methods.restorer.restoration import Restores
-    from desnow.methods.restorer.restorer import Restorer, weights_beside
+    from desnow.restoring.restoration import Restores
+    from desnow.restoring.restorer import Restorer, weights_beside
 
     if weights != "method":
         weights = weights or weights_beside([method])

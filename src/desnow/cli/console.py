@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -10,13 +11,26 @@ from desnow.errors import printable
 
 Item = TypeVar("Item")
 
+_OPTION_OF_ARGUMENT = {"topics": "topic"}
+
 
 def say(text: str) -> None:
     print(printable(text))
 
 
+def as_options(text: str) -> str:
+    """The library's `origin=` is the command's --origin, and its `units="ft"` is --units ft."""
+
+    def option(argument: re.Match[str]) -> str:
+        name, value = argument[1], argument[2].strip('"')
+        spelt = "--" + _OPTION_OF_ARGUMENT.get(name, name).replace("_", "-")
+        return spelt if value in ("", "True") else f"{spelt} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", option, text)
+
+
 def note(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(printable(as_options(text)), file=sys.stderr)
 
 
 def complain(text: str) -> None:

@@ -37,7 +37,7 @@ def cross_validate(
         model, epochs, voxel, remove_outliers, jitter=jitter, scaling=scaling, l2=l2
     )
     experiments, found = (
-        import_optional("desnow.nn.objects.experiments"),
+        import_optional("desnow.evaluation.classifiers"),
         read_objects(objects, columns),
     )
     validate = experiments.validate_inside if inner else experiments.cross_validate

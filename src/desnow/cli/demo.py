@@ -16,14 +16,14 @@ def demo(
     seed: Annotated[int, Option(min=0, help="Another number gives another street.")] = 0,
 ) -> None:
     """Let it snow on a street made in code, and clean the scan."""
-    from desnow.evaluation.metrics import Confusion
+    from desnow.cleaning.registry import DEFAULT, load_method
+    from desnow.datasets.metrics import Confusion
     from desnow.io.formats import write
-    from desnow.methods.registry import DEFAULT, load_method
+    from desnow.simulation.snowfall import simulate_snow
+    from desnow.simulation.street import scan_street
     from desnow.view.before_after import draw_before_after
     from desnow.view.frames import Source, make_frame
     from desnow.view.viewer import write_viewer
-    from desnow.weather.snowfall import simulate_snow
-    from desnow.weather.street import scan_street
 
     fall = simulate_snow(scan_street(seed).cloud, _RATE, seed=seed)
     say(

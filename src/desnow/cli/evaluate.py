@@ -7,8 +7,8 @@ from desnow.cli import options
 from desnow.cli.console import note, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
+    from desnow.datasets.metrics import Confusion
     from desnow.evaluation.evaluate import Result
-    from desnow.evaluation.metrics import Confusion
 
 _SCORES = ("Precision", "Recall", "F1", "IoU")
 
@@ -54,10 +54,10 @@ def evaluate(
       desnow evaluate wads/ --split thesis-test -m dsor -m dsor:preset=original
       desnow evaluate wads/ --predictions their-output/
     """
-    from desnow.batch.workers import run_each
+    from desnow.compute.workers import run_each
     from desnow.datasets.semantic_kitti import find_samples
     from desnow.evaluation.evaluate import Predictions, ScoringJob, pool, seen_in_training
-    from desnow.evaluation.thesis import TABLE_5, table_7
+    from desnow.papers.tables import TABLE_5, table_7
 
     options.check_report(report, overwrite=overwrite)
     given = options.parse_settings(

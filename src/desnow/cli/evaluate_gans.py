@@ -29,7 +29,10 @@ def evaluate_gans(
     """Score GANs' corrected scans and masks. It also swaps their discriminators."""
     from desnow.datasets.semantic_kitti import find_samples
 
-    evaluation, place = import_optional("desnow.nn.gans.evaluation"), options.parse_origin(origin)
+    evaluation, place = (
+        import_optional("desnow.papers.gans.evaluation"),
+        options.parse_origin(origin),
+    )
     reading: dict[str, Any] = {"columns": columns, "origin": place}
     results = evaluation.compare(
         {str(path): evaluation.Contestant(path, any_sensor=any_sensor) for path in weights},

@@ -18,7 +18,7 @@ def export(
     from desnow.io.atomic import check_apart, check_writable
     from desnow.io.weights import find_weights
 
-    exporting = import_optional("desnow.nn.segmentation.export")
+    exporting = import_optional("desnow.papers.segmentation.export")
     if model not in exporting.DENSE:
         raise unknown("dense network", model, exporting.DENSE)
     source = find_weights(model, weights or "default")

@@ -11,7 +11,7 @@ def methods(
     as_json: options.AsJson = False,
 ) -> None:
     """List the methods, or one method's parameters and weights."""
-    from desnow.methods.registry import DEFAULT, METHODS, describe
+    from desnow.cleaning.registry import DEFAULT, METHODS, describe
 
     described = {each: describe(each) for each in ([name] if name else METHODS)}
     if as_json:

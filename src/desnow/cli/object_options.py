@@ -11,7 +11,7 @@ from desnow.cli.console import print_table, say
 from desnow.errors import DesnowError, import_optional, unknown
 
 if TYPE_CHECKING:
-    from desnow.nn.objects.experiments import Trainer
+    from desnow.evaluation.classifiers import Trainer
 
 MODELS = ("classifier", "voxnet", "voxnet-dmp", "voxnet-conv", "pointnet")
 
@@ -47,9 +47,9 @@ def trainer(
             raise DesnowError(
                 "the default classifier has its own input and views; only --epochs applies"
             )
-        ensembles = import_optional("desnow.nn.objects.ensemble_training")
+        ensembles = import_optional("desnow.objects.training.ensemble")
         return partial(ensembles.train_ensemble, notes=notes), epochs or ensembles.EPOCHS
-    networks = import_optional("desnow.nn.objects.network_training")
+    networks = import_optional("desnow.papers.voxnet.training")
     size = {} if voxel is None else {"voxel": voxel or None}
     design = networks.ObjectDesign(model, remove_outliers=remove_outliers, **size)
     recipe = networks.ObjectRecipe(anneal=model == "pointnet", **changes)

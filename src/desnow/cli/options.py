@@ -184,7 +184,7 @@ def parse_method(text: str) -> tuple[str, dict[str, Any]]:
 
 def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dict[str, Method]":
     """Methods by the text that named them. Each takes the settings that it knows."""
-    from desnow.methods.registry import DEFAULT, class_of, make_method, parameter_names
+    from desnow.cleaning.registry import DEFAULT, class_of, make_method, parameter_names
 
     methods = {}
     known: dict[str, None] = {}
@@ -200,16 +200,16 @@ def build_methods(texts: Sequence[str] | None, settings: dict[str, Any]) -> "dic
     return methods
 
 
-def build_methods_or_none(
-    texts: list[str] | None, settings: dict[str, Any]
-) -> "dict[str, Method | None]":
+def build_methods_or_none(texts: list[str] | None, settings: dict[str, Any]) -> "dict[str, Method]":
+    from desnow.methods.base import KeepAll
+
     real = [text for text in texts or () if text != "none"]
     built = build_methods(real, settings) if real or not texts else {}
-    return {text: built.get(text) for text in texts or built}
+    return {text: built.get(text, KeepAll()) for text in texts or built}
 
 
 def build_vote(methods: "dict[str, Method]", rule: str | None, weights: str | None) -> "Method":
-    from desnow.methods.voting import vote
+    from desnow.cleaning.registry import vote
 
     members = list(methods.values())
     shares: Any = weights.split(",") if weights else None

@@ -39,8 +39,8 @@ def simulate(
     """
     from desnow.batch.plan import Outputs
     from desnow.batch.simulating import SimulationJob, plan_simulation
-    from desnow.batch.workers import run_each
-    from desnow.geometry.threads import default_threads
+    from desnow.compute.threads import default_threads
+    from desnow.compute.workers import run_each
 
     outputs = Outputs(
         options.destination(output, Path()), options.destination(hidden, Path()) if hidden else None

@@ -12,7 +12,7 @@ from desnow.errors import import_optional
 
 if TYPE_CHECKING:
     from desnow.io.weights import Weights
-    from desnow.nn.course import Epoch, Run
+    from desnow.training.course import Epoch, Run
 
 Output = Annotated[Path, output_file("--output", "-o", help="The .safetensors file to write.")]
 Start = Annotated[
@@ -43,7 +43,7 @@ def run(output: Path | None, epochs: int, seed: int, device: str | None, **more:
     from desnow.io.weights import checkpoints_for
 
     checkpoints = output and checkpoints_for(output)
-    made: Run = import_optional("desnow.nn.course").Run(
+    made: Run = import_optional("desnow.training.course").Run(
         epochs, seed, device=device or "auto", checkpoints=checkpoints, **more
     )
     return made

@@ -61,7 +61,7 @@ def view(
       desnow view drive.bag --objects --restore -o drive.html
     """
     from desnow.io.atomic import check_writable
-    from desnow.methods.restorer.restorer import Restorer, weights_beside
+    from desnow.restoring.restorer import Restorer, weights_beside
     from desnow.view.frames import make_frame
     from desnow.view.sources import Reading, Selection
     from desnow.view.viewer import points_that_fit, write_viewer
@@ -78,7 +78,7 @@ def view(
     selection = Selection(1 if kind == ".png" else frames, start, stop)
     choice = options.choose_topics([topic] if topic else None, origins, sensor_frames)
     sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, selection)
-    restorer = Restorer(weights=weights_beside(filter(None, methods.values()))) if restore else None
+    restorer = Restorer(weights=weights_beside(methods.values())) if restore else None
     shown = []
     for each in sources:
         frame = make_frame(each, methods, restorer, objects=objects)

@@ -27,7 +27,7 @@ def voxnet_table(
     """Rerun the VoxNet report's table 3. It trains on three folds, and tests on the last."""
     from desnow.datasets.object_sets import read_objects
 
-    experiments, found = import_optional("desnow.nn.objects.experiments"), read_objects(objects)
+    experiments, found = import_optional("desnow.evaluation.classifiers"), read_objects(objects)
     recipe = experiments.ObjectRecipe(
         **options.given(epochs=epochs, jitter=jitter, scaling=scaling)
     )

@@ -10,7 +10,8 @@ import numpy as np
 
 from desnow.cloud import Singles
 from desnow.errors import DesnowError, concerning
-from desnow.io.formats import read, scans_among
+from desnow.io.folders import scans_among
+from desnow.io.formats import read
 
 FOLDS = 4
 SYDNEY_CLASSES = (

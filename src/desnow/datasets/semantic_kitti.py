@@ -13,7 +13,8 @@ from desnow.cloud import Mask, Origin, PointCloud
 from desnow.datasets.wads import in_split
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic
-from desnow.io.formats import read, scans_among, stem
+from desnow.io.folders import scans_among
+from desnow.io.formats import read, stem
 from desnow.io.labels import CLASS_BITS, read_labels
 
 Item = TypeVar("Item")

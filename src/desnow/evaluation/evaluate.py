@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Mask, PointCloud
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cloud import Mask
+from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
 from desnow.errors import DesnowError, concerning
-from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
 from desnow.io.labels import read_labels
-from desnow.methods.base import Method
+from desnow.methods.base import Method, Verdict
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
 
@@ -64,18 +65,17 @@ class ScoringJob:
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
         bands = [band_of_point == band for band in range(len(BANDS))]
         scores = {}
-        done: dict[Method | Predictions, tuple[Mask, float | None]] = {}
+        done: dict[Method | Predictions, tuple[Verdict, float | None]] = {}
         for name, contestant in self.contestants.items():
             if isinstance(contestant, Vote) and all(each in done for each in contestant.members):
-                masks, times = zip(*(done[each] for each in contestant.members), strict=True)
-                done[contestant] = contestant.decide(masks), sum(times)
+                verdicts, times = zip(*(done[each] for each in contestant.members), strict=True)
+                done[contestant] = contestant.count(each.snow for each in verdicts), sum(times)
             else:
-                rows, seconds = _predict(contestant, sample, cloud)
-                done[contestant] = scan.to_points(rows), seconds
-            predicted, seconds = done[contestant]
-            counts, histogram = [Confusion.of(predicted[b], snow[b]) for b in bands], None
+                done[contestant] = _predict(contestant, sample, scan)
+            verdict, seconds = done[contestant]
+            counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
             if self.with_curves and isinstance(contestant, LearnedMethod):
-                bins = (contestant.score_points(scan) * (_BINS - 1)).astype(np.intp)
+                bins = (verdict.probability * (_BINS - 1)).astype(np.intp)
                 histogram = np.bincount(bins + _BINS * snow, minlength=2 * _BINS).reshape(2, -1)
             scores[name] = ScanScore(counts, seconds, histogram)
         return scores
@@ -87,14 +87,16 @@ def _warm(method: Method) -> Method:
 
 
 def _predict(
-    contestant: Method | Predictions, sample: Sample, cloud: PointCloud
-) -> tuple[Mask, float | None]:
+    contestant: Method | Predictions, sample: Sample, scan: Scan
+) -> tuple[Verdict, float | None]:
+    """A method starts from the rows, as it would in use, so that its time is a true one."""
     if isinstance(contestant, Predictions):
-        return contestant.read(sample, len(cloud)), None
+        return Verdict(scan.to_points(contestant.read(sample, len(scan.cloud)))), None
     with concerning(sample.scan):
-        method = _warm(contestant)
-        start = time.perf_counter()
-        return method.detect(cloud), time.perf_counter() - start
+        cleaner, start = Cleaner(_warm(contestant)), time.perf_counter()
+        cleaning = cleaner(scan.cloud)
+        seconds, rows = time.perf_counter() - start, scan.first_rows()
+    return Verdict(cleaning.snow[rows], cleaning.probability[rows]), seconds
 
 
 @dataclass
@@ -126,7 +128,7 @@ class Result:
 
     @property
     def milliseconds(self) -> float | None:
-        """The median time for a scan, from its rows in memory to their mask."""
+        """The median time for a scan, from its rows in memory to the cleaned cloud."""
         return 1000 * median(self.seconds) if self.seconds else None
 
     def as_dict(self) -> dict[str, Any]:

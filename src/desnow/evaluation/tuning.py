@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from desnow.cloud import Mask
+from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, check_has_snow
 from desnow.errors import DesnowError
-from desnow.evaluation.metrics import Confusion
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.methods.parameters import Parameter, parameters_of

@@ -3,7 +3,7 @@
 import numpy as np
 
 from desnow.cloud import Doubles, Floats
-from desnow.geometry.jit import inline, kernel
+from desnow.compute.jit import inline, kernel
 from desnow.geometry.tree import Nodes, build_tree
 
 

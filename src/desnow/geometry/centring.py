@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from desnow.cloud import Doubles, Origin
+from desnow.compute.jit import kernel
 from desnow.errors import DesnowError
-from desnow.geometry.jit import kernel
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
 
@@ -31,17 +31,17 @@ def check_centred(scan: Scan) -> None:
     if median > _FARTHEST_MEDIAN and ranges[len(ranges) // 10] < _AMID * median:
         raise DesnowError(
             f"half its points would be over {median:,.0f} m away, so its units are probably wrong. "
-            "State them with --units mm, cm, in or ft"
+            "State them with `units=` mm, cm, in or ft"
         )
     if fault := centring_fault(scan):
         raise DesnowError(
             f"this is not one scan around its origin: {fault}. Give the sensor's place with "
-            "--origin X,Y,Z; for maps and merged scans, use the method sor or ror"
+            "`origin=`; for maps and merged scans, use the method sor or ror"
         )
     if scan.cloud.units is None and median > _USUAL_MEDIAN and _seems_in_feet(scan, median):
         scan.notes.append(
             "the scan is so large that its units may be feet, in which case most snow stays; "
-            "state them with --units ft or --units m"
+            'state them with `units="ft"` or `units="m"`'
         )
     scan.centred = True
 

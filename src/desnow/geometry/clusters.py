@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from desnow.cloud import Doubles
-from desnow.geometry.jit import inline, kernel
+from desnow.compute.jit import inline, kernel
+from desnow.compute.threads import share
 from desnow.geometry.neighbours import Points, nearest
-from desnow.geometry.threads import share
 from desnow.geometry.tree import Indices, build_tree
 
 _VOXEL = np.array([0.15, 0.15, 0.35])  # Tall, since beams lie further apart than firings.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Singles
-from desnow.geometry.jit import kernel
+from desnow.compute.jit import kernel
 
 FEATURES = 9
 

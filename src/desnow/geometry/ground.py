@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from desnow.cloud import Doubles, Singles
-from desnow.geometry.jit import inline, kernel
+from desnow.compute.jit import inline, kernel
 from desnow.geometry.tree import Indices
 
 REACH = 100.0

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Floats, Origin
-from desnow.geometry.jit import inline, kernel
-from desnow.geometry.threads import share
+from desnow.compute.jit import inline, kernel
+from desnow.compute.threads import share
 
 Words = NDArray[np.int64]
 Box = tuple[float, float, float, float, float, float]

@@ -16,7 +16,7 @@ def move(cloud: PointCloud, rows: Mask | slice, xyz: Doubles, scan: Scan) -> Non
     """Put some rows of a cloud, which were copied from `scan`, at new places."""
     before = cloud.xyz[rows].astype(np.float64)
     for name in _numbers(cloud, range_fields(cloud.fields)):
-        new, old = (np.linalg.norm(each - cloud.origin, axis=1) for each in (xyz, before))
+        new, old = (np.linalg.norm(each - scan.origin_in_cloud, axis=1) for each in (xyz, before))
         # Scaling instead would magnify the field's rounding, and a beam's offset from the origin.
         rise = _per_metre(scan, name) * cloud.scale * (new - old)
         _store(cloud[name], rows, cloud[name][rows] + rise)
@@ -35,7 +35,7 @@ def take_azimuths(cloud: PointCloud, rows: Mask, scan: Scan) -> None:
     if not (names and rows.any()):
         return
     known, wanted = (
-        np.arctan2(xyz[:, 1] - cloud.origin[1], xyz[:, 0] - cloud.origin[0])
+        np.arctan2(xyz[:, 1] - scan.origin_in_cloud[1], xyz[:, 0] - scan.origin_in_cloud[0])
         for xyz in (scan.tree.xyz / cloud.scale, cloud.xyz[rows])
     )
     order = np.argsort(known)

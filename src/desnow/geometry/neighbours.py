@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask
-from desnow.geometry import lanes
-from desnow.geometry.jit import inline, kernel
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.compute.threads import share
 from desnow.geometry.packets import INDEX_MASK, WIDTH, aim, new_packet, reduced, search
-from desnow.geometry.threads import share
 from desnow.geometry.tree import Indices, Nodes, Tree
 
 Points = NDArray[np.intp]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from desnow.cloud import Doubles
-from desnow.geometry import lanes
-from desnow.geometry.jit import inline, kernel
-from desnow.geometry.lanes import Lanes
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.compute.lanes import Lanes
 from desnow.geometry.tree import Indices, Nodes
 
 WIDTH = lanes.DOUBLES

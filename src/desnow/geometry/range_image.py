@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Singles
+from desnow.compute.jit import kernel
 from desnow.geometry.beams import unit_vectors
-from desnow.geometry.jit import kernel
 from desnow.geometry.tree import Indices
 
 # The thesis's settings for its KNN post-processing.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from desnow.cloud import Doubles, Origin, Singles
-from desnow.geometry.jit import kernel
+from desnow.compute.jit import kernel
 from desnow.geometry.neighbours import Points, nearest
 from desnow.geometry.tree import Indices, Tree, build_tree
 

@@ -1,7 +1,6 @@
 """The step before every method: from a cloud's rows to its distinct measurements, and back."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles, as_origin
-from desnow.geometry.jit import kernel
+from desnow.compute.jit import kernel
+from desnow.compute.threads import default_threads
 from desnow.geometry.rays import Rays
 from desnow.geometry.sight_lines import SightLines
-from desnow.geometry.threads import default_threads
 from desnow.geometry.tree import Indices, build_tree
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -37,19 +36,19 @@ class Scan:
         self.notes: list[str] = []
         """What the steps that handled the scan have to tell the user."""
         self._rays: Rays | None = None
-        self._index(cloud, threads or default_threads())
+        self.cloud = cloud
+        self._index(cloud.origin, threads or default_threads())
         if any(cloud.origin) and not cloud.origin_is_given and self._is_in_sensor_frame():
-            self._index(replace(cloud, origin=_ZERO), self.tree.threads)
+            self._index(_ZERO, self.tree.threads)
             self.notes.append(
                 "the viewpoint was ignored, since the points are in the sensor's own frame"
             )
 
-    def _index(self, cloud: PointCloud, threads: int) -> None:
-        self.cloud = cloud
-        xyz, self.origin = cloud.xyz, cloud.origin
-        if cloud.scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
-            xyz, origin = (cloud.scale * each for each in (xyz, np.array(self.origin, xyz.dtype)))
-            self.origin = as_origin(origin)
+    def _index(self, origin: Origin, threads: int) -> None:
+        xyz, scale = self.cloud.xyz, self.cloud.scale
+        self.origin = self.origin_in_cloud = origin
+        if scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
+            xyz, self.origin = scale * xyz, as_origin(scale * np.array(origin, xyz.dtype))
         self.tree = build_tree(xyz, without=self.origin, threads=threads)
 
     def _is_in_sensor_frame(self) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Origin
-from desnow.geometry import lanes
-from desnow.geometry.jit import inline, kernel
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.compute.threads import run
 from desnow.geometry.morton import NO_BOX, Box, Words, encode, grow, partition, refine
-from desnow.geometry.threads import run
 
 Indices = NDArray[np.int32]
 

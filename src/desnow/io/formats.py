@@ -1,7 +1,7 @@
 """`read` and `write`: a file's suffix chooses its format."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -42,17 +42,6 @@ class Format(Protocol):
 
     def write(self, path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
         """Write to `path` what will be renamed to `name`, and say what the format changes."""
-
-
-def scans_among(paths: Iterable[Path]) -> list[Path]:
-    """The scans among a folder's files. Hidden files, such as macOS's `._` ones, are none."""
-    scans = [
-        path
-        for path in paths
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-    ]
-    # Beside other scans, text files are a data set's poses, times and calibration.
-    return [path for path in scans if path.suffix.lower() != ".txt"] or scans
 
 
 def stem(path: Path) -> str:

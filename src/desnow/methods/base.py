@@ -8,12 +8,25 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from desnow.cloud import CloudLike, Mask, Singles, as_cloud
+from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_cloud
 from desnow.errors import warn_of
 from desnow.geometry.scan import Scan
 from desnow.methods.parameters import About, parameters_of
 
 _SUSPICIOUS_SHARE = 1 / 3  # Of a scan's points. The heaviest real snow that we know is a tenth.
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What a method makes of each of a scan's points."""
+
+    snow: Mask
+    scores: Singles | None = None
+
+    @property
+    def probability(self) -> Singles:
+        """The method's scores; or 0 and 1, if it has none."""
+        return self.snow.astype(np.float32) if self.scores is None else self.scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,36 +50,39 @@ class Method(ABC):
     def detect_points(self, scan: Scan) -> Mask:
         """Which of the scan's points are snow."""
 
-    def score_points(self, scan: Scan) -> Singles:
-        """From 0 to 1, how surely each of the scan's points is snow."""
-        return self.detect_points(scan).astype(np.float32)
+    def verdict_on(self, scan: Scan) -> Verdict:
+        """A method with probabilities gives those too."""
+        return Verdict(self.detect_points(scan))
 
-    def detect_rows(self, scan: Scan) -> Mask:
-        snow = self.detect_points(scan)
-        if np.count_nonzero(snow) > _SUSPICIOUS_SHARE * len(snow):
+    def judge(self, scan: Scan) -> Verdict:
+        """The verdict on a scan's points, with a note in the scan if it is hard to believe."""
+        verdict = self.verdict_on(scan) if len(scan.cloud) else Verdict(np.zeros(0, np.bool_))
+        if np.count_nonzero(verdict.snow) > _SUSPICIOUS_SHARE * len(scan):
             scan.notes.append(
                 f"{self.name} removed over a third of the points, which few snowfalls explain; "
                 "look at what went before you rely on the result"
             )
-        return scan.to_rows(snow)
+        return verdict
 
     def detect(
         self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
     ) -> Mask:
-        """True for each row that is snow."""
-        scan = Scan(as_cloud(cloud, origin, units), self.threads)
-        snow = self.detect_rows(scan)
-        warn_of(scan.notes)
-        return snow
+        """True for each row that is snow. The arguments and errors are `desnow.detect`'s."""
+        scan, verdict = self._judged(as_cloud(cloud, origin, units))
+        return scan.to_rows(verdict.snow)
 
     def score(
         self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
     ) -> Singles:
-        """Each row's probability of being snow. A filter, which has none, gives 0 or 1."""
-        scan = Scan(as_cloud(cloud, origin, units), self.threads)
-        scores = scan.to_rows(self.score_points(scan))
-        warn_of(scan.notes)
-        return scores
+        """Each row's probability of being snow. The arguments and errors are `desnow.score`'s."""
+        scan, verdict = self._judged(as_cloud(cloud, origin, units))
+        return scan.to_rows(verdict.probability)
+
+    def _judged(self, cloud: PointCloud) -> tuple[Scan, Verdict]:
+        scan = Scan(cloud, self.threads)
+        verdict = self.judge(scan)
+        warn_of(scan.notes, depth=2)
+        return scan, verdict
 
     def settings(self) -> dict[str, Any]:
         """Everything that decides the result."""
@@ -84,6 +100,20 @@ class Method(ABC):
 
     def warm_up(self) -> Self:
         """Load or compile the kernels now, so that the first real scan is as quick as the rest."""
-        rows = np.random.default_rng(0).normal(0, 4, (6000, 4)).astype(np.float32)
-        self.detect_rows(Scan(as_cloud(rows), self.threads))
+        scan = Scan(warm_up_cloud(), self.threads)
+        scan.to_rows(self.judge(scan).snow)
         return self
+
+
+def warm_up_cloud() -> PointCloud:
+    return as_cloud(np.random.default_rng(0).normal(0, 4, (6000, 4)).astype(np.float32))
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeepAll(Method):
+    """Removes nothing, for looking at a scan as it is."""
+
+    name = "none"
+
+    def detect_points(self, scan: Scan) -> Mask:
+        return np.zeros(len(scan), np.bool_)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from desnow.cloud import Doubles, Mask
-from desnow.geometry.jit import inline, kernel
+from desnow.compute.jit import inline, kernel
 from desnow.geometry.neighbours import Points, nearest
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from desnow.cloud import Mask, Singles
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Stamp, Weights, stamped_weights
-from desnow.methods.base import Method
+from desnow.methods.base import Method, Verdict
 from desnow.methods.parameters import About
 
 
@@ -37,7 +37,11 @@ class LearnedMethod(Method):
     def score_points(self, scan: Scan) -> Singles: ...
 
     def detect_points(self, scan: Scan) -> Mask:
-        return self.score_points(scan) > self.threshold
+        return self.verdict_on(scan).snow
+
+    def verdict_on(self, scan: Scan) -> Verdict:
+        scores = self.score_points(scan)
+        return Verdict(scores > self.threshold, scores)
 
     def cards(self) -> list[Mapping[str, Any]]:
         return [{**self.stored.card, "sha256": self.stored.digest}]

@@ -1,17 +1,16 @@
 """A method made of methods."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from desnow.cloud import Doubles, Mask, Singles
+from desnow.cloud import Mask
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method
+from desnow.methods.base import Method, Verdict
 from desnow.methods.parameters import About, Parameter
-from desnow.methods.registry import MethodLike, make_method
 
 Rule = Literal["unanimous", "majority", "weighted"]
 
@@ -30,6 +29,8 @@ class Vote(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.weights is not None:
+            object.__setattr__(self, "weights", tuple(map(_WEIGHT.check, self.weights)))
         if not self.members:
             raise DesnowError("a vote needs at least one method")
         if (self.rule == "weighted") != (self.weights is not None):
@@ -39,21 +40,18 @@ class Vote(Method):
         ):
             raise DesnowError(f"give {len(self.members)} weights, one for each method, not all 0")
 
-    def _share(self, verdicts: Iterable[Mask]) -> Doubles:
-        weights = self.weights or [1.0] * len(self.members)
-        return np.average(list(verdicts), axis=0, weights=weights)
-
-    def decide(self, verdicts: Iterable[Mask]) -> Mask:
-        """The outcome of the members' verdicts, given in their order."""
+    def count(self, masks: Iterable[Mask]) -> Verdict:
+        """The outcome of the members' masks, given in their order. A score is a share of votes."""
+        shares = np.average(list(masks), axis=0, weights=self.weights or [1.0] * len(self.members))
         # The margin keeps a tie such as 0.1 + 0.2 against 0.3 from being settled by rounding.
-        return self._share(verdicts) > (1 - 1e-9 if self.rule == "unanimous" else 0.5 + 1e-9)
+        needed = 1 - 1e-9 if self.rule == "unanimous" else 0.5 + 1e-9
+        return Verdict(shares > needed, shares.astype(np.float32))
 
-    def score_points(self, scan: Scan) -> Singles:
-        """The share of the votes that call each point snow."""
-        return self._share(each.detect_points(scan) for each in self.members).astype(np.float32)
+    def verdict_on(self, scan: Scan) -> Verdict:
+        return self.count(each.detect_points(scan) for each in self.members)
 
     def detect_points(self, scan: Scan) -> Mask:
-        return self.decide(each.detect_points(scan) for each in self.members)
+        return self.verdict_on(scan).snow
 
     @property
     def scans_at_once(self) -> int | None:
@@ -65,18 +63,3 @@ class Vote(Method):
     def settings(self) -> dict[str, Any]:
         members = [{"method": member.name, **member.settings()} for member in self.members]
         return {**super().settings(), "members": members, "weights": self.weights}
-
-
-def vote(
-    methods: Iterable[MethodLike],
-    rule: Rule = "majority",
-    *,
-    weights: Sequence[float] | None = None,
-    threads: int | None = None,
-) -> Method:
-    """Join methods, or their names, by a unanimous, majority or weighted vote."""
-    if isinstance(methods, str):
-        raise DesnowError(f"a vote needs a list of methods, not the text {methods!r}")
-    members = tuple(make_method(method) for method in methods)
-    checked = None if weights is None else tuple(_WEIGHT.check(weight) for weight in weights)
-    return Vote(members=members, rule=rule, weights=checked, threads=threads)

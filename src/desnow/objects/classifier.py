@@ -11,8 +11,8 @@ import numpy as np
 from desnow.cloud import CloudLike, Doubles, as_cloud
 from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import DesnowError, check_confidence, import_optional
+from desnow.geometry.pose import Posed
 from desnow.io.weights import Weights, kept_loaded, stamped_weights
-from desnow.objects.pose import Posed
 
 DEFAULT = "classifier"
 UNKNOWN = "unknown"
@@ -21,7 +21,7 @@ CONFIDENCE = 0.5
 MODELS = {
     DEFAULT: "desnow.objects.ensemble",
     **dict.fromkeys(
-        ("voxnet", "voxnet-dmp", "voxnet-conv", "pointnet"), "desnow.nn.objects.networks"
+        ("voxnet", "voxnet-dmp", "voxnet-conv", "pointnet"), "desnow.papers.voxnet.classifier"
     ),
 }
 """The module whose `load` makes each model's classifier from its weights."""

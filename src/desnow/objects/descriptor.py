@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
-from desnow.geometry.jit import inline, kernel
-from desnow.objects.pose import Posed
+from desnow.compute.jit import inline, kernel
+from desnow.geometry.pose import Posed
 
 VERSION = 1
 COUNT = 211

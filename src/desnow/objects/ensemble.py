@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from desnow.cloud import Doubles, Singles
+from desnow.compute.perceptron import Perceptron
+from desnow.compute.threads import share
 from desnow.errors import DesnowError
-from desnow.geometry.threads import share
+from desnow.geometry.pose import Posed
 from desnow.io.weights import Weights
-from desnow.methods.perceptron import Perceptron
 from desnow.objects import descriptor
 from desnow.objects.classifier import DEFAULT, Classifier
-from desnow.objects.pose import Posed
 
 _GRAIN = 8
 _WIDEST_SWING = 4.0  # Standard deviations. Beyond them, a network's answer is arbitrary.

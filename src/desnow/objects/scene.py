@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from desnow.cloud import CloudLike, Mask, as_cloud
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.registry import DEFAULT, MethodLike
+from desnow.cloud import CloudLike, Mask
 from desnow.datasets.object_sets import VEHICLES
-from desnow.errors import check_confidence
+from desnow.errors import check_confidence, warn_of
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.neighbours import Points
+from desnow.geometry.pose import Box, Posed
 from desnow.geometry.scan import Scan
-from desnow.methods.registry import DEFAULT, MethodLike, make_method
+from desnow.methods.base import KeepAll
 from desnow.objects.classifier import CONFIDENCE, Classification, decide, load_classifier
-from desnow.objects.pose import Box, Posed
 from desnow.objects.segmenting import parts_of, segment
 from desnow.objects.standing import Stance, in_context
 
@@ -35,6 +38,7 @@ def find_objects(
     method: MethodLike | None = DEFAULT,
     *,
     origin: ArrayLike | None = None,
+    units: str | None = None,
     weights: str | PathLike[str] = "default",
     confidence: float = CONFIDENCE,
     threads: int | None = None,
@@ -43,11 +47,13 @@ def find_objects(
 
     The nearest object comes first. With `method=None`, no snow is removed.
     """
-    scan = Scan(as_cloud(cloud, origin), threads)
-    snow = (
-        np.zeros(len(scan), np.bool_) if method is None else make_method(method).detect_points(scan)
-    )
-    return objects_among(scan, ~snow, weights, confidence)
+    chosen = KeepAll() if method is None else method
+    parameters: dict[str, Any] = {"threads": threads} if threads else {}
+    cleaner = Cleaner(chosen, origin=origin, units=units, **parameters)
+    scan = cleaner.index(cloud)
+    found = objects_among(scan, ~cleaner.judge(scan).snow, weights, confidence)
+    warn_of(scan.notes)
+    return found
 
 
 def objects_among(

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from desnow.batch.job import ScanRecord
+from desnow.batch.records import ScanRecord
 from desnow.errors import printable
 from desnow.evaluation.evaluate import BANDS, Result
 from desnow.view.pictures import plain_text

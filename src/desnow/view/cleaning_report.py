@@ -9,7 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from desnow.batch.cleaning import Summary
-from desnow.batch.job import Job, ScanRecord
+from desnow.batch.job import Job
+from desnow.batch.records import ScanRecord
+from desnow.cloud import as_cloud
 from desnow.view import charts
 from desnow.view.frames import make_frame
 from desnow.view.html import encoded, write_page
@@ -54,7 +56,7 @@ def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) ->
         "cleaning.html",
         overwrite=True,
         title=title,
-        method=job.method.name,
+        method=job.cleaner.method.name,
         summary=summary,
         chart=records and encoded(charts.share_over_time(longest, list(odd))),
         uncharted=len(series) - len(longest),
@@ -70,4 +72,6 @@ def _picture(job: Job, record: ScanRecord) -> bytes:
     choice = replace(job.choice, topics=(record.topic,)) if record.topic else job.choice
     reading = Reading(choice, job.columns, find_labels=False)
     (source,) = reading.sources(Path(record.source), Selection(1, record.number))
-    return png_of(make_frame(source, {job.method.name: job.method}, job.restorer))
+    method = job.cleaner.method
+    source = replace(source, cloud=as_cloud(source.cloud, units=job.cleaner.units))
+    return png_of(make_frame(source, {method.name: method}, job.cleaner.restorer))

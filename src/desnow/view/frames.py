@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.result import Cleaning
 from desnow.cloud import Doubles, Mask, PointCloud, Singles
 from desnow.errors import concerning
 from desnow.fields import RESTORED
 from desnow.geometry.scan import Scan
 from desnow.io.labels import CLASS_BITS
-from desnow.methods.base import Method
+from desnow.methods.base import KeepAll, Method, Verdict
 from desnow.methods.intensity import intensity_scale, point_intensities
-from desnow.methods.learned import LearnedMethod
-from desnow.methods.restorer.restoration import Restores
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.scene import objects_among
+from desnow.restoring.restoration import Restores
 
 _FARTHEST, _FARTHEST_SENSOR = 1e6, 1e3
 _BRIGHTEST = 65535
@@ -94,20 +95,17 @@ class Frame:
 
 def make_frame(
     source: Source,
-    judges: Mapping[str, Method | Mask | None],
+    judges: Mapping[str, Method | Mask],
     restorer: Restores | None = None,
     *,
     objects: bool = False,
 ) -> Frame:
-    """A panel for each judge: a method, a mask of the rows, or None for the scan as it is."""
+    """A panel for each judge: a method, or a mask of the rows."""
     with concerning(source.name):
         scan = Scan(source.cloud, centred=source.centred)
-        verdicts = {name: _judge(judge, scan) for name, judge in judges.items()}
-        restored = [
-            restorer.restore_points(scan, removed).cloud if restorer else scan.cloud[:0]
-            for removed, _ in verdicts.values()
-        ]
-        boxes = [_boxes(scan, removed) if objects else () for removed, _ in verdicts.values()]
+        cleanings = {name: _clean(scan, judge, restorer) for name, judge in judges.items()}
+        boxes = [_boxes(scan, each.verdict.snow) if objects else () for each in cleanings.values()]
+    restored = [each.restored for each in cleanings.values()]
     xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz for cloud in restored)])
     owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
 
@@ -115,11 +113,12 @@ def make_frame(
         return np.pad(values, (0, len(owners)))
 
     panels = []
-    for index, (name, (removed, probabilities)) in enumerate(verdicts.items()):
+    for index, (name, cleaning) in enumerate(cleanings.items()):
         made = np.where(owners == index, Layer.RESTORED, Layer.ABSENT)
-        layers = np.append(_layers(scan, source, removed), made).astype(np.uint8)
+        layers = np.append(_layers(scan, source, cleaning.verdict.snow), made).astype(np.uint8)
         counts = dict(zip(Layer, np.bincount(layers, minlength=len(Layer)).tolist(), strict=True))
-        panels.append(Panel(name, layers, padded(probabilities), counts, boxes[index]))
+        probabilities = padded(cleaning.verdict.probability)
+        panels.append(Panel(name, layers, probabilities, counts, boxes[index]))
     classes = None if source.labels is None else scan.largest(source.labels & CLASS_BITS)
     return Frame(
         source.name,
@@ -136,14 +135,10 @@ def _viewpoint(scan: Scan) -> Doubles:
     return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.origin)
 
 
-def _judge(judge: Method | Mask | None, scan: Scan) -> tuple[Mask, Singles]:
-    if judge is None:
-        judge = np.zeros(len(scan.cloud), np.bool_)
-    if isinstance(judge, LearnedMethod):
-        probabilities = judge.score_points(scan)
-        return probabilities > judge.threshold, probabilities
-    removed = judge.detect_points(scan) if isinstance(judge, Method) else scan.to_points(judge)
-    return removed, removed.astype(np.float32)
+def _clean(scan: Scan, judge: Method | Mask, restorer: Restores | None) -> Cleaning:
+    cleaner = Cleaner(judge if isinstance(judge, Method) else KeepAll(), restore=restorer or False)
+    given = None if isinstance(judge, Method) else Verdict(scan.to_points(judge))
+    return cleaner.apply(scan, given or cleaner.judge(scan))
 
 
 def _layers(scan: Scan, source: Source, removed: Mask) -> NDArray[np.intp]:

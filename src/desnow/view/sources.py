@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from desnow.batch.job import EVERY_TOPIC, TopicChoice
-from desnow.batch.plan import find_scans
+from desnow.batch.job import TopicChoice
 from desnow.cloud import as_cloud
 from desnow.datasets.semantic_kitti import has_class, labels_path, snow_class_in, spread_over
-from desnow.errors import DesnowError, concerning, import_optional
+from desnow.errors import DesnowError, concerning
+from desnow.io.folders import find_scans
 from desnow.io.formats import read
 from desnow.io.labels import read_labels
 from desnow.io.ros.recording import is_recording, open_recording
@@ -56,7 +56,7 @@ class Reading:
             yield self._scan(scan, str(scan.relative_to(path)) if path.is_dir() else scan.name)
 
     def _scan(self, path: Path, name: str) -> Source:
-        cloud = read(path, columns=self.columns, origin=self.choice.origins.get(EVERY_TOPIC))
+        cloud = read(path, columns=self.columns, origin=self.choice.origin)
         beside = labels_path(path)
         fit = self.find_labels and beside.is_file() and beside.stat().st_size == 4 * len(cloud)
         if not (self.labels or fit):  # Those of the scan before it was cleaned are no error.
@@ -68,11 +68,13 @@ class Reading:
     def _messages(self, path: Path, selection: Selection) -> Iterator[Source]:
         """Of the first LiDAR topic, unless one is chosen."""
         recording = open_recording(path)
-        topics, decoding = map(import_optional, ("desnow.batch.topics", "desnow.io.ros.decoding"))
-        verdicts = topics.survey(recording, self.choice)
-        lidar = next((each for each in verdicts if each.topic.count and not each.objection), None)
+        from desnow.batch import topics  # Opening has shown that the ros extra is there.
+        from desnow.io.ros import decoding
+
+        surveys = topics.survey_topics(recording, self.choice)
+        lidar = next((each for each in surveys if each.topic.count and not each.objection), None)
         if not lidar:
-            raise topics.nothing_to_clean(recording, verdicts)
+            raise topics.nothing_to_clean(recording, surveys)
         wanted, start = set(selection.among(lidar.topic.count)), None
         for index, message in enumerate(recording.messages([lidar.topic.name])):
             start = message.time if start is None else start

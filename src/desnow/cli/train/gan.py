@@ -44,10 +44,10 @@ def train_gan(
     \b
       desnow train style-cyclegan --snowy winter/ --clear summer/ -o gan.safetensors
     """
-    from desnow.nn.segmentation.design import PUBLISHED
+    from desnow.papers.segmentation.design import PUBLISHED
 
     notes = training.begin(output, card, overwrite=overwrite)
-    gans, model = import_optional("desnow.nn.gans.training"), str(context.info_name)
+    gans, model = import_optional("desnow.papers.gans.training"), str(context.info_name)
     design = replace(PUBLISHED["basic-segmenter"], model=model, depth=depth, width=width)
     recipe = gans.GanRecipe(**options.given(epochs=epochs, batch=batch, rate=rate, sector=sector))
     run = training.run(

@@ -53,11 +53,11 @@ def train_network(
 ) -> None:
     """Train one of the thesis's networks. A killed run resumes when it is started again."""
     from desnow.datasets.semantic_kitti import find_samples, hold_out
-    from desnow.nn.segmentation.design import PUBLISHED
-    from desnow.nn.segmentation.recipes import Augmentation, recipe_for
+    from desnow.papers.segmentation.design import PUBLISHED
+    from desnow.papers.segmentation.recipes import Augmentation, recipe_for
 
     notes = training.begin(output, card, overwrite=overwrite)
-    networks = import_optional("desnow.nn.segmentation.training")
+    networks = import_optional("desnow.papers.segmentation.training")
     model = str(context.info_name)
     if rows not in (None, "beams", "thesis"):
         raise unknown("kind of rows", rows, ("beams", "thesis"))

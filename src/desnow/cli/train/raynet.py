@@ -62,7 +62,7 @@ def train_raynet(
         if dataset
         else []
     )
-    command = import_optional("desnow.nn.raynet.command")
+    command = import_optional("desnow.methods.raynet.training.command")
     weights = command.train_weights(
         spread_over(snowy, scans),
         command.Scans.under(clear, scans, columns, place),

@@ -24,7 +24,7 @@ def train_restorer(
 ) -> None:
     """Train the model behind `clean --restore`. With no scans, it learns from simulation alone."""
     notes = training.begin(output, card, overwrite=overwrite)
-    restorer = import_optional("desnow.nn.restorer")
+    restorer = import_optional("desnow.restoring.training")
     found = restorer.Scans.under(sources, scans, columns, options.parse_origin(origin))
     run = training.run(output, epochs, seed, device)
     weights = restorer.train_restorer(found, examples, run, notes)

@@ -56,9 +56,7 @@ def _deserialise(data: bytes | memoryview, kind: str, encoding: str) -> Any:
         return (store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr)(data, kind)
 
 
-def decode_cloud(
-    topic: Topic, data: bytes | memoryview, marker: float | None = None
-) -> CloudMessage:
+def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
     if _is_livox(topic):
         with damage(*_FAULTS):
             custom = CustomMessage.parse(data, topic.encoding)
@@ -72,7 +70,7 @@ def decode_cloud(
         return store.serialize_cdr(changed, _POINT_CLOUD2, little_endian=bool(data[1]))
 
     with damage(*_FAULTS):
-        return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message, marker), encode)
+        return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
 
 
 def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:

@@ -19,11 +19,8 @@ _TYPES = dict(
 )
 
 
-def to_cloud(message: Any, marker: float | None = None) -> PointCloud:
-    """The message's points. Their rows are its own bytes, padding included.
-
-    `marker` is how its topic marks missing echoes, if that is known.
-    """
+def to_cloud(message: Any) -> PointCloud:
+    """The message's points. Their rows are its own bytes, padding included."""
     height, width, step = message.height, message.width, message.point_step
     check_size(height * width)
     order = ">" if message.is_bigendian else "<"
@@ -57,8 +54,8 @@ def to_cloud(message: Any, marker: float | None = None) -> PointCloud:
         )
     rows = np.ascontiguousarray(data.reshape(height, row_step)[:, : width * step]).ravel()
     grid = (height, width) if min(height, width) > 1 else None
-    cloud = PointCloud(rows.view(np.dtype(described)), grid=grid, marker=marker)
-    if grid and marker is None and message.is_dense and cloud.marker_in_rows() is None:
+    cloud = PointCloud(rows.view(np.dtype(described)), grid=grid)
+    if grid and message.is_dense and cloud.marker_in_rows() is None:
         return replace(cloud, marker=0.0)  # NaN would end is_dense, on which LIO-SAM insists.
     return cloud
 

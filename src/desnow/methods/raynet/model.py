@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from desnow.cloud import Singles
+from desnow.compute.perceptron import Perceptron
+from desnow.compute.threads import both
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
-from desnow.geometry.threads import both
 from desnow.io.weights import Weights
-from desnow.methods.perceptron import Perceptron
 from desnow.methods.raynet import ray_features, shape_features
 from desnow.methods.raynet.stages import Judge, first_stage, second_stage
 

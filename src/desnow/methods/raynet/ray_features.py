@@ -6,9 +6,9 @@ A flake floats in front of whatever the rays around it hit. That holds for every
 import numpy as np
 
 from desnow.cloud import Doubles, Singles
-from desnow.geometry import lanes
-from desnow.geometry.jit import inline, kernel
-from desnow.geometry.lanes import Lanes
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import Points
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet import shape_features

@@ -3,9 +3,9 @@
 import numpy as np
 
 from desnow.cloud import Singles
-from desnow.geometry import lanes
-from desnow.geometry.jit import inline, kernel
-from desnow.geometry.lanes import Lanes
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import Points
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet.surroundings import (

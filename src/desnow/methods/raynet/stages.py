@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from desnow.cloud import Mask, Singles
-from desnow.geometry.jit import kernel
+from desnow.compute.jit import kernel
+from desnow.compute.threads import share
 from desnow.geometry.neighbours import Points, isolated_with_nearest, nearest
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
-from desnow.geometry.threads import share
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet import ray_features, shape_features
 from desnow.methods.raynet.surroundings import Scene

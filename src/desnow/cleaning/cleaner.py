@@ -1,0 +1,154 @@
+"""The one place where the steps from a cloud to a cleaned cloud are put together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
+from desnow.cleaning.result import Cleaning
+from desnow.cloud import CloudLike, Origin, PointCloud, as_cloud, as_origin, as_units
+from desnow.errors import DesnowError
+from desnow.fields import AXES
+from desnow.geometry.scan import Scan
+from desnow.methods.base import Method, Verdict, warm_up_cloud
+from desnow.restoring.restoration import Restores
+from desnow.restoring.restorer import Restorer, weights_beside
+
+_SETTLING_POINTS = 5_000  # A scan of so many shows where it was taken from.
+
+
+@dataclass(frozen=True)
+class CleanerSettings:
+    """What a `Cleaner` does. It holds no state, so threads and machines may share it."""
+
+    method: Method
+    restorer: Restores | None = None
+    origin: Origin | None = None
+    units: str | None = None
+    flatten: bool = False
+
+
+class Cleaner:
+    """Cleans the scans of one stream, such as a topic. Call it with each cloud in turn.
+
+    It settles on the first scans whether they lie around their origin and how they mark missing
+    echoes, so that one odd scan never raises an error in mid-drive.
+
+    Args:
+        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        origin: The sensor's place in the clouds' frame. By default, each cloud's own origin.
+        units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
+        restore: Whether to put back the surface points that the snow hid; or a `Restorer`.
+        flatten: Whether an organised cloud loses its grid and its snow's rows. By default it
+            keeps the grid, and those rows are blanked.
+        **parameters: The method's, such as `threshold`, `weights` or `threads`.
+
+    Raises:
+        DesnowError: If the method is unknown, or an argument is not valid.
+    """
+
+    _centred = False
+    _marker: float | None = None
+    _settled = False
+
+    def __init__(
+        self,
+        method: MethodLike = DEFAULT,
+        *,
+        origin: ArrayLike | None = None,
+        units: str | None = None,
+        restore: bool | Restores = False,
+        flatten: bool = False,
+        **parameters: Any,
+    ) -> None:
+        made = make_method(method, **parameters)
+        if restore and not isinstance(restore, Restores):
+            restore = Restorer(weights=weights_beside([made]))
+        place = None if origin is None else as_origin(origin)
+        self.settings = CleanerSettings(
+            made, restore or None, place, units and as_units(units), flatten
+        )
+
+    @classmethod
+    def from_settings(cls, settings: CleanerSettings) -> Self:
+        """A cleaner for a new stream, with another's settings."""
+        cleaner = cls.__new__(cls)
+        cleaner.settings = settings
+        return cleaner
+
+    def __call__(
+        self, cloud: CloudLike, *, time: float | None = None, pose: ArrayLike | None = None
+    ) -> Cleaning:
+        """Clean the stream's next scan.
+
+        Args:
+            cloud: The scan, as `desnow.clean` takes it.
+            time: When it was taken, in seconds. The result carries it.
+            pose: The matrix that takes it into a fixed frame. The result carries it.
+
+        Returns:
+            The cleaned cloud, with the verdict on each row.
+
+        Raises:
+            DesnowError: If the cloud is not valid, or the method cannot judge such a cloud.
+        """
+        scan = self.index(cloud)
+        verdict = self.judge(scan)
+        return replace(self.apply(scan, verdict), time=time, pose=pose)
+
+    def index(self, cloud: CloudLike) -> Scan:
+        """The first step: a cloud's distinct points around their sensor, under a spatial index."""
+        cloud = as_cloud(cloud, self.settings.origin, self.settings.units)
+        if cloud.grid and self._marker is None and not self._settled:
+            self._marker = cloud.marker_in_rows()
+        if self._marker is not None:
+            cloud = replace(cloud, marker=self._marker)
+        return Scan(cloud, self.settings.method.threads, centred=self._centred)
+
+    def judge(self, scan: Scan) -> Verdict:
+        """The second step: which of the points are snow."""
+        verdict = self.settings.method.judge(scan)
+        self._centred |= len(scan) >= _SETTLING_POINTS
+        return verdict
+
+    def apply(self, scan: Scan, verdict: Verdict) -> Cleaning:
+        """The last step: drop the snow's rows, and put in the points that it hid if so asked."""
+        snow, restorer = scan.to_rows(verdict.snow), self.settings.restorer
+        if not restorer:
+            kept = scan.cloud.without(snow, flatten=self.settings.flatten)
+            return Cleaning(kept, snow, scan.cloud[:0], scan, verdict)
+        restoration = restorer.restore_points(scan, verdict.snow)
+        kept = restoration.put_into(scan.cloud, snow, flatten=self.settings.flatten)
+        return Cleaning(kept, snow, restoration.cloud, scan, verdict)
+
+    def settle(self, samples: Iterable[PointCloud]) -> Self:
+        """Decide from some of a stream's clouds, for good. Threads may then share the cleaner.
+
+        Raises:
+            DesnowError: If the method refuses every one of them.
+        """
+        refusals, accepted = [], False
+        for scan in map(self.index, samples):
+            try:
+                accepted = accepted or bool(self.judge(scan))
+            except DesnowError as refusal:
+                refusals.append(refusal)
+        if refusals and not accepted:
+            raise refusals[-1]
+        self._centred = self._settled = True
+        return self
+
+    def warm_up(self) -> Self:
+        """Load or compile every kernel now, so that the first scan is as quick as the rest."""
+        self.settings.method.warm_up()
+        if isinstance(self.settings.restorer, Restorer):
+            scan = Scan(warm_up_cloud(), centred=True)
+            self.settings.restorer.restore_points(scan, np.arange(len(scan)) % 4 == 0)
+        for coordinates in ("<f4", ">f4", "<f8"):  # A few kernels are compiled for each layout.
+            axes = {axis: np.arange(2, dtype=coordinates) for axis in AXES}
+            cloud = PointCloud.from_fields(axes | {"intensity": np.zeros(2, np.uint8)})
+            Scan(cloud).largest(cloud["intensity"])
+        return self

@@ -1,0 +1,106 @@
+"""The calls for one scan. Each is a view of a `Cleaner` that sees that scan alone."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.registry import DEFAULT, MethodLike
+from desnow.cleaning.result import Cleaning
+from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_mask
+from desnow.errors import warn_of
+from desnow.geometry.scan import Scan
+from desnow.methods.base import KeepAll, Verdict
+from desnow.restoring.restorer import CONFIDENCE, Restorer
+
+
+def clean(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Cleaning:
+    """Take the snow out of one scan.
+
+    Args:
+        cloud: A `PointCloud`; an (N, 3) or (N, 4) array or tensor; an Open3D cloud; or a record
+            array or data frame with x, y and z.
+        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        **settings: `origin`, `units`, `restore` and `flatten`, as `Cleaner` takes them; and the
+            method's parameters, such as `threshold`, `weights` or `threads`.
+
+    Returns:
+        The cleaned cloud, the verdict on each row, the sensors' places and any notes.
+
+    Raises:
+        DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
+    """
+    return Cleaner(method, **settings)(cloud)
+
+
+def detect(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Mask:
+    """Find the snow in one scan. Notes become warnings of the class `DesnowWarning`.
+
+    Args:
+        cloud: The scan, as `clean` takes it.
+        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        **settings: `origin` and `units`, as `Cleaner` takes them; and the method's parameters.
+
+    Returns:
+        True for each row that is snow.
+
+    Raises:
+        DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
+    """
+    scan, verdict = _judged(Cleaner(method, **settings), cloud)
+    return scan.to_rows(verdict.snow)
+
+
+def score(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Singles:
+    """Say how surely each row is snow. Notes become warnings of the class `DesnowWarning`.
+
+    Args:
+        cloud: The scan, as `clean` takes it.
+        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        **settings: `origin` and `units`, as `Cleaner` takes them; and the method's parameters.
+
+    Returns:
+        Each row's probability of being snow. A filter, which has none, gives 0 or 1.
+
+    Raises:
+        DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
+    """
+    scan, verdict = _judged(Cleaner(method, **settings), cloud)
+    return scan.to_rows(verdict.probability)
+
+
+def _judged(cleaner: Cleaner, cloud: CloudLike) -> tuple[Scan, Verdict]:
+    scan = cleaner.index(cloud)
+    verdict = cleaner.judge(scan)
+    warn_of(scan.notes, depth=2)
+    return scan, verdict
+
+
+def restore(
+    cloud: CloudLike,
+    snow: ArrayLike,
+    *,
+    confidence: float = CONFIDENCE,
+    weights: str = "default",
+    **settings: Any,
+) -> PointCloud:
+    """Find the surface points that some rows hid.
+
+    A ray gets no point if it has a real echo, or only sky behind it.
+
+    Args:
+        cloud: The scan, as `clean` takes it.
+        snow: True for each row that is snow, as `detect` gives it.
+        confidence: How sure a point must be. Lower gives more points, and more wrong ones.
+        weights: default, simulated, or a file from `desnow train restorer`.
+        **settings: `origin` and `units`, as `Cleaner` takes them.
+
+    Returns:
+        The restored points alone, with the cloud's fields.
+
+    Raises:
+        DesnowError: If an argument is not valid, or the cloud is no scan around its sensor.
+    """
+    restorer = Restorer(confidence, weights)
+    scan = Cleaner(KeepAll(), restore=restorer, **settings).index(cloud)
+    return restorer.restore_points(scan, scan.to_points(as_mask(snow, len(scan.cloud)))).cloud

@@ -1,0 +1,45 @@
+"""What cleaning one scan gives."""
+
+from dataclasses import dataclass, field
+
+from numpy.typing import ArrayLike
+
+from desnow.cloud import Mask, Origin, PointCloud, Singles
+from desnow.geometry.scan import Scan
+from desnow.methods.base import Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaning:
+    """The result of `desnow.clean`, and of calling a `Cleaner`."""
+
+    cloud: PointCloud
+    """The input without its snow. With `restore`, it also has the flagged points that it hid."""
+    snow: Mask
+    """For each input row, whether it is snow."""
+    restored: PointCloud
+    """The points that were put back, alone."""
+    scan: Scan = field(repr=False)
+    verdict: Verdict = field(repr=False)
+    time: float | None = None
+    pose: ArrayLike | None = field(default=None, repr=False)
+
+    @property
+    def probability(self) -> Singles:
+        """For each input row, the probability that it is snow. A filter gives 0 or 1."""
+        return self.scan.to_rows(self.verdict.probability)
+
+    @property
+    def removed(self) -> PointCloud:
+        """The snow's rows."""
+        return self.scan.cloud[self.snow]
+
+    @property
+    def origins(self) -> list[Origin]:
+        """Where the sensors were taken to be, in the cloud's own frame and units."""
+        return [self.scan.origin_in_cloud]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know, such as why nothing was removed."""
+        return self.scan.notes

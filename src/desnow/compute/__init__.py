@@ -1,0 +1,1 @@
+"""How kernels are compiled and run, and how work is shared among threads."""

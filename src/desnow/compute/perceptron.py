@@ -1,0 +1,132 @@
+"""A small multilayer perceptron, run without PyTorch.
+
+A kernel and not `@`, because BLAS would start threads of its own, which spin and slow ours.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, takewhile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Singles
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.errors import DesnowError
+
+_WIDTH = lanes.SINGLES
+_AT_ONCE = 8
+
+Layer = tuple[Singles, Singles]
+"""Weights of the shape (outputs, inputs), and biases."""
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """Layers with ReLU between them, the last of which gives logits."""
+
+    layers: Sequence[Layer]
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, NDArray[Any]], name: str, inputs: int, outputs: int = 1
+    ) -> "Perceptron":
+        """The kernel checks no bounds, so the shapes are checked here."""
+        layers = []
+        for index in takewhile(lambda index: f"{name}.{index}.bias" in arrays, count()):
+            matrix, biases = arrays.get(f"{name}.{index}.weight"), arrays[f"{name}.{index}.bias"]
+            if matrix is None or matrix.shape != (*biases.shape, inputs) or biases.ndim != 1:
+                break
+            layers.append((matrix, biases))
+            inputs = len(biases)
+        if (
+            not layers
+            or inputs != outputs
+            or not all(np.isfinite(part).all() for layer in layers for part in layer)
+        ):
+            raise DesnowError(f"does not hold a whole {name} network")
+        return cls(layers)
+
+    def to_arrays(self, name: str) -> dict[str, Singles]:
+        return {
+            f"{name}.{index}.{part}": np.ascontiguousarray(values)
+            for index, layer in enumerate(self.layers)
+            for part, values in zip(("weight", "bias"), layer, strict=True)
+        }
+
+    @cached_property
+    def _packed(self) -> tuple[Singles, NDArray[np.intp]]:
+        """The numbers in the order in which the kernel reads them, and the layers' sizes."""
+        parts, sizes = [], []
+        for weights, biases in self.layers:
+            table = np.pad(
+                np.column_stack([biases, weights]), ((0, -len(biases) % _AT_ONCE), (0, 0))
+            )
+            parts.append(table.reshape(-1, _AT_ONCE, table.shape[1]).transpose(0, 2, 1).ravel())
+            sizes.append((len(table), weights.shape[1]))
+        return np.concatenate(parts, dtype=np.float32).reshape(-1, _AT_ONCE), np.array(
+            sizes, np.intp
+        )
+
+    def logits(self, features: Singles) -> Singles:
+        """(outputs, columns), for the columns of the features."""
+        return _forward(*self._packed, features, len(self.layers[-1][1]))
+
+    def probabilities(self, features: Singles) -> Singles:
+        """Of the first output, for each column of the features."""
+        return _sigmoid(self.logits(features)[0])
+
+
+@inline
+def _eight_neurons(
+    numbers: Singles, at: int, inputs: Singles, count: int, floor: float, outputs: Singles, row: int
+) -> None:
+    """Eight sums at once keep the multipliers busy, and stay in registers."""
+    w = numbers[np.uint64(at)]
+    a, b, c, d = lanes.repeat(w[0]), lanes.repeat(w[1]), lanes.repeat(w[2]), lanes.repeat(w[3])
+    e, f, g, h = lanes.repeat(w[4]), lanes.repeat(w[5]), lanes.repeat(w[6]), lanes.repeat(w[7])
+    for index in range(count):
+        x, w = lanes.load(inputs, index * _WIDTH), numbers[np.uint64(at + index + 1)]
+        a, b = lanes.multiply_add(x, w[0], a), lanes.multiply_add(x, w[1], b)
+        c, d = lanes.multiply_add(x, w[2], c), lanes.multiply_add(x, w[3], d)
+        e, f = lanes.multiply_add(x, w[4], e), lanes.multiply_add(x, w[5], f)
+        g, h = lanes.multiply_add(x, w[6], g), lanes.multiply_add(x, w[7], h)
+    sums = (a, b, c, d, e, f, g, h)
+    for neuron in range(_AT_ONCE):
+        lanes.store(outputs, (row + neuron) * _WIDTH, lanes.maximum(sums[neuron], floor))
+
+
+@kernel
+def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles, wanted: int) -> Singles:
+    logits = np.empty((wanted, features.shape[1]), np.float32)
+    inputs = np.zeros((sizes.max(), _WIDTH), np.float32)
+    outputs = np.zeros_like(inputs)
+    for first in range(0, logits.shape[1], _WIDTH):
+        count = min(_WIDTH, logits.shape[1] - first)
+        for row in range(sizes[0, 1]):
+            if count == _WIDTH:
+                lanes.store(inputs, row * _WIDTH, lanes.load(features[row], first))
+            else:
+                for lane in range(count):
+                    inputs[row, lane] = features[row, first + lane]
+        at = 0
+        for layer in range(len(sizes)):
+            floor = 0.0 if layer < len(sizes) - 1 else -np.inf
+            for row in range(0, sizes[layer, 0], _AT_ONCE):
+                _eight_neurons(numbers, at, inputs, sizes[layer, 1], floor, outputs, row)
+                at += sizes[layer, 1] + 1
+            inputs, outputs = outputs, inputs
+        for row in range(wanted):
+            for lane in range(count):
+                logits[row, first + lane] = inputs[row, lane]
+    return logits
+
+
+@kernel
+def _sigmoid(logits: Singles) -> Singles:
+    for index in range(len(logits)):
+        logits[index] = 1 / (1 + np.exp(-logits[index]))
+    return logits

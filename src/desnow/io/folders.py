@@ -1,0 +1,48 @@
+"""Finding the scans and recordings in a tree of folders."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from desnow.errors import DesnowError, concerning
+from desnow.io.formats import SUFFIXES
+from desnow.io.ros.recording import is_recording
+
+_DOCUMENT = re.compile(r"read_?me|licen[cs]e|copying|changelog|notes", re.IGNORECASE)
+
+
+def find_scans(root: Path) -> list[Path]:
+    """A scan, or the scans in a tree of folders."""
+    with concerning(root):
+        scans = scans_among(entries_under(root)) if root.is_dir() else [root]
+        if not scans:
+            raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
+        return scans
+
+
+def scans_among(paths: Iterable[Path]) -> list[Path]:
+    """The scans among a folder's files. Hidden files, such as macOS's `._` ones, are none."""
+    paths = list(paths)
+    scans = [
+        path
+        for path in paths
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+    ]
+    # Beside other scans or recordings, text files are a data set's poses, times and calibration.
+    others = [path for path in scans if path.suffix.lower() != ".txt"]
+    if others or any(map(is_recording, paths)):
+        return others
+    return [path for path in scans if not _DOCUMENT.match(path.name)]
+
+
+def entries_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Files and bags. Follows links, of which data sets are often made, but never in a circle."""
+    if folder.resolve() in above:
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir() and not is_recording(path):
+            yield from entries_under(path, above | {folder.resolve()})
+        else:
+            yield path

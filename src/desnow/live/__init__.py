@@ -1,0 +1,1 @@
+"""Cleaning the messages of a running ROS system."""

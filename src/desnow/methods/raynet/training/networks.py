@@ -1,0 +1,69 @@
+"""Training raynet's two networks, one after the other."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from desnow.cloud import Mask, Singles
+from desnow.compute.perceptron import Perceptron
+from desnow.geometry.neighbours import Points
+from desnow.geometry.scan import Scan
+from desnow.methods.raynet.model import Model, judge_by
+from desnow.methods.raynet.stages import first_stage, second_stage
+from desnow.methods.raynet.training.curriculum import Curriculum
+from desnow.training.course import Run
+from desnow.training.fitting import Table, fit_perceptron
+
+_SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
+_POINTS_PER_EXAMPLE = 3000
+_MOST_SHAPE_COST = 3.0  # The first network removes nothing, and must let flakes through.
+
+Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
+"""The points of a labelled scan that a network sees, and their features."""
+
+
+def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None = None) -> Model:
+    """Train from nothing, or fine-tune `start`. The first network gets a third of the examples."""
+    table = _tabulate(curriculum, _shape_stage, max(examples // 3, 8), (run.seed, 0))
+    table.weight.clip(max=_MOST_SHAPE_COST, out=table.weight)
+    shape = fit_perceptron("shape network", table, start.shape if start else _SHAPE_LAYERS, run)
+    # Fresh examples, so that the second network sees the first one's real mistakes.
+    table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
+    return Model(
+        shape, fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run)
+    )
+
+
+def _shape_stage(scan: Scan, snow: Mask) -> tuple[Points, Singles]:
+    # The labels stand in for the network, with false alarms so that it also meets surfaces.
+    alarm = snow | (np.arange(len(scan)) % 8 == 0)
+    suspects = first_stage(scan, lambda points, _: alarm[points].astype(np.float32))
+    return suspects.points, suspects.features
+
+
+def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[Points, Singles]:
+    seen = []
+
+    def record(points: Points, features: Singles) -> Singles:
+        seen.append((points, features))
+        return np.zeros(len(points), np.float32)
+
+    second_stage(scan, scan.rays, first_stage(scan, judge_by(shape)), record)
+    (only_span,) = seen  # The scan has one thread.
+    return only_span
+
+
+def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[int, int]) -> Table:
+    def tabulate(random: Generator) -> Table:
+        example = curriculum.draw(random)
+        scan = Scan(example.cloud(), threads=1)
+        snow = scan.to_points(example.snow)
+        points, features = stage(scan, snow)
+        taken = random.permutation(len(points))[:_POINTS_PER_EXAMPLE]
+        return Table(
+            features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]]
+        )
+
+    return Table.of_examples(tabulate, examples, seed)

@@ -1,1 +1,0 @@
-"""Networks and their training: the only package that imports PyTorch."""

@@ -1,1 +1,0 @@
-"""The object networks, and the training of every classifier."""

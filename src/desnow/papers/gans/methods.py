@@ -1,0 +1,67 @@
+"""The GANs as methods. Listing them needs no PyTorch; making one does."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
+from desnow.errors import import_optional
+from desnow.fields import position_fields
+from desnow.geometry.scan import Scan
+from desnow.papers.segmentation.methods import Network
+from desnow.restoring.restoration import Restoration
+
+
+@dataclass(frozen=True, kw_only=True)
+class GanMethod(Network):
+    """Besides a mask, it gives the scan as its generator would have it."""
+
+    def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
+        """Where the generator moves these points. It never abstains."""
+        exact = replace(self, precision="float32")  # Sixteen bits would blur ranges by decimetres.
+        measured, runner = self.measure(scan), exact.runner
+        corrected = import_optional("desnow.papers.gans.correcting").correct(runner, measured)
+        points, ranges, intensities = (part[snow[corrected.points]] for part in corrected)
+        restoration = Restoration.along_rays(scan, points, ranges)
+        if (stored := restoration.cloud.intensity) is not None and measured.scale:
+            of_point = np.zeros(len(scan))
+            of_point[points] = intensities * measured.scale
+            values = of_point[scan.tree.point_of_row[restoration.rows]]
+            stored[:] = values if stored.dtype.kind == "f" else values.round()
+        return restoration
+
+    def correct(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> PointCloud:
+        """Every row as the generator has it. Rows that own no pixel stay as they are."""
+        scan = Scan(as_cloud(cloud, origin), self.threads)
+        moved = self.restore_points(scan, np.ones(len(scan), np.bool_))
+        corrected = scan.cloud.copy()
+        place = np.zeros(len(scan), np.intp)
+        place[scan.tree.point_of_row[moved.rows]] = np.arange(len(moved.rows)) + 1
+        source = scan.to_rows(place)  # A point's duplicate rows move with it.
+        for name in filter(
+            corrected.__contains__, (*position_fields(corrected.fields), "intensity")
+        ):
+            corrected[name][source > 0] = moved.cloud[name][source[source > 0] - 1]
+        return corrected
+
+
+@dataclass(frozen=True, kw_only=True)
+class CycleGan(GanMethod):
+    """The thesis's CycleGAN. It needs your own weights, and the nn extra."""
+
+    name = "cyclegan"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskedGan(GanMethod):
+    """A GAN that repaints only what it masks. It needs your own weights, and the nn extra."""
+
+    name = "masked-gan"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StyleCycleGan(GanMethod):
+    """A residual CycleGAN with a code for the snow. It needs your own weights, and the nn extra."""
+
+    name = "style-cyclegan"

@@ -1,0 +1,132 @@
+"""Teaching a network from labelled scans."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import count, islice
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from desnow.cloud import Mask
+from desnow.compute.threads import default_threads
+from desnow.compute.workers import in_order
+from desnow.datasets.metrics import Confusion
+from desnow.datasets.semantic_kitti import Sample
+from desnow.errors import concerning
+from desnow.geometry.scan import Scan
+from desnow.papers.segmentation.design import Design
+from desnow.papers.segmentation.encoding import Input, Sector, build_network, encode, move, predict
+from desnow.papers.segmentation.recipes import Recipe
+from desnow.papers.segmentation.sensor import Measurements
+from desnow.training.course import Course, warm_up_and_anneal
+
+_FEWEST_POINTS = 100
+_SCANS_KEPT = 400  # About a gigabyte.
+
+Lesson = tuple[Input, Tensor]
+
+
+@lru_cache(maxsize=_SCANS_KEPT)
+def measure(sample: Sample) -> tuple[Measurements, Mask]:
+    cloud, snow = sample.read()
+    scan = Scan(cloud, threads=1)
+    with concerning(sample.scan):
+        return Measurements.to_learn_from(scan), scan.to_points(snow)
+
+
+class SegmentationCourse(Course):
+    def __init__(
+        self,
+        design: Design,
+        recipe: Recipe,
+        training: Sequence[Sample],
+        held_out: Sequence[Sample],
+        seed: int,
+    ) -> None:
+        self.design, self.recipe, self.training, self.held_out, self.seed = (
+            design,
+            recipe,
+            training,
+            held_out,
+            seed,
+        )
+        self.title = design.model
+        self.fingerprint = repr(
+            (design, recipe, [(each.drive, each.scan.name) for each in (*training, *held_out)])
+        )
+        torch.manual_seed(seed)
+        self.network = build_network(design).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def steps(self, processes: int) -> int:
+        return -(-len(self.training) // (processes * self.recipe.batch))
+
+    def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Lesson]]:
+        def plans() -> Iterator[tuple[None, Callable[[], Lesson]]]:
+            for epoch in count(first_epoch):
+                order = np.random.default_rng((self.seed, epoch)).permutation(len(self.training))
+                for place in range(
+                    rank, self.steps(processes) * self.recipe.batch * processes, processes
+                ):
+                    yield (
+                        None,
+                        partial(
+                            self._lesson,
+                            self.training[order[place % len(order)]],
+                            (self.seed, epoch, place),
+                        ),
+                    )
+
+        lessons = (
+            lesson
+            for _, lesson in in_order(plans(), min(default_threads(), 4), lambda _: 0)
+            if lesson
+        )
+        while True:
+            yield list(islice(lessons, self.recipe.batch))
+
+    def _lesson(self, sample: Sample, seed: tuple[int, int, int]) -> Lesson:
+        scan, snow = measure(sample)
+        random = np.random.default_rng(seed)
+        xyz, kept = self.recipe.augmentation.apply(scan.xyz, random)
+        xyz, intensity, snow = xyz.compress(kept, axis=0), scan.intensity[kept], snow[kept]
+        while True:  # A sensor with a narrow view leaves most sectors empty.
+            encoded = encode(
+                self.design, xyz, intensity, Sector(random.random(), self.recipe.sector / 360)
+            )
+            if len(encoded.points) >= min(_FEWEST_POINTS, len(xyz) * self.recipe.sector / 3600):
+                return encoded.input, torch.from_numpy(snow[encoded.points])
+
+    def loss(self, batch: list[Lesson]) -> Tensor:
+        inputs, snow = zip(*batch, strict=True)
+        return self._cross_entropy(predict(self.network, inputs), torch.cat(snow))
+
+    def _cross_entropy(self, logits: Tensor, snow: Tensor) -> Tensor:
+        weight = 2 * torch.where(snow, self.recipe.snow_weight, 1 - self.recipe.snow_weight)
+        return nn.functional.binary_cross_entropy_with_logits(logits.float(), snow.float(), weight)
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        parameters, kind = self.network.parameters(), self.recipe.optimiser
+        if kind == "sgd":
+            return torch.optim.SGD(parameters, momentum=0.9, weight_decay=1e-4)
+        if kind == "adamw":
+            return torch.optim.AdamW(parameters)
+        return torch.optim.Adam(parameters, amsgrad=kind == "amsgrad")
+
+    def rate(self, epoch: int) -> float:
+        decay = self.recipe.decay
+        return self.recipe.rate * (
+            warm_up_and_anneal(self.progress) if decay is None else decay**epoch
+        )
+
+    def validate(self, device: torch.device) -> tuple[float, float] | None:
+        """On whole scans and every point, as the method will be used."""
+        counts, losses = Confusion(), []
+        for scan, snow in map(measure, self.held_out):
+            encoded = encode(self.design, scan.xyz, scan.intensity)
+            logits = predict(self.network, [move(encoded.input, device)]).float().cpu()
+            losses.append(
+                float(self._cross_entropy(logits, torch.from_numpy(snow[encoded.points])))
+            )
+            counts += Confusion.of(encoded.decode(logits.sigmoid().numpy(), len(snow)) > 0.5, snow)
+        return (float(np.mean(losses)), counts.f1 or 0.0) if losses else None

@@ -1,0 +1,52 @@
+"""Restored points, and how they join a cleaned cloud."""
+
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from desnow.cloud import Floats, Mask, PointCloud
+from desnow.fields import RESTORED, SURFACE
+from desnow.geometry.moving import move
+from desnow.geometry.neighbours import Points
+from desnow.geometry.scan import Scan
+
+
+@dataclass(frozen=True)
+class Restoration:
+    rows: Points
+    """The flakes' rows, in order."""
+    cloud: PointCloud
+    """For each, the point behind it. Its ring, time and the like are those of the flake's ray."""
+
+    @classmethod
+    def along_rays(
+        cls, scan: Scan, points: Points, ranges: Floats, witnesses: Points | None = None
+    ) -> "Restoration":
+        """Move points to new ranges. Each takes its witness's intensity, colour and normal."""
+        first_rows = scan.first_rows()
+        order = np.argsort(first_rows[points])
+        points, stretch = points[order], (ranges / scan.ranges[points])[order]
+        cloud = scan.cloud[first_rows[points]]
+        origin = np.array(scan.origin_in_cloud)
+        move(cloud, slice(None), origin + (cloud.xyz - origin) * stretch[:, None], scan)
+        if witnesses is not None:
+            for name in filter(cloud.__contains__, SURFACE):
+                cloud[name][:] = scan.cloud[name][first_rows[witnesses[order]]]
+        return cls(first_rows[points], cloud)
+
+    def put_into(self, cloud: PointCloud, snow: Mask, *, flatten: bool = False) -> PointCloud:
+        """The cloud less its snow, with each point flagged in its flake's row."""
+        joined, unwanted = cloud.copy(), snow.copy()
+        joined.rows[self.rows], unwanted[self.rows] = self.cloud.rows, False
+        if RESTORED not in joined:
+            joined = joined.with_field(RESTORED, np.zeros(len(cloud), np.uint8))
+        joined[RESTORED][self.rows] = 1
+        return joined.without(unwanted, flatten=flatten)
+
+
+@runtime_checkable
+class Restores(Protocol):
+    """The default restorer, or a GAN."""
+
+    def restore_points(self, scan: Scan, snow: Mask) -> Restoration: ...

@@ -1,0 +1,85 @@
+"""The surface points on the rays that snow blocked."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from desnow.cloud import Mask, Singles
+from desnow.compute.perceptron import Perceptron
+from desnow.compute.threads import share
+from desnow.errors import DesnowError, check_confidence
+from desnow.geometry.centring import check_centred
+from desnow.geometry.neighbours import Points
+from desnow.geometry.rays import Rays
+from desnow.geometry.scan import Scan
+from desnow.io.weights import Stamp, Weights, kept_loaded, stamped_weights
+from desnow.methods.base import Method
+from desnow.restoring import candidates
+from desnow.restoring.restoration import Restoration
+
+NAME = "restorer"
+FEATURES_VERSION = 1
+CONFIDENCE = 0.62
+
+_GRAIN = 250
+_NON_COMMERCIAL = "Treat as CC BY-NC-SA"  # How the terms of the default weights begin.
+
+
+@kept_loaded(NAME)
+def _load(weights: Weights) -> Perceptron:
+    if weights.config.get("features") != FEATURES_VERSION:
+        raise DesnowError("was trained on features that this desnow lacks; upgrade it")
+    return Perceptron.from_arrays(weights.arrays, "judge", candidates.FEATURES)
+
+
+def weights_beside(methods: Iterable[Method]) -> str:
+    """The restorer that binds the user to no terms that one of these methods' weights avoids."""
+    cards = [card for method in methods for card in method.cards()]
+    return "default" if all(map(_is_non_commercial, cards)) else "simulated"
+
+
+def _is_non_commercial(card: Mapping[str, Any]) -> bool:
+    """By its own terms, or by those of the weights from which it was fine-tuned."""
+    parent = card.get("started_from")
+    inherited = isinstance(parent, Mapping) and _is_non_commercial(parent)
+    return inherited or str(card.get("terms")).startswith(_NON_COMMERCIAL)
+
+
+def propose(scan: Scan, rays: Rays, snow: Mask, flakes: Points) -> candidates.Candidates:
+    blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.origin, snow)
+    return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS))
+
+
+@dataclass(frozen=True)
+class Restorer:
+    """Proposes ranges from the echoes around a blocked ray, and has a perceptron judge them."""
+
+    confidence: float = CONFIDENCE
+    weights: str = "default"
+    file: Stamp = field(init=False)
+
+    def __post_init__(self) -> None:
+        check_confidence(self.confidence)
+        object.__setattr__(self, "file", stamped_weights(NAME, self.weights))
+        _load(self.file)
+
+    def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
+        check_centred(scan)
+        flakes = np.flatnonzero(snow)
+        if not len(flakes):
+            return Restoration.along_rays(scan, flakes, np.zeros(0))
+        rays, judge = scan.rays, _load(self.file)
+        flakes = flakes[rays.order(flakes)]
+
+        def examine(start: int, stop: int) -> tuple[Points, Singles, Points]:
+            points, ranges, witnesses, features = propose(scan, rays, snow, flakes[start:stop])
+            chances = judge.probabilities(features).reshape(ranges.shape) * (ranges > 0)
+            (sure,) = np.nonzero(chances.max(axis=1) > self.confidence)
+            best = sure, chances[sure].argmax(axis=1)
+            return points[sure], ranges[best], witnesses[best].astype(np.intp)
+
+        spans = share(examine, len(flakes), scan.tree.threads, _GRAIN)
+        points, ranges, witnesses = map(np.concatenate, zip(*spans, strict=True))
+        return Restoration.along_rays(scan, points, ranges, witnesses)

@@ -1,0 +1,80 @@
+"""Training the restorer, with no labels: rays of clear scans are blocked at random."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from desnow.cloud import PointCloud
+from desnow.geometry.scan import Scan
+from desnow.io.weights import Weights, card_for
+from desnow.methods.raynet.method import Raynet
+from desnow.restoring.candidates import CANDIDATES
+from desnow.restoring.restorer import FEATURES_VERSION, NAME, propose
+from desnow.simulation.snowfall import gust_field
+from desnow.simulation.street import scan_random_street
+from desnow.training import augmentation as variants
+from desnow.training.augmentation import Example
+from desnow.training.course import Run
+from desnow.training.fitting import Table, fit_perceptron
+from desnow.training.unlabelled import Scans
+
+_LAYERS = (64, 32)
+_RAYS_PER_EXAMPLE = 1500
+_RIGHT, _INVENTED, _INVENTING_COST = 0.2, 1.0, 3.0
+_STREET_SHARE = 0.3
+
+
+def train_restorer(
+    scans: Scans, examples: int, run: Run, notes: Mapping[str, Any] | None = None
+) -> Weights:
+    """Train on the scans, if any, less their snow; and on streets made in code."""
+    clear = [example[~Raynet().detect(example.xyz)] for example in scans.examples()]
+
+    def tabulate(random: Generator) -> Table:
+        if clear and random.random() > _STREET_SHARE:
+            example = variants.thinned(clear[int(random.integers(len(clear)))], random)
+        else:
+            street = scan_random_street(random)
+            example = Example.of(street.cloud)
+        turn = variants.rotation(random.uniform(0, 360), random.normal(0, 10))
+        example = replace(example, xyz=np.einsum("ij,kj->ik", example.xyz, turn))
+        return _block_rays(variants.rescaled(example, random, 1.5), random)
+
+    table = Table.of_examples(tabulate, examples, (run.seed,))
+    judge = fit_perceptron(NAME, table, _LAYERS, run)
+    card = card_for(notes, None, ()) | {
+        "scans": len(clear),
+        "recipe": {"examples": examples, "epochs": run.epochs, "seed": run.seed},
+    }
+    return Weights(NAME, judge.to_arrays("judge"), {"features": FEATURES_VERSION}, card)
+
+
+def _block_rays(example: Example, random: Generator) -> Table:
+    """Whatever lies beyond a random reach becomes sky, which gives the sky true outlines."""
+    reach = variants.log_uniform(random, 12, 400)
+    last = example.xyz[variants.echo_order(example.xyz) >= 0]
+    cloud = PointCloud.from_array(last if random.random() < 0.5 else example.xyz)
+    whole = Scan(cloud, threads=1)
+    directions = whole.tree.xyz / whole.ranges[:, None]
+    chance = variants.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
+    # A flake more easily outshines a far surface.
+    chance *= np.minimum(whole.ranges / np.median(whole.ranges), 4) ** random.uniform(0, 1.5)
+    blocked = random.random(len(whole)) < chance
+    # The other echoes of a blocked ray go with it, so that the last one is the truth.
+    twin = whole.rays.twins()
+    last_range = np.maximum(whole.ranges, whole.ranges[twin])
+    blocked = np.where(whole.ranges < last_range, blocked[twin], blocked)
+    kept = np.where(blocked, whole.ranges == last_range, whole.ranges < reach)
+
+    xyz = np.where(blocked[:, None], directions * 0.2, whole.tree.xyz)[kept]
+    truths = np.where(whole.ranges < reach, whole.ranges, np.inf)[kept]
+    scan = Scan(PointCloud.from_array(xyz), threads=1)
+    snow = scan.to_points(blocked[kept])
+    flakes = np.sort(random.permutation(np.flatnonzero(snow))[:_RAYS_PER_EXAMPLE])
+    found = propose(scan, scan.rays, snow, flakes)
+    errors = abs(found.ranges.ravel() - scan.largest(truths)[found.points].repeat(CANDIDATES))
+    costs = np.where(errors > _INVENTED, _INVENTING_COST, 1).astype(np.float32)
+    return Table(found.features.T.copy(), errors < _RIGHT, costs)

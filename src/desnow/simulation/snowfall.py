@@ -1,0 +1,171 @@
+"""Letting it snow, or rain, on a clear scan."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from desnow.cloud import CloudLike, Doubles, Mask, PointCloud, as_cloud
+from desnow.errors import DesnowError, unknown
+from desnow.geometry.centring import check_centred
+from desnow.geometry.moving import move, take_azimuths
+from desnow.geometry.neighbours import nearest
+from desnow.geometry.scan import Scan
+from desnow.geometry.tree import build_tree
+from desnow.simulation.empty_rays import empty_rays
+from desnow.simulation.physics import Echoes, Kind, Optics, Particles, particle_echoes
+
+Returns = Literal["single", "dual", "first"]
+
+_HEAVIEST_RATE = 50
+_USUAL_REFLECTIVITY = 0.12
+_RESOLUTION = 0.15  # Metres within which a particle's echo merges with the surface's.
+_RAYS_BESIDE = 4
+
+
+@dataclass(frozen=True)
+class Snowfall:
+    """A scan with simulated weather on it."""
+
+    cloud: PointCloud
+    snow: Mask
+    """For each of its rows, whether it is a particle."""
+    hidden: PointCloud
+    """The clear scan's rows that the weather took away."""
+    source_rows: NDArray[np.intp]
+    """For each row, the clear scan's row on the same ray, or −1 where that ray hit nothing."""
+
+
+def simulate_snow(
+    cloud: CloudLike,
+    rate: float = 2.0,
+    *,
+    seed: int = 0,
+    kind: Kind = "snow",
+    gusts: float = 0.7,
+    returns: Returns = "single",
+    origin: ArrayLike | None = None,
+    optics: Optics | None = None,
+) -> Snowfall:
+    """Simulate precipitation of `rate` mm/h of water on a clear scan, ray by ray.
+
+    `gusts` is the spread of the logarithm of its density between directions. A single-return
+    sensor reports each ray's strongest echo; a dual-return one reports the surface as well; a
+    first-return one reports the nearest echo, however faint.
+    """
+    _check(rate, gusts, seed, returns)
+    scan = Scan(as_cloud(cloud, origin))
+    check_centred(scan)
+    return snow_on(scan, rate, seed, kind, gusts, returns, optics or Optics())
+
+
+def snow_on(
+    scan: Scan, rate: float, seed: int, kind: Kind, gusts: float, returns: Returns, optics: Optics
+) -> Snowfall:
+    """`simulate_snow` without its checks, which an odd training variant could trip."""
+    clear, particles = scan.cloud, Particles.falling(kind, max(rate, 1e-9))
+    random = np.random.default_rng(seed)
+    rows = scan.first_rows()
+
+    hits = (scan.tree.xyz - scan.origin) / np.maximum(scan.ranges, 1e-300)[:, None]
+    sky, sky_sources = empty_rays(hits, scan.ranges)
+    directions = np.concatenate([hits, sky])
+    free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
+    gust = gust_field(directions, gusts, random)
+    echoes = particle_echoes(particles, optics, free_path, gust, random)
+    echoes = _spill(echoes, directions, free_path, optics, random)
+    echoes = _best_of_each_ray(echoes, echoes.ranges if returns == "first" else -echoes.strength)
+
+    # A surface in the scan was detected, however dark or far it seems.
+    surface = _reflectivity(clear)[rows] * optics.gain(scan.ranges)
+    surface = np.maximum(surface, optics.floor * np.exp(random.uniform(0, 2, len(scan))))
+    surface *= np.exp(-2 * particles.extinction * scan.ranges)
+    rivals = np.append(surface * (returns != "first"), np.zeros(len(sky)))
+    wins = echoes.strength > rivals[echoes.ray]
+    ray = echoes.ray[wins]
+    ranges = np.abs(echoes.ranges[wins] + random.normal(0, optics.noise, len(ray)))
+
+    gone = surface < optics.floor
+    if returns != "dual":
+        gone[ray[ray < len(scan)]] = True
+    gone_rows = scan.to_rows(gone)
+    kept = np.flatnonzero(~gone_rows)
+    # A particle's other fields, such as its ring and time, are those of its ray.
+    copied = np.append(kept, np.append(rows, rows[sky_sources])[ray])
+    order = np.argsort(copied, kind="stable")
+    snowy, snow = clear[copied[order]], order >= len(kept)
+    particle = order[snow] - len(kept)
+    places = (scan.origin + directions[ray] * ranges[:, None]) / clear.scale
+    move(snowy, snow, places[particle], scan)
+    if snowy.intensity is not None:
+        snowy.intensity[snow] = 0  # A particle fills so little of the beam that it reads as black.
+    source_rows = np.append(kept, np.append(rows, np.full(len(sky), -1))[ray])[order]
+    take_azimuths(snowy, source_rows < 0, scan)
+    return Snowfall(snowy, snow, clear[gone_rows], source_rows)
+
+
+def _check(rate: float, gusts: float, seed: int, returns: str) -> None:
+    if not (isinstance(rate, Real) and 0 <= rate <= _HEAVIEST_RATE):
+        raise DesnowError(f"the rate must be from 0 to {_HEAVIEST_RATE} mm/h, not {rate!r}")
+    if not (isinstance(gusts, Real) and 0 <= gusts <= 3):
+        raise DesnowError(f"gusts must be from 0 to 3, not {gusts!r}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise DesnowError(f"the seed must be a whole number of 0 or more, not {seed!r}")
+    if returns not in get_args(Returns):
+        raise unknown("return mode", returns, get_args(Returns))
+
+
+def gust_field(directions: Doubles, spread: float, random: np.random.Generator) -> Doubles:
+    """A smooth, log-normal factor on the density in each direction, 1 on average."""
+    waves = random.normal(0, 3, (8, 3))
+    field = sum(np.cos(np.einsum("ij,j->i", directions, w) + random.uniform(0, 7)) for w in waves)
+    return np.exp(spread * np.sqrt(2 / len(waves)) * field - spread**2 / 2)  # type: ignore[no-any-return]
+
+
+def _spill(
+    echoes: Echoes,
+    directions: Doubles,
+    free_path: Doubles,
+    optics: Optics,
+    random: np.random.Generator,
+) -> Echoes:
+    """Near the sensor, beams overlap, and one particle shows on several rays."""
+    tree = build_tree(directions)
+    if len(tree) <= _RAYS_BESIDE:
+        return echoes
+    ray_of_point = np.empty(len(tree), np.intp)
+    ray_of_point[tree.point_of_row] = np.arange(len(directions))
+    lit, of_echo = np.unique(tree.point_of_row[echoes.ray], return_inverse=True)
+    beside = ray_of_point[nearest(tree, lit.astype(np.intp), _RAYS_BESIDE)][of_echo]
+    ranges = echoes.ranges[:, None]
+    gap = np.linalg.norm(directions[beside] - directions[echoes.ray, None], axis=2) * ranges
+    overlap = optics.sharing * (1 - gap / optics.width(ranges))
+    strength = echoes.strength[:, None] * random.uniform(0.2, 1, gap.shape)
+    seen = (
+        (random.random(gap.shape) < overlap)
+        & (strength > optics.floor)
+        & (ranges < free_path[beside])
+    )
+    return Echoes(
+        np.append(echoes.ray, beside[seen]),
+        np.append(echoes.ranges, echoes.ranges[np.nonzero(seen)[0]]),
+        np.append(echoes.strength, strength[seen]),
+    )
+
+
+def _best_of_each_ray(echoes: Echoes, rank: Doubles) -> Echoes:
+    order = np.argsort(rank, kind="stable")
+    ray, first = np.unique(echoes.ray[order], return_index=True)
+    return Echoes(ray, echoes.ranges[order[first]], echoes.strength[order[first]])
+
+
+def _reflectivity(cloud: PointCloud) -> Doubles:
+    """A guess for each row, from its intensity against the others' and so on any scale."""
+    intensity = cloud.intensity
+    if intensity is not None and intensity.ndim == 1 and intensity.dtype.kind in "fiu":
+        values = np.nan_to_num(intensity.astype(np.float64), posinf=0)
+        if (values > 0).any():
+            return np.clip(_USUAL_REFLECTIVITY * values / np.median(values[values > 0]), 0.02, 1)
+    return np.full(len(cloud), _USUAL_REFLECTIVITY)

@@ -1,0 +1,119 @@
+"""Fitting a perceptron to a table of features."""
+
+import logging
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from desnow.cloud import Mask, Singles
+from desnow.compute import threads
+from desnow.compute.perceptron import Perceptron
+from desnow.training.course import Course, Run, warm_up_and_anneal
+from desnow.training.state import load_arrays, to_arrays
+from desnow.training.trainer import fit
+
+_log = logging.getLogger(__name__)
+
+_BATCH = 4096
+_LEAST_STEPS = 50  # In an epoch; a small table gets smaller batches.
+_RATE, _FINE_TUNING_RATE = 1e-2, 1e-3
+
+
+@dataclass(frozen=True)
+class Table:
+    features: Singles
+    """A row for each point."""
+    truth: Mask
+    weight: Singles
+
+    @classmethod
+    def of_examples(
+        cls, tabulate: Callable[[Generator], "Table"], examples: int, seed: tuple[int, ...]
+    ) -> "Table":
+        """Each example has its own random numbers, so threads do not change the result."""
+
+        def make(index: int) -> Table:
+            if index % 100 == 0:
+                _log.info("Making examples: %d of %d", index, examples)
+            return tabulate(np.random.default_rng((*seed, index)))
+
+        tables = threads.run(make, examples, threads.default_threads())
+        columns = zip(*((each.features, each.truth, each.weight) for each in tables), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+
+class _TableCourse(Course):
+    def __init__(
+        self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
+    ) -> None:
+        self.title, self.peak_rate, self.seed = title, peak_rate, seed
+        self.fingerprint = f"{zlib.crc32(table.truth.tobytes())} {sizes} {peak_rate}"
+        self.tensors = [
+            torch.from_numpy(part).float() for part in (table.features, table.truth, table.weight)
+        ]
+        torch.manual_seed(seed)
+        layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
+        self.network = nn.Sequential(*layers[:-1])
+
+    def steps(self, processes: int) -> int:
+        rows = len(self.tensors[0])
+        return min(rows, max(rows // _BATCH, _LEAST_STEPS))
+
+    def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Tensor]]:
+        """Slices of whole tensors, which a DataLoader would collate row by row."""
+        for epoch in count(first_epoch):
+            order = np.random.default_rng((self.seed, epoch, rank)).permutation(
+                len(self.tensors[0])
+            )
+            for rows in torch.from_numpy(order).tensor_split(self.steps(processes)):
+                yield [tensor.index_select(0, rows) for tensor in self.tensors]
+
+    def loss(self, batch: list[Tensor]) -> Tensor:
+        features, truth, weight = batch
+        return nn.functional.binary_cross_entropy_with_logits(
+            self.network(features)[:, 0], truth, weight
+        )
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.network.parameters(), weight_decay=0.01, fused=True)
+
+    def rate(self, epoch: int) -> float:
+        return self.peak_rate * warm_up_and_anneal(self.progress)
+
+
+def fit_perceptron(
+    title: str, table: Table, start: Perceptron | Sequence[int], run: Run
+) -> Perceptron:
+    """Train on from a perceptron, or from nothing with hidden layers of the given sizes.
+
+    The table's features are standardised in place. The result has that folded into its first layer.
+    """
+    features = table.features
+    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    features -= mean
+    scale = (
+        np.sqrt(np.einsum("ij,ij->j", features, features, dtype=np.float64) / len(features)) + 0.01
+    )
+    features /= scale
+
+    if isinstance(start, Perceptron):
+        (matrix, biases), *rest = start.layers
+        layers = [(matrix * scale, biases + matrix @ mean), *rest]
+        sizes = [len(mean), *(len(biases) for _, biases in layers)]
+        course = _TableCourse(title, table, sizes, _FINE_TUNING_RATE, run.seed)
+        parts = (part for layer in layers for part in layer)
+        load_arrays(course.network, dict(zip(course.network.state_dict(), parts, strict=True)))
+    else:
+        course = _TableCourse(title, table, [len(mean), *start, 1], _RATE, run.seed)
+    fit(course, run)
+
+    learned = list(to_arrays(course.network.state_dict()).values())
+    learned[0] = (learned[0] / scale).astype(np.float32)
+    learned[1] = learned[1] - learned[0] @ mean
+    return Perceptron(list(zip(learned[::2], learned[1::2], strict=True)))

@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+from scipy.integrate import quad
+
+import desnow
+from desnow import Optics, PointCloud, simulate_snow
+from desnow.simulation.physics import Particles, particle_echoes
+from desnow.simulation.raycast import Form, Shape, cast
+from desnow.simulation.sensors import spinning
+
+
+def unit(xyz):
+    return xyz / np.linalg.norm(xyz, axis=1, keepdims=True)
+
+
+def test_a_seed_fixes_the_fall(street):
+    first, again, other = (
+        simulate_snow(street.cloud, seed=seed).cloud.rows.tobytes() for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_flakes_stand_on_rays_before_the_surfaces_that_they_hide(street, fall):
+    clear, on_ray = street.cloud, fall.snow & (fall.source_rows >= 0)
+    flakes, behind = fall.cloud.xyz[on_ray], clear.xyz[fall.source_rows[on_ray]]
+    assert len(flakes) > 100
+    np.testing.assert_allclose(unit(flakes), unit(behind), atol=1e-6)
+    assert (np.linalg.norm(flakes, axis=1) < np.linalg.norm(behind, axis=1)).all()
+    kept = fall.source_rows[~fall.snow]
+    assert fall.cloud[~fall.snow].rows.tobytes() == clear[kept].rows.tobytes()
+    assert fall.hidden.rows.tobytes() == np.delete(clear.rows, kept).tobytes()
+    assert not np.isin(fall.source_rows[on_ray], kept).any()
+
+
+def test_a_dual_return_sensor_keeps_the_surface_behind(street):
+    dual = simulate_snow(street.cloud, returns="dual")
+    blocked = dual.source_rows[dual.snow & (dual.source_rows >= 0)]
+    assert np.isin(blocked, dual.source_rows[~dual.snow]).mean() > 0.9
+
+
+def test_a_first_return_sensor_sees_more_and_nearer_flakes(street, fall):
+    first = simulate_snow(street.cloud, 1.5, seed=1, returns="first")
+    assert first.snow.sum() > fall.snow.sum()
+    assert np.median(np.linalg.norm(first.cloud.xyz[first.snow], axis=1)) < np.median(
+        np.linalg.norm(fall.cloud.xyz[fall.snow], axis=1)
+    )
+
+
+def test_flakes_fall_on_the_sensors_own_empty_rays(street):
+    beams = np.linspace(-18, 10, 24)
+    ring = np.abs(np.degrees(np.arcsin(unit(street.cloud.xyz)[:, 2:])) - beams).argmin(axis=1)
+    fall = simulate_snow(
+        PointCloud.from_array(np.c_[street.cloud.xyz, street.cloud.intensity, ring])
+    )
+    sky = fall.cloud[fall.source_rows < 0]
+    assert len(sky) > 100
+    np.testing.assert_allclose(
+        np.degrees(np.arcsin(unit(sky.xyz)[:, 2])), beams[sky["ring"].astype(int)], atol=1e-3
+    )
+
+
+def test_more_snow_gives_more_flakes_and_rain_fewer(street):
+    counts = [simulate_snow(street.cloud, rate, gusts=0).snow.sum() for rate in (0, 0.5, 2, 8)]
+    assert 0 == counts[0] < counts[1] < counts[2] < counts[3]
+    assert 0 < simulate_snow(street.cloud, 8, kind="rain").snow.sum() < counts[3]
+
+
+def test_gusts_fill_some_sectors_and_not_others():
+    dome = spinning(np.linspace(-2, 2, 20), 0.2) * 50
+
+    def unevenness(gusts):
+        fall = simulate_snow(dome, 0.4, gusts=gusts)
+        counts = np.histogram(np.arctan2(*fall.cloud.xyz[fall.snow, :2].T), 24)[0]
+        return counts.std() / counts.mean()
+
+    assert unevenness(1) > 4 * unevenness(0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "density"),
+    [
+        ("snow", lambda d: 7600 * 3**-0.87 * np.exp(-2.55 * 3**-0.48 * d)),
+        ("rain", lambda d: 8000 * np.exp(-4.1 * 3**-0.21 * d)),
+    ],
+)
+def test_the_number_of_echoes_follows_the_size_distribution(kind, density):
+    optics, particles = Optics(floor=5e-6), Particles.falling(kind, 3)
+
+    def per_metre(reach):
+        width = 8 + 3 * reach  # Millimetres.
+        overlap = min((reach - optics.blind_range) / (optics.full_range - optics.blind_range), 1)
+        smallest = width * reach / overlap * np.sqrt(optics.floor / particles.reflectivity)
+        return quad(density, smallest, np.inf)[0] * np.pi / 4 * (width / 1000) ** 2
+
+    echoes = particle_echoes(
+        particles, optics, np.full(50_000, 20.0), np.ones(50_000), np.random.default_rng(0)
+    )
+    assert len(echoes.ray) / 50_000 == pytest.approx(
+        quad(per_metre, optics.blind_range + 1e-6, 20)[0], rel=0.03
+    )
+
+
+@pytest.mark.parametrize("rows", [np.empty((0, 3)), [[5.0, 0, 0]], [[np.nan, 0, 0], [0, 0, 0]]])
+def test_tiny_clouds_work(rows):
+    fall = simulate_snow(rows)
+    assert (~fall.snow).sum() + len(fall.hidden) == len(rows)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"rate": -1}, {"rate": 1e9}, {"kind": "hail"}, {"returns": "all"}, {"seed": -1}]
+)
+def test_bad_settings_are_refused(street, settings):
+    with pytest.raises(desnow.DesnowError):
+        simulate_snow(street.cloud, **settings)
+
+
+def test_the_ray_caster_against_geometry():
+    shapes = [
+        Shape(Form.BOX, (10, 0, 0), (1, 3, 1), np.pi / 2),
+        Shape(Form.CAPSULE, (-5, 0, -1), (-5, 0, 1), 0.25),
+    ]
+    hits = cast(
+        np.array([[1.0, 0, 0], [-1, 0, 0], [-1, -1e-9, 0], [0, 1, 0]]),
+        shapes,
+        0.003,
+        np.random.default_rng(0),
+    )
+    np.testing.assert_allclose(hits.ranges[0], [7, 4.75, 4.75, np.inf])
+
+
+def test_the_command_makes_a_data_set(tmp_path, cli, street):
+    for name in "ab":
+        desnow.write(tmp_path / f"clear/{name}.pcd", street.cloud)
+    report = cli(
+        "simulate",
+        tmp_path / "clear",
+        "-o",
+        tmp_path / "snowy",
+        "--hidden",
+        tmp_path / "hidden",
+        "--json",
+    ).json
+    assert (
+        cli("evaluate", tmp_path / "snowy", "--json").json["methods"]["raynet"]["snow"]
+        == report["particles"]
+    )
+    assert (
+        sum(len(desnow.read(path)) for path in (tmp_path / "hidden").iterdir()) == report["hidden"]
+    )
+    assert (tmp_path / "snowy/a.label").read_bytes() != (tmp_path / "snowy/b.label").read_bytes()
