@@ -33,7 +33,7 @@ def test_a_topics_marker_holds_for_its_later_scans(fall, marker):
 def test_only_the_first_scans_can_be_refused(fall):
     ros, cleaner = Ros("sqlite"), desnow.MessageCleaner()
     far = ros.cloud(padded_rows(fall.cloud.xyz + 5000))
-    with pytest.raises(desnow.DesnowError, match="--origin"):
+    with pytest.raises(desnow.DesnowError, match="origin="):
         cleaner(far)
     cleaner(ros.cloud(padded_rows(fall.cloud.xyz)))
     assert cleaner(far).width == far.width

@@ -7,7 +7,7 @@ import numpy as np
 from desnow.cloud import Doubles
 from desnow.compute.jit import inline, kernel
 from desnow.compute.threads import share
-from desnow.geometry.neighbours import Points, nearest
+from desnow.geometry.neighbours import PointIndices, nearest
 from desnow.geometry.tree import Indices, build_tree
 
 _VOXEL = np.array([0.15, 0.15, 0.35])  # Tall, since beams lie further apart than firings.
@@ -16,7 +16,7 @@ _LEAST_GAP, _GAP_PER_METRE = 0.4, 0.02
 _GRAIN = 2000
 
 
-def cluster(xyz: Doubles, threads: int = 1, scale: float = 1.0) -> Points:
+def cluster(xyz: Doubles, threads: int = 1, scale: float = 1.0) -> PointIndices:
     """A number for each of some finite points around (0, 0, 0), shared within a cluster.
 
     `scale` shrinks the gaps that are bridged.
@@ -35,7 +35,7 @@ def cluster(xyz: Doubles, threads: int = 1, scale: float = 1.0) -> Points:
 
 
 @inline
-def _root(parents: Points, voxel: int) -> int:
+def _root(parents: PointIndices, voxel: int) -> int:
     while parents[voxel] != voxel:
         parents[voxel] = parents[parents[voxel]]
         voxel = parents[voxel]
@@ -43,7 +43,7 @@ def _root(parents: Points, voxel: int) -> int:
 
 
 @kernel
-def _join(voxels: Doubles, near: Indices, scale: float) -> Points:
+def _join(voxels: Doubles, near: Indices, scale: float) -> PointIndices:
     parents = np.arange(len(near))
     for voxel in range(len(near)):
         x, y, z = voxels[0, voxel], voxels[1, voxel], voxels[2, voxel]

@@ -42,7 +42,7 @@ class CylindricalGrid:
     ) -> Binned:
         """Sort the points of some sectors (the first, and how many) into voxels or into pillars.
 
-        Points outside the grid fall into the cells at its border.
+        PointIndices outside the grid fall into the cells at its border.
         """
         low = (float(self.reach[0]), -math.pi, float(self.heights[0]))
         high = (float(self.reach[1]), math.pi, float(self.heights[1]))

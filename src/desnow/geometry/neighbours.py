@@ -12,7 +12,7 @@ from desnow.compute.threads import share
 from desnow.geometry.packets import INDEX_MASK, WIDTH, aim, new_packet, reduced, search
 from desnow.geometry.tree import Indices, Nodes, Tree
 
-Points = NDArray[np.intp]
+PointIndices = NDArray[np.intp]
 """Indices of a tree's points."""
 Distance = Literal["l1", "l2"]
 
@@ -31,7 +31,7 @@ def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:
     return means
 
 
-def nearest(tree: Tree, points: Points, k: int) -> Indices:
+def nearest(tree: Tree, points: PointIndices, k: int) -> Indices:
     """(points, k): the nearest to each of some points in L2, nearest first, on one thread.
 
     The tree must hold more than `k` points. Distances that agree to eight digits count as equal.
@@ -41,8 +41,8 @@ def nearest(tree: Tree, points: Points, k: int) -> Indices:
 
 
 def isolated_with_nearest(
-    tree: Tree, points: Points, radii: Doubles, min_neighbours: int, k: int
-) -> tuple[Points, Indices]:
+    tree: Tree, points: PointIndices, radii: Doubles, min_neighbours: int, k: int
+) -> tuple[PointIndices, Indices]:
     """`are_isolated` in L2 among some points, and `nearest` for those that are, in one search."""
     return _isolated_with_nearest(tree.nodes, points, radii, min_neighbours, k)
 
@@ -85,7 +85,7 @@ def _mean_distances(nodes: Nodes, start: int, stop: int, k: int, l1: bool, means
 
 
 @kernel
-def _nearest(nodes: Nodes, points: Points, k: int) -> Indices:
+def _nearest(nodes: Nodes, points: PointIndices, k: int) -> Indices:
     found = np.empty((len(points), k), np.int32)
     packet = new_packet(nodes, k)
     words = packet.best.view(np.int64)
@@ -124,8 +124,8 @@ def _exclusive_limit(radius: float, l1: bool) -> float:
 
 @kernel
 def _doubtful(
-    nodes: Nodes, points: Points, radii: Doubles, min_neighbours: int, l1: bool
-) -> Points:
+    nodes: Nodes, points: PointIndices, radii: Doubles, min_neighbours: int, l1: bool
+) -> PointIndices:
     """The points that may be isolated. Most lie on a surface, beside their neighbours in memory."""
     doubtful, count = np.empty_like(points), 0
     for point in points:
@@ -137,8 +137,8 @@ def _doubtful(
 
 @kernel
 def _isolated_with_nearest(
-    nodes: Nodes, points: Points, radii: Doubles, min_neighbours: int, k: int
-) -> tuple[Points, Indices]:
+    nodes: Nodes, points: PointIndices, radii: Doubles, min_neighbours: int, k: int
+) -> tuple[PointIndices, Indices]:
     points = _doubtful(nodes, points, radii, min_neighbours, False)
     found, xyz, count = _nearest(nodes, points, k), nodes.coordinates, 0
     for index, point in enumerate(points):
@@ -155,7 +155,7 @@ def _isolated_with_nearest(
 @kernel
 def _are_isolated(
     nodes: Nodes,
-    points: Points,
+    points: PointIndices,
     radii: Doubles,
     min_neighbours: int,
     l1: bool,

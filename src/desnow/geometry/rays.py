@@ -4,7 +4,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Origin, Singles
 from desnow.compute.jit import kernel
-from desnow.geometry.neighbours import Points, nearest
+from desnow.geometry.neighbours import PointIndices, nearest
 from desnow.geometry.tree import Indices, Tree, build_tree
 
 SAME_RAY = 3e-4
@@ -19,11 +19,11 @@ class Rays:
         self._tree = build_tree(directions.T)
         self._point_of_ray = _invert(self._tree.point_of_row)
 
-    def order(self, points: Points) -> Points:
+    def order(self, points: PointIndices) -> PointIndices:
         """The order of some points in which `nearest` is fastest."""
         return np.argsort(self._tree.point_of_row[points])
 
-    def nearest(self, points: Points, k: int) -> Indices:
+    def nearest(self, points: PointIndices, k: int) -> Indices:
         """(points, k): the points that are nearest in direction, nearest first.
 
         Another echo of a point's own ray counts. In too small a scan, each is the point itself.
@@ -33,7 +33,7 @@ class Rays:
         rays = self._tree.point_of_row[points].astype(np.intp)
         return self._point_of_ray.take(nearest(self._tree, rays, k))
 
-    def twins(self) -> Points:
+    def other_echoes(self) -> PointIndices:
         """For each point, another echo of its ray, or else the point itself."""
         points, directions = np.arange(len(self._tree.point_of_row)), self._tree.xyz
         others = self.nearest(points, 1)[:, 0]

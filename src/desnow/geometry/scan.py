@@ -24,7 +24,7 @@ _VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a 
 class Scan:
     """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
 
-    Rows that are no measurement (not finite, or at the sensor's origin) have no point. Points
+    Rows that are no measurement (not finite, or at the sensor's origin) have no point. PointIndices
     and `origin` are in metres, whatever the cloud's units.
     """
 

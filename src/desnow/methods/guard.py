@@ -12,7 +12,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.neighbours import Points, nearest
+from desnow.geometry.neighbours import PointIndices, nearest
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
 
@@ -80,7 +80,7 @@ def weigh(scan: Scan, removed: Mask) -> Evidence:
 
 
 @kernel
-def _evenly(mask: Mask, most: int) -> tuple[Points, int]:
+def _evenly(mask: Mask, most: int) -> tuple[PointIndices, int]:
     """Some of the points in a mask, and the number of them all."""
     count = 0
     for value in mask:
@@ -93,7 +93,7 @@ def _evenly(mask: Mask, most: int) -> tuple[Points, int]:
 
 
 @kernel
-def _kept_beside(ranges: Doubles, removed: Mask, flakes: Points) -> Points:
+def _kept_beside(ranges: Doubles, removed: Mask, flakes: PointIndices) -> PointIndices:
     """Kept points as near to the sensor as three quarters of the flakes, or the nearest tenth."""
     some = np.arange(0, len(ranges), len(ranges) // _KEPT_CANDIDATES + 1)
     some = some[~removed[some]]
@@ -128,8 +128,8 @@ def _measure(
     ranges: Doubles,
     removed: Mask,
     count: int,
-    removed_sample: tuple[Points, Indices, Indices],
-    kept_sample: tuple[Points, Indices],
+    removed_sample: tuple[PointIndices, Indices, Indices],
+    kept_sample: tuple[PointIndices, Indices],
 ) -> Evidence:
     flakes, in_space, in_direction = removed_sample
     first_spacing, second_spacing = np.empty(len(flakes)), np.empty(len(flakes))

@@ -15,7 +15,7 @@ from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import check_confidence, warn_of
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.pose import Box, Posed
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll
@@ -29,7 +29,7 @@ _SMALLEST_HEAP, _SURE_OF_A_PART = 3.0, 0.8
 @dataclass(frozen=True)
 class FoundObject(Classification):
     box: Box
-    rows: Points
+    rows: PointIndices
     """Its rows in the cloud, ascending."""
 
 
@@ -66,7 +66,7 @@ def objects_among(
     centred = xyz - scan.origin
     heights = heights_above_ground(centred)
 
-    def name(groups: list[Points]) -> list[FoundObject]:
+    def name(groups: list[PointIndices]) -> list[FoundObject]:
         """For now, their rows are places among the kept points."""
         objects, named = [Posed.of(xyz[group]) for group in groups], []
         for group, posed, chances in zip(
@@ -97,7 +97,7 @@ def _moves(found: FoundObject, sureness: float = 0.0) -> bool:
     return sum(found.probabilities.get(name, 0.0) for name in kin) > sureness
 
 
-def _rows_of(scan: Scan, groups: Sequence[Points]) -> list[Points]:
+def _rows_of(scan: Scan, groups: Sequence[PointIndices]) -> list[PointIndices]:
     number_of_point = np.zeros(len(scan), np.int32)
     for number, group in enumerate(groups, start=1):
         number_of_point[group] = number

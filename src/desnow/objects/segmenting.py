@@ -4,7 +4,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Singles
 from desnow.geometry.clusters import cluster
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 
 _CLEARANCE = 0.2
 _CEILING = 4.0  # Above it, crowns and wires would join a whole street into one.
@@ -12,7 +12,7 @@ _FEWEST_POINTS, _LEAST_HEIGHT, _HIGHEST_FOOT = 15, 0.4, 2.0
 _LOW_CEILING, _HEADROOM, _FINENESS, _FEWEST_IN_A_PART = 2.5, 0.25, 0.55, 40
 
 
-def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[Points]:
+def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[PointIndices]:
     """The groups that stand on the ground, among distinct points around (0, 0, 0)."""
     standing = np.flatnonzero((heights > _CLEARANCE) & (heights < _CEILING))
     return [
@@ -22,7 +22,9 @@ def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[Points]:
     ]
 
 
-def parts_of(xyz: Doubles, heights: Singles, among: Points, threads: int = 1) -> list[Points]:
+def parts_of(
+    xyz: Doubles, heights: Singles, among: PointIndices, threads: int = 1
+) -> list[PointIndices]:
     """What comes loose when the gaps are smaller and the awnings are off: a car by a hedge."""
     low = among[heights[among] < _LOW_CEILING]
     return [
@@ -32,7 +34,7 @@ def parts_of(xyz: Doubles, heights: Singles, among: Points, threads: int = 1) ->
     ]
 
 
-def _groups(points: Points, clusters: Points, fewest: int) -> list[Points]:
+def _groups(points: PointIndices, clusters: PointIndices, fewest: int) -> list[PointIndices]:
     large = np.bincount(clusters)[clusters] >= fewest
     points, clusters = points[large], clusters[large]
     order = np.argsort(clusters, kind="stable")

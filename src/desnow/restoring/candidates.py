@@ -10,7 +10,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask, Origin, Singles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import SAME_RAY
 from desnow.geometry.tree import Indices
 
@@ -38,7 +38,7 @@ class Blocked(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    points: Points
+    points: PointIndices
     """The flakes that have any."""
     ranges: Singles
     """(points, CANDIDATES)."""
@@ -150,7 +150,7 @@ def _describe(echoes: Singles, count: int, sides: Indices, depth: float, own: Si
 
 
 @kernel
-def propose(scan: Blocked, points: Points, beside: Indices) -> Candidates:
+def propose(scan: Blocked, points: PointIndices, beside: Indices) -> Candidates:
     """For flakes and the rays beside theirs. A candidate's range is 0 if it is not behind them."""
     chosen, ranges = np.empty_like(points), np.empty((len(points), CANDIDATES), np.float32)
     witnesses = np.empty((len(points), CANDIDATES), np.int32)

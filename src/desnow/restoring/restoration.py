@@ -8,20 +8,20 @@ import numpy as np
 from desnow.cloud import Floats, Mask, PointCloud
 from desnow.fields import RESTORED, SURFACE
 from desnow.geometry.moving import move
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 
 
 @dataclass(frozen=True)
 class Restoration:
-    rows: Points
+    rows: PointIndices
     """The flakes' rows, in order."""
     cloud: PointCloud
     """For each, the point behind it. Its ring, time and the like are those of the flake's ray."""
 
     @classmethod
     def along_rays(
-        cls, scan: Scan, points: Points, ranges: Floats, witnesses: Points | None = None
+        cls, scan: Scan, points: PointIndices, ranges: Floats, witnesses: PointIndices | None = None
     ) -> "Restoration":
         """Move points to new ranges. Each takes its witness's intensity, colour and normal."""
         first_rows = scan.first_rows()

@@ -11,7 +11,7 @@ from desnow.compute.perceptron import Perceptron
 from desnow.compute.threads import share
 from desnow.errors import DesnowError, check_confidence
 from desnow.geometry.centring import check_centred
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Stamp, Weights, kept_loaded, stamped_weights
@@ -47,7 +47,7 @@ def _is_non_commercial(card: Mapping[str, Any]) -> bool:
     return inherited or str(card.get("terms")).startswith(_NON_COMMERCIAL)
 
 
-def propose(scan: Scan, rays: Rays, snow: Mask, flakes: Points) -> candidates.Candidates:
+def propose(scan: Scan, rays: Rays, snow: Mask, flakes: PointIndices) -> candidates.Candidates:
     blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.origin, snow)
     return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS))
 
@@ -73,7 +73,7 @@ class Restorer:
         rays, judge = scan.rays, _load(self.file)
         flakes = flakes[rays.order(flakes)]
 
-        def examine(start: int, stop: int) -> tuple[Points, Singles, Points]:
+        def examine(start: int, stop: int) -> tuple[PointIndices, Singles, PointIndices]:
             points, ranges, witnesses, features = propose(scan, rays, snow, flakes[start:stop])
             chances = judge.probabilities(features).reshape(ranges.shape) * (ranges > 0)
             (sure,) = np.nonzero(chances.max(axis=1) > self.confidence)

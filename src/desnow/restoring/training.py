@@ -64,9 +64,9 @@ def _block_rays(example: Example, random: Generator) -> Table:
     chance *= np.minimum(whole.ranges / np.median(whole.ranges), 4) ** random.uniform(0, 1.5)
     blocked = random.random(len(whole)) < chance
     # The other echoes of a blocked ray go with it, so that the last one is the truth.
-    twin = whole.rays.twins()
-    last_range = np.maximum(whole.ranges, whole.ranges[twin])
-    blocked = np.where(whole.ranges < last_range, blocked[twin], blocked)
+    other = whole.rays.other_echoes()
+    last_range = np.maximum(whole.ranges, whole.ranges[other])
+    blocked = np.where(whole.ranges < last_range, blocked[other], blocked)
     kept = np.where(blocked, whole.ranges == last_range, whole.ranges < reach)
 
     xyz = np.where(blocked[:, None], directions * 0.2, whole.tree.xyz)[kept]

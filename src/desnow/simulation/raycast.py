@@ -135,15 +135,15 @@ def _cast(
 ) -> None:
     cosine, sine = math.cos(extra), math.sin(extra)
     for index in range(start, start + len(chance)):
-        ray, luck = (rays[index, 0], rays[index, 1], rays[index, 2]), chance[index - start]
+        ray, draw = (rays[index, 0], rays[index, 1], rays[index, 2]), chance[index - start]
         if form == Form.BOX:
             reach, grazes = _box(ray, first, second, cosine, sine), False
         elif form == Form.CAPSULE:
             reach, covered = _capsule(ray, first, second, extra, divergence)
-            reach, grazes = reach if covered > 0.4 * luck else np.inf, covered < 0.7
+            reach, grazes = reach if covered > 0.4 * draw else np.inf, covered < 0.7
         else:
             reach, grazes = (
-                _foliage(ray, first, second, -extra * math.log(1 - luck)),
+                _foliage(ray, first, second, -extra * math.log(1 - draw)),
                 index % 3 == 0,
             )
         if 0 < reach < hits.ranges[int(grazes), index]:

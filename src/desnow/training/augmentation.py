@@ -52,7 +52,9 @@ class Example:
 def echo_order(xyz: Floats) -> NDArray[np.int8]:
     """For distinct points: −1 if another echo lies behind on the ray, 1 if before, or else 0."""
     scan = Scan(PointCloud.from_array(xyz), threads=1)
-    return scan.to_rows(np.sign(scan.ranges - scan.ranges[scan.rays.twins()]).astype(np.int8))
+    return scan.to_rows(
+        np.sign(scan.ranges - scan.ranges[scan.rays.other_echoes()]).astype(np.int8)
+    )
 
 
 def rotation(heading: float, tilt: float) -> Floats:

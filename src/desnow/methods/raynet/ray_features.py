@@ -9,7 +9,7 @@ from desnow.cloud import Doubles, Singles
 from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet import shape_features
 from desnow.methods.raynet.surroundings import (
@@ -118,7 +118,7 @@ def _band(reach: float) -> tuple[int, float]:
 
 
 @kernel
-def measure_weather(scene: Scene, points: Points) -> Doubles:
+def measure_weather(scene: Scene, points: PointIndices) -> Doubles:
     """(2, bands): the logarithm of the scan's share of sure flakes in each band, and from it on."""
     flakes = np.zeros((2, _BANDS))
     for point in points:
@@ -136,7 +136,7 @@ def measure_weather(scene: Scene, points: Points) -> Doubles:
 def describe(
     scene: Scene,
     weather: Doubles,
-    points: Points,
+    points: PointIndices,
     neighbours: Indices,
     rays: Indices,
     features: Singles,

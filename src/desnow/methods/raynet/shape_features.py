@@ -6,7 +6,7 @@ from desnow.cloud import Singles
 from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
 from desnow.methods.raynet.surroundings import (
     WIDTH,
@@ -130,7 +130,7 @@ def _put_patch(batch: Singles, sheet: Sheet, row: int) -> int:
 
 
 @kernel
-def describe(scene: Scene, points: Points, neighbours: Indices) -> Singles:
+def describe(scene: Scene, points: PointIndices, neighbours: Indices) -> Singles:
     """(COUNT, points)."""
     features = np.empty((COUNT, len(points)), np.float32)
     batch, spare = new_batch(NEIGHBOURS), np.empty(WIDTH, np.float32)

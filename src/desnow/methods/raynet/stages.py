@@ -8,7 +8,7 @@ import numpy as np
 from desnow.cloud import Mask, Singles
 from desnow.compute.jit import kernel
 from desnow.compute.threads import share
-from desnow.geometry.neighbours import Points, isolated_with_nearest, nearest
+from desnow.geometry.neighbours import PointIndices, isolated_with_nearest, nearest
 from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
@@ -26,7 +26,7 @@ _SURE_SHARES, _DOUBTS = (0.001, 0.02), (0.12, 0.01)
 _STEPS_INTO_GUSTS = 2
 _SCAN_GRAIN, _SUSPECT_GRAIN = 3_000, 250
 
-Judge = Callable[[Points, Singles], Singles]
+Judge = Callable[[PointIndices, Singles], Singles]
 """Gives points, described by the columns of their features, a probability each."""
 
 
@@ -34,7 +34,7 @@ Judge = Callable[[Points, Singles], Singles]
 class Suspects:
     """The points that the first network has seen."""
 
-    points: Points
+    points: PointIndices
     neighbours: Indices
     features: Singles
     suspicion: Singles
@@ -54,11 +54,13 @@ def first_stage(scan: Scan, judge: Judge) -> Suspects:
         np.zeros(len(scan), np.float32),
     )
 
-    def find_loose(start: int, stop: int) -> tuple[Points, Indices]:
+    def find_loose(start: int, stop: int) -> tuple[PointIndices, Indices]:
         return isolated_with_nearest(tree, in_reach[start:stop], radii, _SURFACE_NEIGHBOURS, k)
 
-    def examine(points: Points, known: Indices | None) -> list[tuple[Points, Indices, Singles]]:
-        def examine_span(start: int, stop: int) -> tuple[Points, Indices, Singles]:
+    def examine(
+        points: PointIndices, known: Indices | None
+    ) -> list[tuple[PointIndices, Indices, Singles]]:
+        def examine_span(start: int, stop: int) -> tuple[PointIndices, Indices, Singles]:
             own = points[start:stop]
             neighbours = nearest(tree, own, k) if known is None else known[start:stop]
             features = shape_features.describe(scene, own, neighbours)
@@ -86,7 +88,7 @@ def first_stage(scan: Scan, judge: Judge) -> Suspects:
 
 
 @kernel
-def _claim(neighbours: Indices, chosen: Mask, unseen: Mask) -> Points:
+def _claim(neighbours: Indices, chosen: Mask, unseen: Mask) -> PointIndices:
     """The unseen neighbours of the chosen points, which then count as seen."""
     claimed, count = np.empty(neighbours.size, np.intp), 0
     for index in range(len(chosen)):

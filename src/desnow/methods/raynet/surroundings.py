@@ -8,7 +8,7 @@ from desnow.cloud import Doubles, Singles
 from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
 
 WIDTH = lanes.SINGLES
@@ -38,7 +38,9 @@ def new_batch(k: int) -> Singles:
 
 
 @inline
-def gather(scene: Scene, points: Points, neighbours: Indices, first: int, batch: Singles) -> None:
+def gather(
+    scene: Scene, points: PointIndices, neighbours: Indices, first: int, batch: Singles
+) -> None:
     xyz, ranges, origin, suspicion = scene
     k = neighbours.shape[1]
     for lane in range(WIDTH):

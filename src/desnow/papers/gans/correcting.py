@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 
 from desnow.cloud import Singles
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.papers.gans.models import Gan
 from desnow.papers.segmentation.encoding import ImageInput, encode
 from desnow.papers.segmentation.runner import Runner
@@ -15,7 +15,7 @@ _FARTHEST = 7.0  # ln(1 + range) of about a kilometre.
 
 
 class Corrected(NamedTuple):
-    points: Points
+    points: PointIndices
     """Those that own a pixel."""
     ranges: Singles
     intensities: Singles

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from desnow.cloud import Mask, Singles
 from desnow.compute.perceptron import Perceptron
-from desnow.geometry.neighbours import Points
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 from desnow.methods.raynet.model import Model, judge_by
 from desnow.methods.raynet.stages import first_stage, second_stage
@@ -20,7 +20,7 @@ _SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
 _POINTS_PER_EXAMPLE = 3000
 _MOST_SHAPE_COST = 3.0  # The first network removes nothing, and must let flakes through.
 
-Stage = Callable[[Scan, Mask], tuple[Points, Singles]]
+Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
 
 
@@ -36,17 +36,17 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
     )
 
 
-def _shape_stage(scan: Scan, snow: Mask) -> tuple[Points, Singles]:
+def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
     # The labels stand in for the network, with false alarms so that it also meets surfaces.
     alarm = snow | (np.arange(len(scan)) % 8 == 0)
     suspects = first_stage(scan, lambda points, _: alarm[points].astype(np.float32))
     return suspects.points, suspects.features
 
 
-def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[Points, Singles]:
+def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[PointIndices, Singles]:
     seen = []
 
-    def record(points: Points, features: Singles) -> Singles:
+    def record(points: PointIndices, features: Singles) -> Singles:
         seen.append((points, features))
         return np.zeros(len(points), np.float32)
 
