@@ -19,7 +19,7 @@ Box = tuple[float, float, float, float, float, float]
 _EMPTY = np.iinfo(np.int64).max
 # Anything larger is a marker for missing data, and its square might overflow.
 _LARGEST: Any = np.finfo(np.float32).max
-_GRAIN = 50_000
+_GRAIN = 50_000  # Rows worth a thread's waking.
 _BLOCK = 448  # Not a power of two, whose rows would collide in the cache.
 
 NO_BOX: Box = (np.inf, np.inf, np.inf, -np.inf, -np.inf, -np.inf)

@@ -16,7 +16,7 @@ PointIndices = NDArray[np.intp]
 """Indices of a tree's points."""
 Distance = Literal["l1", "l2"]
 
-_GRAIN = 3_000
+_GRAIN = 3_000  # Queries worth a thread's waking.
 
 
 def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:

@@ -18,9 +18,10 @@ Indices = NDArray[np.int32]
 PADDING = 16
 """Columns of infinity after each coordinate's points, so that a search may read past the end."""
 
-_LEAF_ROWS = 64
-_AHEAD, _CACHED_ROWS = 64, 300_000
-_GRAIN = 20_000
+_LEAF_ROWS = 64  # At most. SIMD scans a leaf faster than a search could descend further.
+_AHEAD = 64  # Rows between a prefetch and its use.
+_CACHED_ROWS = 300_000  # A smaller cloud stays in the cache, and needs no prefetch.
+_GRAIN = 20_000  # Rows worth a thread's waking.
 _NOWHERE: Origin = (np.nan, np.nan, np.nan)
 
 # Once glibc has freed a block this large, it stops handing a scan's working memory back to the

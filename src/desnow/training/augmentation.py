@@ -14,7 +14,8 @@ from desnow.geometry.scan import Scan
 from desnow.simulation.physics import Optics
 from desnow.simulation.snowfall import Returns, snow_on
 
-_MOST_PLUMES, _PLUME_DEPTHS = 40, (0.05, 0.35)
+_MOST_PLUMES = 40  # In one scan of heavy snow.
+_PLUME_DEPTHS = (0.05, 0.35)  # Metres: the span of a plume's thickness along the rays.
 
 
 @dataclass(frozen=True)

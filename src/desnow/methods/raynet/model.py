@@ -1,8 +1,10 @@
 """raynet's two networks, and how they are stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from desnow.cloud import Singles
 from desnow.compute.perceptron import Perceptron
@@ -10,11 +12,12 @@ from desnow.compute.threads import both
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
-from desnow.methods.raynet import ray_features, shape_features
+from desnow.methods.raynet import features
 from desnow.methods.raynet.stages import Judge, first_stage, second_stage
 
 NAME = "raynet"
-_FEATURES_VERSION = 1
+_FEATURES_VERSION = 2  # From which on weights name their features.
+_INPUTS = {"shape": [*features.SHAPE], "rays": [*features.SHAPE, *features.RAYS]}
 
 
 def judge_by(network: Perceptron) -> Judge:
@@ -27,20 +30,36 @@ class Model:
     rays: Perceptron
 
     def probabilities(self, scan: Scan) -> Singles:
-        suspects, rays = both(
+        candidates, rays = both(
             lambda: first_stage(scan, judge_by(self.shape)), lambda: scan.rays, scan.tree.threads
         )
-        return second_stage(scan, rays, suspects, judge_by(self.rays))
+        return second_stage(scan, rays, candidates, judge_by(self.rays))
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
         arrays = self.shape.to_arrays("shape") | self.rays.to_arrays("rays")
-        return Weights(NAME, arrays, {"features": _FEATURES_VERSION}, card)
+        return Weights(NAME, arrays, {"features": _FEATURES_VERSION, "inputs": _INPUTS}, card)
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Model":
-        if weights.config.get("features") != _FEATURES_VERSION:
-            raise DesnowError("was trained on features that this desnow lacks; upgrade it")
-        return cls(
-            Perceptron.from_arrays(weights.arrays, "shape", shape_features.COUNT),
-            Perceptron.from_arrays(weights.arrays, "rays", ray_features.COUNT),
-        )
+        match weights.config:
+            case {"features": 1}:
+                inputs = features.VERSION_1
+            case {"features": 2, "inputs": {"shape": list(), "rays": list()} as named}:
+                inputs = dict(named)
+            case _:
+                raise _too_new()
+        return cls(*(_network(weights, name, inputs[name]) for name in _INPUTS))
+
+
+def _network(weights: Weights, name: str, inputs: Sequence[str]) -> Perceptron:
+    """The stored network, with a weight of 0 on each feature that it never knew."""
+    if not all(each in _INPUTS[name] for each in inputs):
+        raise _too_new()
+    (matrix, biases), *rest = Perceptron.from_arrays(weights.arrays, name, len(inputs)).layers
+    widened = np.zeros((len(biases), len(_INPUTS[name])), np.float32)
+    widened[:, list(map(_INPUTS[name].index, inputs))] = matrix
+    return Perceptron([(widened, biases), *rest])
+
+
+def _too_new() -> DesnowError:
+    return DesnowError("was trained on features that this desnow lacks; upgrade it")

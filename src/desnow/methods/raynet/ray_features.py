@@ -11,11 +11,11 @@ from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
-from desnow.methods.raynet import shape_features
-from desnow.methods.raynet.surroundings import (
+from desnow.methods.raynet import features, shape_features
+from desnow.methods.raynet.batches import (
     WIDTH,
-    Scene,
-    Sheet,
+    Columns,
+    ScanArrays,
     constant,
     gather,
     itself,
@@ -30,13 +30,14 @@ from desnow.methods.raynet.surroundings import (
 )
 
 RAYS = 12
-_WEATHER = 3
-COUNT = shape_features.COUNT + 40 + _WEATHER
+COUNT = len(features.SHAPE) + len(features.RAYS)
 """With the shape features, which come first."""
+SURE = 0.8
+"""The score above which a point counts as a sure flake."""
 
 _STEP = 0.05  # Metres of range that count as one step, and below which noise decides.
-SURE = 0.8
-_BANDS, _BANDS_PER_OCTAVE = 32, 3
+_BANDS = 32  # Of range, with room to read two past the last one in use.
+_BANDS_PER_OCTAVE = 3  # Fine enough to follow the shell in which a sensor sees flakes.
 
 
 @inline
@@ -50,111 +51,111 @@ def _insert(ranked: Singles, count: int, value: Lanes) -> None:
 
 
 @inline
-def _put_rays(batch: Singles, depths: Singles, sizes: Singles, sheet: Sheet, row: int) -> int:
-    place, reach, _ = itself(batch)
+def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Columns, row: int) -> int:
+    place, own_range, _ = itself(batch)
     zero, one = constant(0), constant(1)
     heading = (zero, zero, zero)
-    snowy = firm_depth = firm_beside = zero
-    nearest_firm = gentlest = constant(12)
+    snowy = surface_depth = surface_beside = zero
+    nearest_surface = gentlest = constant(12)
     for rank in range(RAYS):
-        offset, excess, suspicion = neighbour(batch, rank)
+        offset, excess, score = neighbour(batch, rank)
         # The other echo's direction less our own, arranged so that nothing large cancels.
-        across = plus(offset, times(place, zero - excess / reach))
-        angle = length(across) / lanes.maximum(reach + excess, 0.05)
+        across = plus(offset, times(place, zero - excess / own_range))
+        angle = length(across) / lanes.maximum(own_range + excess, 0.05)
         heading = plus(heading, times(across, one / (length(across) + 1e-3)))
         depth = signed_log(excess / _STEP)
         _insert(depths, rank, depth)
         _insert(sizes, rank, lanes.absolute(depth))
-        snowy += suspicion
-        firm_depth += depth * (one - suspicion)
-        firm_beside += (one - suspicion) / (excess * excess * 16.0 + 1.0)
-        nearest_firm = lanes.minimum(nearest_firm, lanes.absolute(depth) + suspicion * 12.0)
+        snowy += score
+        surface_depth += depth * (one - score)
+        surface_beside += (one - score) / (excess * excess * 16.0 + 1.0)
+        nearest_surface = lanes.minimum(nearest_surface, lanes.absolute(depth) + score * 12.0)
         gentlest = lanes.minimum(
-            gentlest, log2(lanes.absolute(excess) / (angle * reach + 2e-3) + 0.5)
+            gentlest, log2(lanes.absolute(excess) / (angle * own_range + 2e-3) + 0.5)
         )
         if rank in (0, 1, 2, 3, 7, 11):
-            row = put(sheet, row, log2(angle + 3e-4))
+            row = put(out, row, log2(angle + 3e-4))
         if rank < 2:
-            row = put(sheet, row, depth)
+            row = put(out, row, depth)
         if rank in (3, 11):
-            row = put(sheet, row, snowy / (rank + 1))
-            row = put(sheet, row, firm_beside / (rank + 1))
-            row = put(sheet, row, length(heading) / (rank + 1))
+            row = put(out, row, snowy / (rank + 1))
+            row = put(out, row, surface_beside / (rank + 1))
+            row = put(out, row, length(heading) / (rank + 1))
         if rank == 3:
             for order in range(4):
-                row = put(sheet, row, lanes.load(depths, order * WIDTH))
+                row = put(out, row, lanes.load(depths, order * WIDTH))
     for order in (0, 1, 2, 4, 6, 8, 11):
-        row = put(sheet, row, lanes.load(depths, order * WIDTH))
+        row = put(out, row, lanes.load(depths, order * WIDTH))
     for order in (0, 1, 2, 4):
-        row = put(sheet, row, lanes.load(sizes, order * WIDTH))
-    row = put(sheet, row, firm_depth / (constant(RAYS + 0.5) - snowy))
-    return put(sheet, put(sheet, row, nearest_firm), gentlest)
+        row = put(out, row, lanes.load(sizes, order * WIDTH))
+    row = put(out, row, surface_depth / (constant(RAYS + 0.5) - snowy))
+    return put(out, put(out, row, nearest_surface), gentlest)
 
 
 @inline
-def _put_company(batch: Singles, sheet: Sheet, row: int) -> int:
+def _put_neighbour_scores(batch: Singles, out: Columns, row: int) -> int:
     """What the first network thinks of the point, and of its neighbours in space."""
     _, _, own = itself(batch)
-    row = put(sheet, row, log2(own + 1e-4) - log2(constant(1.0001) - own))
+    row = put(out, row, log2(own + 1e-4) - log2(constant(1.0001) - own))
     total, least = constant(0), constant(1)
-    nearest_firm = constant(4)
+    nearest_surface = constant(4)
     for rank in range(shape_features.NEIGHBOURS):
-        offset, _, suspicion = neighbour(batch, rank)
-        total += suspicion
-        least = lanes.minimum(least, suspicion)
-        nearest_firm = lanes.minimum(nearest_firm, length(offset) + suspicion * suspicion * 4.0)
+        offset, _, score = neighbour(batch, rank)
+        total += score
+        least = lanes.minimum(least, score)
+        nearest_surface = lanes.minimum(nearest_surface, length(offset) + score * score * 4.0)
         if rank in (0, 1, 3, 7):
-            row = put(sheet, row, total / (rank + 1))
+            row = put(out, row, total / (rank + 1))
         if rank in (2, 7):
-            row = put(sheet, row, least)
-    return put(sheet, row, log2(nearest_firm + 1e-3))
+            row = put(out, row, least)
+    return put(out, row, log2(nearest_surface + 1e-3))
 
 
 @inline
-def _band(reach: float) -> tuple[int, float]:
+def _band(own_range: float) -> tuple[int, float]:
     """A range's band, and how far it is towards the next."""
-    place = _BANDS_PER_OCTAVE * np.log2(min(max(4 * reach, 1.0), 256.0))
+    place = _BANDS_PER_OCTAVE * np.log2(min(max(4 * own_range, 1.0), 256.0))
     return int(place), place - int(place)
 
 
 @kernel
-def measure_weather(scene: Scene, points: PointIndices) -> Doubles:
+def count_sure_flakes(arrays: ScanArrays, points: PointIndices) -> Doubles:
     """(2, bands): the logarithm of the scan's share of sure flakes in each band, and from it on."""
     flakes = np.zeros((2, _BANDS))
     for point in points:
-        sureness = (scene.suspicion[point] - SURE) / (1 - SURE)
+        sureness = (arrays.score[point] - SURE) / (1 - SURE)
         if sureness > 0:
-            band, onward = _band(scene.ranges[point])
+            band, onward = _band(arrays.ranges[point])
             flakes[0, band] += sureness * (1 - onward)
             flakes[0, band + 1] += sureness * onward
     for band in range(_BANDS - 2, -1, -1):
         flakes[1, band] = flakes[0, band] + flakes[1, band + 1]
-    return np.log2((flakes + 1) / max(len(scene.ranges), 1) + 1e-5)
+    return np.log2((flakes + 1) / max(len(arrays.ranges), 1) + 1e-5)
 
 
 @kernel
 def describe(
-    scene: Scene,
-    weather: Doubles,
+    arrays: ScanArrays,
+    sure_flakes: Doubles,
     points: PointIndices,
     neighbours: Indices,
     rays: Indices,
-    features: Singles,
+    table: Singles,
 ) -> None:
     """Fill the rows that follow the shape features."""
     near, beside = new_batch(shape_features.NEIGHBOURS), new_batch(RAYS)
     depths, sizes = np.empty(RAYS * WIDTH, np.float32), np.empty(RAYS * WIDTH, np.float32)
-    spare = np.empty(WIDTH, np.float32)
+    spare, row = np.empty(WIDTH, np.float32), 0
     for first in range(0, len(points), WIDTH):
-        gather(scene, points, neighbours, first, near)
-        gather(scene, points, rays, first, beside)
-        sheet = Sheet(features, first, min(WIDTH, len(points) - first), spare)
-        row = _put_company(near, sheet, shape_features.COUNT)
-        row = _put_rays(beside, depths, sizes, sheet, row)
-        assert row == COUNT - _WEATHER
-    here, beyond = weather[0], weather[1]
+        gather(arrays, points, neighbours, first, near)
+        gather(arrays, points, rays, first, beside)
+        out = Columns(table, first, min(WIDTH, len(points) - first), spare)
+        row = _put_neighbour_scores(near, out, shape_features.COUNT)
+        row = _put_rays(beside, depths, sizes, out, row)
+    assert row + 3 == COUNT or not len(points)
+    here, beyond = sure_flakes[0], sure_flakes[1]
     for index, point in enumerate(points):
-        band, onward = _band(scene.ranges[point])
-        features[-3, index] = beyond[0]
-        features[-2, index] = here[band] + onward * (here[band + 1] - here[band])
-        features[-1, index] = beyond[band + 1] + onward * (beyond[band + 2] - beyond[band + 1])
+        band, onward = _band(arrays.ranges[point])
+        table[row, index] = beyond[0]
+        table[row + 1, index] = here[band] + onward * (here[band + 1] - here[band])
+        table[row + 2, index] = beyond[band + 1] + onward * (beyond[band + 2] - beyond[band + 1])

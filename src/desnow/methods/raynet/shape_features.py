@@ -8,10 +8,10 @@ from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
-from desnow.methods.raynet.surroundings import (
+from desnow.methods.raynet.batches import (
     WIDTH,
-    Scene,
-    Sheet,
+    Columns,
+    ScanArrays,
     Vector,
     constant,
     dot,
@@ -25,9 +25,10 @@ from desnow.methods.raynet.surroundings import (
     put,
     times,
 )
+from desnow.methods.raynet.features import SHAPE
 
 NEIGHBOURS = 8
-COUNT = 34
+COUNT = len(SHAPE)
 
 Moments = tuple[Vector, Vector]
 """A symmetric matrix: xx, yy, zz, then yz, xz, xy."""
@@ -49,36 +50,36 @@ def _squared_norm(moments: Moments) -> Lanes:
 
 
 @inline
-def _put_spacing(batch: Singles, units: Singles, sheet: Sheet, row: int) -> int:
+def _put_spacing(batch: Singles, units: Singles, out: Columns, row: int) -> int:
     """How far the neighbours are, and how they lie around the point. Leaves their directions."""
-    _, reach, _ = itself(batch)
+    _, own_range, _ = itself(batch)
     zero = constant(0)
     heading, moments = (zero, zero, zero), ((zero, zero, zero), (zero, zero, zero))
-    along_ray = behind = loose = zero
-    nearest_firm = narrowest = constant(4)
+    along_ray = behind = isolated = zero
+    nearest_surface = narrowest = constant(4)
     for rank in range(NEIGHBOURS):
-        offset, excess, suspicion = neighbour(batch, rank)
+        offset, excess, score = neighbour(batch, rank)
         distance = length(offset) + 1e-4
-        row = put(sheet, row, log2(distance / reach + 1e-4))
+        row = put(out, row, log2(distance / own_range + 1e-4))
         unit = times(offset, constant(1) / distance)
         for axis in range(3):
             lanes.store(units, (3 * rank + axis) * WIDTH, unit[axis])
         heading, moments = plus(heading, unit), _add_outer(moments, unit, constant(1))
         along_ray += lanes.absolute(excess) / distance
         behind += excess / distance
-        loose += suspicion
-        nearest_firm = lanes.minimum(nearest_firm, distance + suspicion * 4.0)
+        isolated += score
+        nearest_surface = lanes.minimum(nearest_surface, distance + score * 4.0)
         narrowest = lanes.minimum(narrowest, lanes.absolute(distance * distance - excess * excess))
         if rank in (1, 3, 7):
-            row = put(sheet, row, along_ray / (rank + 1))
-            row = put(sheet, row, loose / (rank + 1))
-            row = put(sheet, row, length(heading) / (rank + 1))
-            row = put(sheet, row, log2(constant(1.01) - _squared_norm(moments) / (rank + 1) ** 2))
+            row = put(out, row, along_ray / (rank + 1))
+            row = put(out, row, isolated / (rank + 1))
+            row = put(out, row, length(heading) / (rank + 1))
+            row = put(out, row, log2(constant(1.01) - _squared_norm(moments) / (rank + 1) ** 2))
         if rank == 0:
-            row = put(sheet, row, along_ray)
-    row = put(sheet, row, behind / NEIGHBOURS)
-    row = put(sheet, row, log2(nearest_firm))
-    return put(sheet, row, log2(narrowest / (reach * reach) + 1e-7))
+            row = put(out, row, along_ray)
+    row = put(out, row, behind / NEIGHBOURS)
+    row = put(out, row, log2(nearest_surface))
+    return put(out, row, log2(narrowest / (own_range * own_range) + 1e-7))
 
 
 @inline
@@ -88,7 +89,7 @@ def _unit(units: Singles, rank: int) -> Vector:
 
 
 @inline
-def _put_lines(units: Singles, sheet: Sheet, row: int) -> int:
+def _put_lines(units: Singles, out: Columns, row: int) -> int:
     """Whether the point is in line with two neighbours, as on a wire, a pole or a beam's trace."""
     most_opposed = most_aligned = constant(0)
     for rank in range(1, NEIGHBOURS):
@@ -97,13 +98,13 @@ def _put_lines(units: Singles, sheet: Sheet, row: int) -> int:
             most_opposed = lanes.minimum(most_opposed, cosine)
             most_aligned = lanes.maximum(most_aligned, cosine)
         if rank in (3, 7):
-            row = put(sheet, row, log2(most_opposed + 1.001))
-            row = put(sheet, row, log2(constant(1.001) - most_aligned))
+            row = put(out, row, log2(most_opposed + 1.001))
+            row = put(out, row, log2(constant(1.001) - most_aligned))
     return row
 
 
 @inline
-def _put_patch(batch: Singles, sheet: Sheet, row: int) -> int:
+def _put_patch(batch: Singles, out: Columns, row: int) -> int:
     """Whether the neighbours form a flat or straight patch, and how far off it the point is."""
     zero = constant(0)
     centre, moments = (zero, zero, zero), ((zero, zero, zero), (zero, zero, zero))
@@ -123,25 +124,25 @@ def _put_patch(batch: Singles, sheet: Sheet, row: int) -> int:
         ((zero, zero, zero), (zero, zero, zero)), centre, constant(1) / size
     )
     off_patch = (dot(diagonal, squares) + dot(mixed, products) * 2.0) / determinant
-    row = put(sheet, row, log2(size))
-    row = put(sheet, row, log2(diagonal[0] + diagonal[1] + diagonal[2] + 1e-4))
-    row = put(sheet, row, log2(determinant))
-    return put(sheet, row, log2(lanes.maximum(off_patch, 0.0) + 0.1))
+    row = put(out, row, log2(size))
+    row = put(out, row, log2(diagonal[0] + diagonal[1] + diagonal[2] + 1e-4))
+    row = put(out, row, log2(determinant))
+    return put(out, row, log2(lanes.maximum(off_patch, 0.0) + 0.1))
 
 
 @kernel
-def describe(scene: Scene, points: PointIndices, neighbours: Indices) -> Singles:
+def describe(arrays: ScanArrays, points: PointIndices, neighbours: Indices) -> Singles:
     """(COUNT, points)."""
     features = np.empty((COUNT, len(points)), np.float32)
     batch, spare = new_batch(NEIGHBOURS), np.empty(WIDTH, np.float32)
     units = np.empty(3 * NEIGHBOURS * WIDTH, np.float32)
     for first in range(0, len(points), WIDTH):
-        gather(scene, points, neighbours, first, batch)
-        sheet = Sheet(features, first, min(WIDTH, len(points) - first), spare)
-        _, reach, suspicion = itself(batch)
-        row = put(sheet, put(sheet, 0, log2(reach)), suspicion)
-        row = _put_spacing(batch, units, sheet, row)
-        row = _put_lines(units, sheet, row)
-        row = _put_patch(batch, sheet, row)
+        gather(arrays, points, neighbours, first, batch)
+        out = Columns(features, first, min(WIDTH, len(points) - first), spare)
+        _, own_range, score = itself(batch)
+        row = put(out, put(out, 0, log2(own_range)), score)
+        row = _put_spacing(batch, units, out, row)
+        row = _put_lines(units, out, row)
+        row = _put_patch(batch, out, row)
         assert row == COUNT
     return features

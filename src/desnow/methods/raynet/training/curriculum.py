@@ -25,14 +25,14 @@ class Curriculum:
     """Real scans without snow."""
 
     def draw(self, random: Generator) -> Example:
-        lessons: list[tuple[float, Callable[[Generator], Example]]] = [
+        sources: list[tuple[float, Callable[[Generator], Example]]] = [
             (0.20 * bool(self.snowy), self._as_recorded),
             (0.20 * bool(self.snowy), self._real_snow),
             (0.45 * bool(self.clear), self._clear_scan),
             (0.20, self._street),
         ]
-        shares = np.array([share for share, _ in lessons])
-        return lessons[random.choice(len(lessons), p=shares / shares.sum())][1](random)
+        shares = np.array([share for share, _ in sources])
+        return sources[random.choice(len(sources), p=shares / shares.sum())][1](random)
 
     def _as_recorded(self, random: Generator) -> Example:
         return self.snowy[int(random.integers(len(self.snowy)))]

@@ -16,8 +16,9 @@ from desnow.methods.raynet.training.curriculum import Curriculum
 from desnow.training.course import Run
 from desnow.training.fitting import Table, fit_perceptron
 
-_SHAPE_LAYERS, _RAY_LAYERS = (40, 24), (96, 48, 24)
-_POINTS_PER_EXAMPLE = 3000
+_SHAPE_LAYERS = (40, 24)  # Small, since it judges every isolated point.
+_RAY_LAYERS = (96, 48, 24)  # It judges only those still in doubt.
+_POINTS_PER_EXAMPLE = 3000  # So that a few heavy scans do not fill the table.
 _MOST_SHAPE_COST = 3.0  # The first network removes nothing, and must let flakes through.
 
 Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
@@ -39,8 +40,8 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
 def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
     # The labels stand in for the network, with false alarms so that it also meets surfaces.
     alarm = snow | (np.arange(len(scan)) % 8 == 0)
-    suspects = first_stage(scan, lambda points, _: alarm[points].astype(np.float32))
-    return suspects.points, suspects.features
+    candidates = first_stage(scan, lambda points, _: alarm[points].astype(np.float32))
+    return candidates.points, candidates.features
 
 
 def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[PointIndices, Singles]:

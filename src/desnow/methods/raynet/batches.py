@@ -17,19 +17,19 @@ Vector = tuple[Lanes, Lanes, Lanes]
 _FARTHEST = 1e4  # Larger offsets are cut to this, so that float32 products cannot overflow.
 
 
-class Scene(NamedTuple):
+class ScanArrays(NamedTuple):
     """What is known of every point of a scan."""
 
     coordinates: Doubles
     ranges: Doubles
     origin: tuple[float, float, float]
-    suspicion: Singles
+    score: Singles
     """From 0 to 1, what the previous stage thinks of the point."""
 
 
 @kernel
 def new_batch(k: int) -> Singles:
-    """(k + 1, 5, WIDTH): x, y, z, range and suspicion.
+    """(k + 1, 5, WIDTH): x, y, z, range and score.
 
     For the k neighbours, the first four are relative to the point. The point itself comes last,
     relative to the sensor.
@@ -39,24 +39,24 @@ def new_batch(k: int) -> Singles:
 
 @inline
 def gather(
-    scene: Scene, points: PointIndices, neighbours: Indices, first: int, batch: Singles
+    arrays: ScanArrays, points: PointIndices, neighbours: Indices, first: int, batch: Singles
 ) -> None:
-    xyz, ranges, origin, suspicion = scene
+    xyz, ranges, origin, score = arrays
     k = neighbours.shape[1]
     for lane in range(WIDTH):
         index = np.uint64(min(first + lane, len(points) - 1))
         point = np.uint64(points[index])
-        x, y, z, reach = xyz[0, point], xyz[1, point], xyz[2, point], ranges[point]
+        x, y, z, own_range = xyz[0, point], xyz[1, point], xyz[2, point], ranges[point]
         for rank in range(k):
             other = np.uint64(neighbours[index, rank])
             batch[rank, 0, lane] = xyz[0, other] - x
             batch[rank, 1, lane] = xyz[1, other] - y
             batch[rank, 2, lane] = xyz[2, other] - z
-            batch[rank, 3, lane] = ranges[other] - reach
-            batch[rank, 4, lane] = suspicion[other]
+            batch[rank, 3, lane] = ranges[other] - own_range
+            batch[rank, 4, lane] = score[other]
         batch[k, 0, lane], batch[k, 1, lane] = x - origin[0], y - origin[1]
-        batch[k, 2, lane], batch[k, 3, lane] = z - origin[2], reach
-        batch[k, 4, lane] = suspicion[point]
+        batch[k, 2, lane], batch[k, 3, lane] = z - origin[2], own_range
+        batch[k, 4, lane] = score[point]
 
 
 @inline
@@ -67,16 +67,16 @@ def _part(batch: Singles, rank: int, part: int) -> Lanes:
 
 @inline
 def neighbour(batch: Singles, rank: int) -> tuple[Vector, Lanes, Lanes]:
-    """A neighbour's offset, its excess of range, and its suspicion."""
+    """A neighbour's offset, its excess of range, and its score."""
     offset = _part(batch, rank, 0), _part(batch, rank, 1), _part(batch, rank, 2)
     return offset, _part(batch, rank, 3), _part(batch, rank, 4)
 
 
 @inline
 def itself(batch: Singles) -> tuple[Vector, Lanes, Lanes]:
-    """The point's place from the sensor, its range, and its suspicion."""
-    place, reach, suspicion = neighbour(batch, len(batch) - 1)
-    return place, lanes.maximum(reach, 0.05), suspicion
+    """The point's place from the sensor, its range, and its score."""
+    place, own_range, score = neighbour(batch, len(batch) - 1)
+    return place, lanes.maximum(own_range, 0.05), score
 
 
 @inline
@@ -118,22 +118,22 @@ def length(a: Vector) -> Lanes:
     return lanes.sqrt(dot(a, a))
 
 
-class Sheet(NamedTuple):
+class Columns(NamedTuple):
     """Where a batch's features go: one row after another, in the columns from `first` on."""
 
     features: Singles
     first: int
-    columns: int
+    width: int
     spare: Singles
 
 
 @inline
-def put(sheet: Sheet, row: int, value: Lanes) -> int:
+def put(out: Columns, row: int, value: Lanes) -> int:
     """Write a feature, and give the next row."""
-    if sheet.columns == WIDTH:
-        lanes.store(sheet.features[np.uint64(row)], sheet.first, value)
+    if out.width == WIDTH:
+        lanes.store(out.features[np.uint64(row)], out.first, value)
     else:
-        lanes.store(sheet.spare, 0, value)
-        for lane in range(sheet.columns):
-            sheet.features[row, sheet.first + lane] = sheet.spare[lane]
+        lanes.store(out.spare, 0, value)
+        for lane in range(out.width):
+            out.features[row, out.first + lane] = out.spare[lane]
     return row + 1
