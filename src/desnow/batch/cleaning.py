@@ -81,7 +81,7 @@ def _check(job: Job, plan: Plan) -> None:
     if about_topics and not any(task.is_recording for task in plan.tasks):
         raise DesnowError("topics and sensor frames belong to recordings, and the input holds none")
     if job.snow_topic and not any(task.is_recording and not task.unpack_as for task in plan.tasks):
-        raise DesnowError("--snow-topic needs a recording as the output; for scans, use --removed")
+        raise DesnowError("`snow_topic=` needs a recording as the output; scans take `removed=`")
     if not (plan.tree or job.overwrite or plan.tasks[0].unpack_as):
         for path in plan.tasks[0].outputs:
             if path.is_file() or any(path.glob("*")):

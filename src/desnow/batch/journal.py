@@ -12,7 +12,7 @@ from desnow.batch.records import Account, ScanRecord
 from desnow.errors import concerning
 
 _NAME = ".desnow-journal.jsonl"
-_VERSION = 1
+_VERSION = 1  # Of a line's layout.
 
 
 class Journal:
@@ -26,9 +26,7 @@ class Journal:
         if self._path.is_file():
             with concerning(self._path), self._path.open("rb") as file:
                 for line in file:
-                    with suppress(
-                        ValueError, LookupError, TypeError
-                    ):  # A kill can cut a line short.
+                    with suppress(ValueError, LookupError, TypeError):  # A kill may have cut it.
                         entry = json.loads(line)
                         self._entries[entry["output"]] = entry
 
@@ -36,15 +34,13 @@ class Journal:
         return str(task.output.relative_to(self._path.parent))
 
     def _state(self, task: Task) -> dict[str, Any]:
+        paths = task.source, task.output, task.removed, task.labels
         return {
             "version": _VERSION,
             "output": self._key(task),
             "settings": self._fingerprint,
             "unpacked_as": task.unpack_as,
-            "files": [
-                path and _stamp(path)
-                for path in (task.source, task.output, task.removed, task.labels)
-            ],
+            "files": [path and _stamp(path) for path in paths],
         }
 
     def finished(self, task: Task) -> Account | None:
@@ -69,8 +65,5 @@ def _stamp(path: Path) -> list[int] | None:
         states = [file.stat() for file in files]
     except OSError:
         return None
-    return [
-        len(states),
-        sum(each.st_size for each in states),
-        max((each.st_mtime_ns for each in states), default=0),
-    ]
+    latest = max((each.st_mtime_ns for each in states), default=0)
+    return [len(states), sum(each.st_size for each in states), latest]

@@ -59,8 +59,8 @@ class Outputs:
     cleaned: Destination
     removed: Destination | None = None
     labels: Destination | None = None
-    suffix: str | None = None
-    """Another format for the scans, without its dot. It unpacks recordings."""
+    format: str | None = None
+    """Another suffix for the scans, without its dot. It unpacks recordings."""
     report: Path | None = None
 
 
@@ -102,7 +102,7 @@ def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:
         return root.path if relative is None and root.names_a_file else root.path / name
 
     name = relative or Path(scan.name)
-    renamed = name.with_name(f"{stem(name)}.{outputs.suffix}") if outputs.suffix else name
+    renamed = name.with_name(f"{stem(name)}.{outputs.format}") if outputs.format else name
     task = Task(
         scan,
         place(outputs.cleaned, renamed),
@@ -113,22 +113,20 @@ def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:
         for path in filter(None, (scan, task.output, task.removed)):
             format_of(path)
         if task.labels and task.labels.suffix == f".{RESTORED}":
-            raise DesnowError(
-                f"{task.labels}: that name belongs to a scan's restored flags; name a .label file"
-            )
+            raise DesnowError(f"{task.labels}: would pass for restored flags; name a .label file")
     return task
 
 
 def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) -> Task:
-    if outputs.suffix:
+    if outputs.format:
         roots = (outputs.removed, outputs.labels)
         removed, labels = (root.path / (relative or "") if root else None for root in roots)
         output = outputs.cleaned.path / (relative or "")
-        return Task(recording, output, removed, labels, True, outputs.suffix)
+        return Task(recording, output, removed, labels, True, outputs.format)
     if outputs.removed or outputs.labels:
         raise DesnowError(
-            f"{recording}: --removed and --labels need --format, which unpacks a recording into "
-            "scans; or use --snow-topic"
+            f"{recording}: `removed=` and `labels=` need `format=`, which unpacks a recording into "
+            "scans; or use `snow_topic=`"
         )
     output = outputs.cleaned.path
     is_format = output.suffix.lower() in (*SUFFIXES, ".bag", ".mcap", ".db3")
@@ -143,6 +141,6 @@ def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) ->
         kind = "a folder" if recording.is_dir() else f"a {recording.suffix} file"
         raise DesnowError(
             f"{output}: a recording keeps its format, so name {kind}; or unpack it into a folder "
-            "with --format pcd"
+            'with `format="pcd"`'
         )
     return Task(recording, output, is_recording=True)

@@ -29,6 +29,10 @@ class Lidar(NamedTuple):
     cleaner: Cleaner
 
 
+Lidars = dict[str, Lidar]
+"""By their topics' names."""
+
+
 def clean_recording(job: Job, task: Task) -> Account:
     with concerning(task.source):
         recording = open_recording(task.source)
@@ -37,9 +41,7 @@ def clean_recording(job: Job, task: Task) -> Account:
         else:
             surveys = survey_topics(recording, job.choice)
             lidars, notes = _lidars(job, recording, surveys), list(_notes(surveys))
-        snow_topics = (
-            {} if task.unpack_as else _snow_topics(job.snow_topic, recording, list(lidars))
-        )
+        snow_topics = _snow_topics(None if task.unpack_as else job.snow_topic, recording, lidars)
         tally = Tally(task.source, recording.topics(), Account(notes=notes))
     if task.unpack_as:
         _unpack(job, task, recording, lidars, tally)
@@ -48,7 +50,7 @@ def clean_recording(job: Job, task: Task) -> Account:
     return tally.cleaned
 
 
-def _lidars(job: Job, recording: Recording, surveys: Sequence[TopicSurvey]) -> dict[str, Lidar]:
+def _lidars(job: Job, recording: Recording, surveys: Sequence[TopicSurvey]) -> Lidars:
     chosen, lidars = [each for each in surveys if not each.objection], {}
     if not any(each.topic.count for each in chosen):
         raise nothing_to_clean(recording, surveys)
@@ -61,40 +63,34 @@ def _lidars(job: Job, recording: Recording, surveys: Sequence[TopicSurvey]) -> d
 
 def _notes(surveys: Sequence[TopicSurvey]) -> Iterator[str]:
     for survey in surveys:
+        name = survey.topic.name
         if survey.objection:
-            yield (
-                f"{survey.topic.name} was not cleaned, since {survey.objection}; --topic "
-                "overrides that"
-            )
+            yield f"{name} was not cleaned, since {survey.objection}; `topics=` overrides that"
         elif survey.lacks_origin:
-            yield (
-                f"{survey.topic.name} is in the vehicle's frame; --sensor-frame or --origin "
-                "finds more snow"
-            )
+            yield f"{name} is in the vehicle's frame; `sensor_frame=` or `origin=` finds more snow"
         for part in survey.linked_by:
-            yield f"parts that lack the sensor's frame for {survey.topic.name} took it from {part}"
+            yield f"parts that lack the sensor's frame for {name} took it from {part}"
 
 
 def _clean(lidar: Lidar, message: Message) -> tuple[CloudMessage, Cleaning] | Unreadable:
     try:
         decoded = decode_cloud(lidar.topic, message.data)
     except DesnowError as error:
-        return Unreadable(message.topic, message.time, str(error))
-    with concerning(f"{message.topic} at {message.time / 1e9:.3f} s"):
+        return Unreadable(message.topic, f"{message}: {error}")
+    with concerning(message):
         return decoded, lidar.cleaner(decoded.cloud, time=message.time / 1e9)
 
 
-def _record(task: Task, message: Message, number: int, cleaning: Cleaning) -> ScanRecord:
-    return ScanRecord.of(cleaning, task.source)._replace(
-        topic=message.topic, number=number, time=message.time
-    )
+def _account(task: Task, message: Message, number: int, cleaning: Cleaning) -> Account:
+    record = ScanRecord.of(cleaning, task.source)
+    return Account([record._replace(topic=message.topic, number=number, time=message.time)])
 
 
 def _rewrite(
     job: Job,
     task: Task,
     recording: Recording,
-    lidars: dict[str, Lidar],
+    lidars: Lidars,
     tally: Tally,
     snow_topics: dict[str, str],
 ) -> None:
@@ -109,7 +105,7 @@ def _rewrite(
         if snow_topics:
             flakes = decoded.encode(cleaning.removed)
             results.append(replace(message, topic=snow_topics[message.topic], data=flakes))
-        return results, Account([_record(task, message, number, cleaning)])
+        return results, _account(task, message, number, cleaning)
 
     def transform(messages: Iterator[Message]) -> Iterator[Message]:
         steps = (
@@ -129,7 +125,7 @@ def _rewrite(
         tally.close("copied unchanged")
 
 
-def _snow_topics(pattern: str | None, recording: Recording, topics: list[str]) -> dict[str, str]:
+def _snow_topics(pattern: str | None, recording: Recording, topics: Lidars) -> dict[str, str]:
     if pattern is None:
         return {}
     snow_topics = {topic: "/" + pattern.replace("{topic}", topic).lstrip("/") for topic in topics}
@@ -137,14 +133,12 @@ def _snow_topics(pattern: str | None, recording: Recording, topics: list[str]) -
     for name in snow_topics.values():
         if names.count(name) > 1 or not re.fullmatch(r"(/[A-Za-z_]\w*)+", name):
             raise DesnowError(
-                f"{name} is taken, or is no topic's name; try --snow-topic '{{topic}}/snow'"
+                f"{name} is taken, or is no topic's name; try `snow_topic='{{topic}}/snow'`"
             )
     return snow_topics
 
 
-def _unpack(
-    job: Job, task: Task, recording: Recording, lidars: dict[str, Lidar], tally: Tally
-) -> None:
+def _unpack(job: Job, task: Task, recording: Recording, lidars: Lidars, tally: Tally) -> None:
     """Each topic gets a folder, and each scan the name INDEX_NANOSECONDS."""
     folders: dict[str, str] = {}
     for topic in lidars:
@@ -153,21 +147,16 @@ def _unpack(
 
     def unpack(message: Message, number: int) -> Account | Unreadable:
         name = Path(folders[message.topic], f"{number:06d}_{message.time}")
-        scan, label = f"{name}.{task.unpack_as}", f"{name}.label"
-        own = Task(
-            task.source,
-            task.output / scan,
-            task.removed and task.removed / scan,
-            task.labels and task.labels / label,
-        )
+        scan = f"{name}.{task.unpack_as}"
+        labels = task.labels and task.labels / f"{name}.label"
+        own = Task(task.source, task.output / scan, task.removed and task.removed / scan, labels)
         with concerning(task.source):
             cleaned = _clean(lidars[message.topic], message)
         if isinstance(cleaned, Unreadable):
             return cleaned
         _, cleaning = cleaned
-        return Account(
-            [_record(task, message, number, cleaning)], write_results(job, own, cleaning)
-        )
+        losses = write_results(job, own, cleaning)
+        return replace(_account(task, message, number, cleaning), notes=losses)
 
     def messages() -> Iterator[Message]:
         with concerning(task.source):

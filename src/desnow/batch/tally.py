@@ -14,12 +14,7 @@ class Unreadable(NamedTuple):
     """A message that does not decode to a cloud."""
 
     topic: str
-    time: int
-    """In nanoseconds."""
     cause: str
-
-    def __str__(self) -> str:
-        return f"{self.topic} at {self.time / 1e9:.3f} s: {self.cause}"
 
 
 class Tally:
@@ -31,7 +26,7 @@ class Tally:
             self._listed[topic.name] += max(topic.count, topic.claimed)
         self._found: Counter[str] = Counter()
         self._unreadable: Counter[str] = Counter()
-        self._first_unreadable: dict[str, Unreadable] = {}
+        self._first_unreadable: dict[str, str] = {}
 
     def numbered(self, messages: Iterable[Message]) -> Iterator[tuple[Message, int]]:
         """Each message with its place in its topic. The count runs on from part to part."""
@@ -44,16 +39,16 @@ class Tally:
             self.cleaned.add(result)
         else:
             self._unreadable[result.topic] += 1
-            self._first_unreadable.setdefault(result.topic, result)
+            self._first_unreadable.setdefault(result.topic, result.cause)
 
-    def close(self, fate: str, topics: Collection[str] | None = None) -> None:
-        """Note what is amiss in the topics that were read. Unreadable messages met `fate`."""
+    def close(self, handling: str, topics: Collection[str] | None = None) -> None:
+        """Note what is amiss in the topics that were read. `handling` is that of unreadable ones."""
         for topic, first in self._first_unreadable.items():
             if not self.cleaned.scans:
                 raise DesnowError(f"none of its clouds can be read. The first is {first}")
             self.cleaned.notes.append(
                 f"{self._source}: {self._unreadable[topic]:,} of {self._found[topic]:,} messages "
-                f"were unreadable, and were {fate}. The first is {first}"
+                f"were unreadable, and were {handling}. The first is {first}"
             )
         for topic, missing in (self._listed - self._found).items():
             if topics is None or topic in topics:

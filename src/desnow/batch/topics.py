@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ from desnow.io.ros.frames import FixedFrames
 from desnow.io.ros.parts import other_parts
 from desnow.io.ros.recording import Recording, Topic, open_recording
 
-_SAMPLES, _MOST_TRIES = 3, 200
-_FEWEST_POINTS, _MOST_RADAR_POINTS = 500, 10_000
+_SAMPLES = 3  # Clouds of each topic, so that one odd scan decides nothing.
+_MOST_TRIES = 200  # Messages searched for those: a driver may start with empty clouds.
+_FEWEST_POINTS = 500  # In a LiDAR's scan. Smaller clouds are markers or detections.
+_MOST_RADAR_POINTS = 10_000  # A larger cloud with a field for speed is an FMCW LiDAR's.
 _RADAR_FIELD = re.compile(r"doppler|rcs|snr|velocity|speed|range_rate|^v_?[rx]", re.IGNORECASE)
 _MAP_FRAME = re.compile(r"(^|[/_])(map|odom|world|earth|utm|camera_init)$")
 _MAP_TOPIC = re.compile(r"(^|[/_])(sub|octo|global)?map($|[/_])")
@@ -46,27 +49,21 @@ class TopicSurvey:
 def survey_topics(recording: Recording, choice: TopicChoice) -> list[TopicSurvey]:
     """A survey on each topic of clouds, or on those that the user chose."""
     clouds = {topic.name.lstrip("/"): topic for topic in recording.topics() if holds_clouds(topic)}
-    named = {
-        name.lstrip("/")
-        for name in (*choice.topics, *choice.origins, *choice.sensor_frames)
-        if name
-    }
-    if strangers := sorted(named - set(clouds)):
+    chosen = {name.lstrip("/") for name in choice.topics}
+    origins = {name.lstrip("/"): origin for name, origin in choice.origins.items()}
+    sensors = {name.lstrip("/"): frame for name, frame in choice.sensor_frames.items()}
+    named = chosen | {*origins, *sensors} - {EVERY_TOPIC}
+    if absent := sorted(named - set(clouds)):
         if not clouds:
             raise nothing_to_clean(recording, [])
-        raise unknown(
-            "topic of clouds", f"/{strangers[0]}", [topic.name for topic in clouds.values()]
-        )
-    chosen = {name.lstrip("/") for name in choice.topics} or set(clouds)
-    topics = [topic for name, topic in clouds.items() if name in chosen]
+        raise unknown("topic of clouds", f"/{absent[0]}", [each.name for each in clouds.values()])
+    topics = [topic for name, topic in clouds.items() if name in chosen or not chosen]
     samples = _sample(recording, topics)
     frames = FixedFrames(recording) if choice.sensor_frames else None
 
     surveys = []
     for topic in topics:
         own, bare = samples[topic.name], topic.name.lstrip("/")
-        origins = {name.lstrip("/"): origin for name, origin in choice.origins.items()}
-        sensors = {name.lstrip("/"): frame for name, frame in choice.sensor_frames.items()}
         key = bare if bare in origins or bare in sensors else EVERY_TOPIC
         objection = None if bare in named else _objection_by_kind(topic, own)
         origin, sources = origins.get(key), set[Path]()
@@ -74,16 +71,15 @@ def survey_topics(recording: Recording, choice: TopicChoice) -> list[TopicSurvey
             origin, sources = frames.origin_of(sensors[key], own[0].frame)
         if bare not in named:
             objection = objection or _objection_by_place(own, origin)
-        surveys.append(
-            TopicSurvey(topic, objection, origin, own, sorted(sources - {recording.path}))
-        )
+        linked_by = sorted(sources - {recording.path})
+        surveys.append(TopicSurvey(topic, objection, origin, own, linked_by))
     return surveys
 
 
 def describe(path: Path) -> dict[str, Any]:
     """A recording's topics, and what cleaning would do with each."""
     recording = open_recording(path)
-    fates = {
+    cleaned = {
         survey.topic: f"no: {survey.objection}" if survey.objection else "yes"
         for survey in survey_topics(recording, TopicChoice())
     }
@@ -92,7 +88,7 @@ def describe(path: Path) -> dict[str, Any]:
             "name": topic.name,
             "type": topic.type,
             "messages": topic.count,
-            "cleaning": fates.get(topic, "no"),
+            "cleaning": cleaned.get(topic, "no"),
         }
         for topic in recording.topics()
     ]
@@ -117,12 +113,9 @@ def nothing_to_clean(recording: Recording, surveys: Sequence[TopicSurvey]) -> De
         for topic in recording.topics()
     ]
     remedy = (
-        "If one of these is a LiDAR, name it with --topic"
+        "If one of these is a LiDAR, name it with `topics=`"
         if surveys
-        else (
-            "If it holds a driver's raw packets, replay them through the driver and record its "
-            "PointCloud2"
-        )
+        else "If it holds raw packets, replay them through the driver and record its PointCloud2"
     )
     return DesnowError(
         f"has no LiDAR scans to clean. {remedy}. Its topics: {'; '.join(listed) or 'none'}"
@@ -138,11 +131,9 @@ def _sample(recording: Recording, topics: Sequence[Topic]) -> dict[str, list[Clo
         if message.topic not in tries:
             continue
         tries[message.topic] -= 1
-        try:
+        with suppress(DesnowError):  # Not every cloud has x, y and z. Cleaning reports a LiDAR's.
             decoded = decode_cloud(by_name[message.topic], message.data)
             samples[message.topic] += [decoded] if len(decoded.cloud) else []
-        except DesnowError:
-            pass  # Not every cloud has x, y and z. In a LiDAR's topic, cleaning will report it.
         if not tries[message.topic] or len(samples[message.topic]) == _SAMPLES:
             del tries[message.topic]
         if not tries:

@@ -14,18 +14,25 @@ from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import SAME_RAY
 from desnow.geometry.tree import Indices
 
-RAYS = 22
+RAYS = 22  # Searched around a blocked one: enough for `_ECHOES` when many are snow too.
 CANDIDATES = 4
-"""The depths of the three nearest echoes, each settled among its like, and that of a plane."""
-FEATURES = 46
+"""The depths of the three nearest echoes, each averaged over its surface, and that of a plane."""
+FEATURES = 46  # Of each candidate. The weights depend on their order.
 
-_ECHOES, _FEWEST_ECHOES, _PLANE_ECHOES = 12, 4, 6
-_SAME_SURFACE = 0.25
-_TOLERANCES = (0.08, 0.3, 1.0)
-# An echo within this share of the rays' spacing is the ray's own, seen from a little aside.
-_OWN_SHARE = 0.15
+_ECHOES = 12  # The most that are looked at, for speed.
+_FEWEST_ECHOES = 4  # With fewer around it, a ray points at the sky.
+_PLANE_ECHOES = 6  # The nearest, to which a plane is fitted: twice what it needs.
+_SAME_SURFACE = 0.25  # Metres of depth within which echoes are averaged.
+_TOLERANCES = (0.08, 0.3, 1.0)  # Metres within which an echo supports a candidate: fine to coarse.
+_OWN_SHARE = 0.15  # Of the rays' spacing. A nearer echo is the ray's own, seen from a little aside.
 _LEAST_GAP = 0.1  # Metres between a flake and what it hides.
-_ACROSS, _UP, _DEPTH, _ANGLE, _WEIGHT = range(5)
+
+# The rows of the table of echoes.
+_ACROSS = 0
+_UP = 1
+_DEPTH = 2
+_ANGLE = 3
+_WEIGHT = 4
 
 
 class Blocked(NamedTuple):
@@ -42,27 +49,25 @@ class Candidates(NamedTuple):
     """The flakes that have any."""
     ranges: Singles
     """(points, CANDIDATES)."""
-    witnesses: Indices
+    sources: Indices
     """(points, CANDIDATES): the nearby echo whose depth agrees best."""
     features: Singles
     """(FEATURES, points × CANDIDATES)."""
 
 
 @inline
-def _squashed(metres: float) -> float:
+def _soft_sign(metres: float) -> float:
+    """From −1 to 1, and finest near 0."""
     return metres / (abs(metres) + 0.3)
 
 
 @inline
-def _look_around(scan: Blocked, point: int, beside: Indices, echoes: Singles, who: Indices) -> int:
+def _find_echoes(scan: Blocked, point: int, beside: Indices, echoes: Singles, near: Indices) -> int:
     """Fill in the nearest real echoes. Gives their number, or 0 if the ray needs no point."""
     xyz, ranges, (ox, oy, oz), snow = scan
-    reach = ranges[point]
-    x, y, z = (
-        (xyz[0, point] - ox) / reach,
-        (xyz[1, point] - oy) / reach,
-        (xyz[2, point] - oz) / reach,
-    )
+    length = ranges[point]
+    x, y, z = xyz[0, point] - ox, xyz[1, point] - oy, xyz[2, point] - oz
+    x, y, z = x / length, y / length, z / length
     level = max(math.sqrt(x * x + y * y), 1e-9)
     count = 0
     for other in beside:
@@ -72,17 +77,17 @@ def _look_around(scan: Blocked, point: int, beside: Indices, echoes: Singles, wh
             break
         across, up = (py * x - px * y) / (level * depth), (pz - z * depth) / (level * depth)
         angle = math.sqrt(across * across + up * up)
-        if angle < SAME_RAY and (not snow[other] or ranges[other] < reach):
+        if angle < SAME_RAY and (not snow[other] or ranges[other] < length):
             return 0  # It has a real echo, or a nearer flake stands for it.
         if not snow[other]:
             echoes[_ACROSS, count], echoes[_UP, count] = across, up
-            echoes[_DEPTH, count], echoes[_ANGLE, count], who[count] = depth, angle, other
+            echoes[_DEPTH, count], echoes[_ANGLE, count], near[count] = depth, angle, other
             count += 1
     return count if count >= _FEWEST_ECHOES else 0
 
 
 @inline
-def _settled(echoes: Singles, count: int, depth: float) -> float:
+def _surface_depth(echoes: Singles, count: int, depth: float) -> float:
     """The mean depth of the echoes that lie on one surface with a depth."""
     for _ in range(2):
         total = weights = 1e-12
@@ -106,7 +111,7 @@ def _plane(echoes: Singles, count: int) -> tuple[float, float, float]:
         b, bb, bw = b + weight * up, bb + weight * up**2, bw + weight * up * inverse
         ab += weight * across * up
     a, b, w = a / total, b / total, w / total
-    # The slack gives echoes in one line, as on a sparse sensor's beam, no slope across it.
+    # The added 1e-3 gives echoes in one line, as on a sparse beam, no slope across it.
     aa, bb, ab = aa / total - a * a + 1e-3, bb / total - b * b + 1e-3, ab / total - a * b
     aw, bw, determinant = aw / total - a * w, bw / total - b * w, aa * bb - ab * ab
     sideways, upwards = (bb * aw - ab * bw) / determinant, (aa * bw - ab * aw) / determinant
@@ -130,9 +135,9 @@ def _describe(echoes: Singles, count: int, sides: Indices, depth: float, own: Si
     """The features that differ between a ray's candidates."""
     row = 0
     for echo in range(_FEWEST_ECHOES):
-        own[row], row = _squashed(echoes[_DEPTH, echo] - depth), row + 1
+        own[row], row = _soft_sign(echoes[_DEPTH, echo] - depth), row + 1
     for echo in sides:
-        own[row], row = _squashed(echoes[_DEPTH, echo] - depth) if echo >= 0 else 0, row + 1
+        own[row], row = _soft_sign(echoes[_DEPTH, echo] - depth) if echo >= 0 else 0, row + 1
     for tolerance in _TOLERANCES:
         support = 1e-3
         a = b = aa = bb = 0.0
@@ -153,12 +158,12 @@ def _describe(echoes: Singles, count: int, sides: Indices, depth: float, own: Si
 def propose(scan: Blocked, points: PointIndices, beside: Indices) -> Candidates:
     """For flakes and the rays beside theirs. A candidate's range is 0 if it is not behind them."""
     chosen, ranges = np.empty_like(points), np.empty((len(points), CANDIDATES), np.float32)
-    witnesses = np.empty((len(points), CANDIDATES), np.int32)
+    sources = np.empty((len(points), CANDIDATES), np.int32)
     features = np.empty((len(points) * CANDIDATES, FEATURES), np.float32)
-    echoes, who = np.empty((5, _ECHOES), np.float32), np.empty(_ECHOES, np.int32)
+    echoes, near = np.empty((5, _ECHOES), np.float32), np.empty(_ECHOES, np.int32)
     sides, shared, found = np.empty(8, np.int32), np.empty(16, np.float32), 0
     for index, point in enumerate(points):
-        count = _look_around(scan, point, beside[index], echoes, who)
+        count = _find_echoes(scan, point, beside[index], echoes, near)
         spacing = echoes[_ANGLE, _FEWEST_ECHOES - 1]
         if not count or echoes[_ANGLE, 0] < _OWN_SHARE * spacing:
             continue
@@ -178,29 +183,30 @@ def propose(scan: Blocked, points: PointIndices, beside: Indices) -> Candidates:
         misfit = 0.0
         for echo in range(min(count, _PLANE_ECHOES)):
             there = inverse + sideways * echoes[_ACROSS, echo] + upwards * echoes[_UP, echo]
-            misfit += abs(_squashed(1 / max(there, 1e-3) - echoes[_DEPTH, echo]))
-        shared[10], shared[11], shared[12] = (
-            misfit,
-            echoes[_ANGLE, 0],
-            1 / echoes[_ANGLE, count - 1],
-        )
-        shared[13] = _squashed(abs(sideways) / inverse**2)
-        shared[14] = _squashed(upwards / inverse**2)
+            misfit += abs(_soft_sign(1 / max(there, 1e-3) - echoes[_DEPTH, echo]))
+        shared[10], shared[11] = misfit, echoes[_ANGLE, 0]
+        shared[12] = 1 / echoes[_ANGLE, count - 1]
+        shared[13] = _soft_sign(abs(sideways) / inverse**2)
+        shared[14] = _soft_sign(upwards / inverse**2)
         for candidate in range(CANDIDATES):
             is_plane = candidate == CANDIDATES - 1
-            depth = 1 / inverse if is_plane else _settled(echoes, count, echoes[_DEPTH, candidate])
+            depth = (
+                1 / inverse
+                if is_plane
+                else _surface_depth(echoes, count, echoes[_DEPTH, candidate])
+            )
             own = features[found * CANDIDATES + candidate]
             shared[15] = is_plane
             for row in range(len(shared)):
                 own[row] = shared[row]
-            own[len(shared)] = _squashed(depth - 1 / inverse)
+            own[len(shared)] = _soft_sign(depth - 1 / inverse)
             _describe(echoes, count, sides, depth, own[len(shared) + 1 :])
             best = 0
             for echo in range(1, _FEWEST_ECHOES):
                 closer = abs(echoes[_DEPTH, echo] - depth) < abs(echoes[_DEPTH, best] - depth)
                 best = echo if closer else best
-            witnesses[found, candidate] = who[best]
+            sources[found, candidate] = near[best]
             ranges[found, candidate] = depth if depth > scan.ranges[point] + _LEAST_GAP else 0
         chosen[found], found = point, found + 1
     columns = np.ascontiguousarray(features[: found * CANDIDATES].T)
-    return Candidates(chosen[:found], ranges[:found], witnesses[:found], columns)
+    return Candidates(chosen[:found], ranges[:found], sources[:found], columns)

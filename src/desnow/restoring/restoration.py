@@ -21,18 +21,18 @@ class Restoration:
 
     @classmethod
     def along_rays(
-        cls, scan: Scan, points: PointIndices, ranges: Floats, witnesses: PointIndices | None = None
+        cls, scan: Scan, points: PointIndices, ranges: Floats, sources: PointIndices | None = None
     ) -> "Restoration":
-        """Move points to new ranges. Each takes its witness's intensity, colour and normal."""
+        """Move points to new ranges. Each takes the intensity, colour and normal of a source."""
         first_rows = scan.first_rows()
         order = np.argsort(first_rows[points])
         points, stretch = points[order], (ranges / scan.ranges[points])[order]
         cloud = scan.cloud[first_rows[points]]
         origin = np.array(scan.origin_in_cloud)
         move(cloud, slice(None), origin + (cloud.xyz - origin) * stretch[:, None], scan)
-        if witnesses is not None:
+        if sources is not None:
             for name in filter(cloud.__contains__, SURFACE):
-                cloud[name][:] = scan.cloud[name][first_rows[witnesses[order]]]
+                cloud[name][:] = scan.cloud[name][first_rows[sources[order]]]
         return cls(first_rows[points], cloud)
 
     def put_into(self, cloud: PointCloud, snow: Mask, *, flatten: bool = False) -> PointCloud:

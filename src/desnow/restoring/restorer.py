@@ -20,10 +20,10 @@ from desnow.restoring import candidates
 from desnow.restoring.restoration import Restoration
 
 NAME = "restorer"
-FEATURES_VERSION = 1
-CONFIDENCE = 0.62
+FEATURES_VERSION = 1  # Stored in the weights, which fit these features alone.
+CONFIDENCE = 0.62  # The default probability above which a point is restored.
 
-_GRAIN = 250
+_GRAIN = 250  # The fewest flakes that are worth a thread.
 _NON_COMMERCIAL = "Treat as CC BY-NC-SA"  # How the terms of the default weights begin.
 
 
@@ -54,11 +54,22 @@ def propose(scan: Scan, rays: Rays, snow: Mask, flakes: PointIndices) -> candida
 
 @dataclass(frozen=True)
 class Restorer:
-    """Proposes ranges from the echoes around a blocked ray, and has a perceptron judge them."""
+    """Proposes ranges from the echoes around a blocked ray, and has a perceptron judge them.
+
+    Give one as `restore=` to `desnow.clean` or a `Cleaner`, in place of True.
+
+    Args:
+        confidence: How sure a point must be. Lower gives more points, and more wrong ones.
+        weights: default, simulated, or a file from `desnow train restorer`.
+
+    Raises:
+        DesnowError: If the confidence is not from 0 to 1, or the weights cannot be loaded.
+    """
 
     confidence: float = CONFIDENCE
     weights: str = "default"
     file: Stamp = field(init=False)
+    """The weights' path, and when they last changed."""
 
     def __post_init__(self) -> None:
         check_confidence(self.confidence)
@@ -66,20 +77,32 @@ class Restorer:
         _load(self.file)
 
     def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
+        """Find the surface points behind a scan's snow. A `Cleaner` calls this.
+
+        Args:
+            scan: The indexed scan, as `Cleaner.index` gives it.
+            snow: For each of its distinct points, whether it is snow.
+
+        Returns:
+            The restored points, and the rows of the flakes that hid them.
+
+        Raises:
+            DesnowError: If the scan does not lie around its sensor.
+        """
         check_centred(scan)
         flakes = np.flatnonzero(snow)
         if not len(flakes):
             return Restoration.along_rays(scan, flakes, np.zeros(0))
-        rays, judge = scan.rays, _load(self.file)
+        rays, network = scan.rays, _load(self.file)
         flakes = flakes[rays.order(flakes)]
 
         def examine(start: int, stop: int) -> tuple[PointIndices, Singles, PointIndices]:
-            points, ranges, witnesses, features = propose(scan, rays, snow, flakes[start:stop])
-            chances = judge.probabilities(features).reshape(ranges.shape) * (ranges > 0)
-            (sure,) = np.nonzero(chances.max(axis=1) > self.confidence)
-            best = sure, chances[sure].argmax(axis=1)
-            return points[sure], ranges[best], witnesses[best].astype(np.intp)
+            points, ranges, sources, features = propose(scan, rays, snow, flakes[start:stop])
+            probabilities = network.probabilities(features).reshape(ranges.shape) * (ranges > 0)
+            (sure,) = np.nonzero(probabilities.max(axis=1) > self.confidence)
+            best = sure, probabilities[sure].argmax(axis=1)
+            return points[sure], ranges[best], sources[best].astype(np.intp)
 
         spans = share(examine, len(flakes), scan.tree.threads, _GRAIN)
-        points, ranges, witnesses = map(np.concatenate, zip(*spans, strict=True))
-        return Restoration.along_rays(scan, points, ranges, witnesses)
+        points, ranges, sources = map(np.concatenate, zip(*spans, strict=True))
+        return Restoration.along_rays(scan, points, ranges, sources)

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles
 from desnow.geometry.beams import unit_vectors
 
-_BAND, _SECTORS = np.radians(1.0), 120
-_SPOT = np.radians(0.3)
-_NEAREST = 1.0  # Some drivers park their missing echoes this near, all in one direction.
+_BAND = np.radians(1.0)  # Of elevation: enough to hold whole beams.
+_SECTORS = 120  # In a turn: narrow enough to see the sky between buildings.
+_CELL = np.radians(0.3)  # A ray that shares a cell of this side with an echo is not empty.
+_NEAREST = 1.0  # Metres. Some drivers put their missing echoes this near, all in one direction.
 _LOWEST = np.radians(-4)  # Further down, a missing echo is the vehicle's shadow or a wet road.
 
 
@@ -23,18 +24,17 @@ def empty_rays(directions: Doubles, ranges: Doubles) -> tuple[Doubles, NDArray[n
     band = ((elevation + np.pi / 2) / _BAND).astype(np.intp)
     sector = (azimuth / (2 * np.pi) * _SECTORS).astype(np.intp) % _SECTORS
     far = ranges > _NEAREST
-    counts = np.bincount((band * _SECTORS + sector)[far], minlength=181 * _SECTORS).reshape(
-        -1, _SECTORS
-    )
+    counts = np.bincount((band * _SECTORS + sector)[far], minlength=181 * _SECTORS)
+    counts = counts.reshape(-1, _SECTORS)
 
-    wanting = (counts < 0.6 * counts.max(axis=1, keepdims=True)) & counts.any(axis=0)
+    sparse = (counts < 0.6 * counts.max(axis=1, keepdims=True)) & counts.any(axis=0)
     pattern = np.flatnonzero((sector == counts.argmax(axis=1)[band]) & (elevation > _LOWEST) & far)
-    copied, into = np.nonzero(wanting[band[pattern]])
+    copied, into = np.nonzero(sparse[band[pattern]])
     source = pattern[copied]
     turned = (azimuth[source] + (into - sector[source]) * 2 * np.pi / _SECTORS) % (2 * np.pi)
 
-    def spot(elevations: Doubles, azimuths: Doubles) -> NDArray[np.intp]:
-        return np.asarray((elevations // _SPOT) * 2000 + azimuths // _SPOT, np.intp)
+    def cell(elevations: Doubles, azimuths: Doubles) -> NDArray[np.intp]:
+        return np.asarray((elevations // _CELL) * 2000 + azimuths // _CELL, np.intp)
 
-    free = ~np.isin(spot(elevation[source], turned), spot(elevation, azimuth))
+    free = ~np.isin(cell(elevation[source], turned), cell(elevation, azimuth))
     return unit_vectors(turned[free], elevation[source[free]]), source[free]

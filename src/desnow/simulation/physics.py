@@ -44,28 +44,46 @@ class Particles:
 
 @dataclass(frozen=True)
 class Optics:
-    """A sensor's beam and receiver. The defaults resemble those of the sensor that made WADS."""
+    """A sensor's beam and receiver. The defaults resemble those of the sensor that made WADS.
+
+    Its arguments are the fields below. Give it to `simulate_snow`.
+    """
 
     divergence: float = 0.003
-    """Radians."""
+    """The angle by which the beam widens, in radians."""
     aperture: float = 0.008
-    """The beam's width as it leaves."""
+    """The beam's width as it leaves, in metres."""
     floor: float = 2e-5
-    """The weakest echo that is detected."""
+    """The weakest echo that is detected, as a reflectivity over the squared range."""
     blind_range: float = 2.8
-    """Nearer than this, the receiver sees nothing of the beam."""
+    """Nearer than so many metres, the receiver sees nothing of the beam."""
     full_range: float = 6.5
-    """From here on, it sees all of it."""
+    """From so many metres on, it sees all of it."""
     sharing: float = 0.1
     """The chance that a particle where two beams overlap shows on both."""
     noise: float = 0.015
-    """The standard deviation of a faint echo's range."""
+    """The standard deviation of a faint echo's range, in metres."""
 
     def width(self, ranges: Doubles) -> Doubles:
+        """How wide the beam is.
+
+        Args:
+            ranges: Distances from the sensor, in metres.
+
+        Returns:
+            The width at each, in metres.
+        """
         return self.aperture + self.divergence * ranges
 
     def gain(self, ranges: Doubles) -> Doubles:
-        """The echo of a white target that fills the beam."""
+        """The echo of a white target that fills the beam.
+
+        Args:
+            ranges: Distances from the sensor, in metres.
+
+        Returns:
+            The strength at each, on the scale of `floor`.
+        """
         overlap = (ranges - self.blind_range) / (self.full_range - self.blind_range)
         return np.asarray((overlap.clip(1e-6, 1) / ranges.clip(1e-3)) ** 2)
 
@@ -97,8 +115,7 @@ def particle_echoes(
     ray = np.repeat(np.arange(len(free_path)), random.poisson(on_ray * gust))
     ranges = np.interp(random.random(len(ray)) * on_ray[ray], expected, edges)
     # Above any size, an exponential distribution looks the same.
-    diameter = np.interp(ranges, edges, smallest) + random.exponential(
-        particles.mean_diameter, len(ray)
-    )
+    excess = random.exponential(particles.mean_diameter, len(ray))
+    diameter = np.interp(ranges, edges, smallest) + excess
     covered = np.minimum(diameter / optics.width(ranges), 1) ** 2
     return Echoes(ray, ranges, particles.reflectivity * covered * optics.gain(ranges))

@@ -47,9 +47,9 @@ def cast(
     for index, (form, first, second, extra) in enumerate(shapes):
         first, second = tuple(map(float, first)), tuple(map(float, second))  # type: ignore[assignment]
         for start, stop in azimuth.searchsorted(_sectors(shapes[index])):
-            chance = random.random(stop - start)
+            draws = random.random(stop - start)
             _cast(
-                rays, start, chance, int(form), first, second, float(extra), divergence, index, hits
+                rays, start, draws, int(form), first, second, float(extra), divergence, index, hits
             )
     back = np.argsort(order)
     return Hits(hits.ranges[:, back], hits.shapes[:, back])
@@ -74,19 +74,17 @@ def _dot(a: Vector, b: Vector) -> float:
 
 
 @inline
+def _turned(a: Vector, cosine: float, sine: float) -> Vector:
+    return cosine * a[0] + sine * a[1], cosine * a[1] - sine * a[0], a[2]
+
+
+@inline
 def _box(ray: Vector, centre: Vector, half: Vector, cosine: float, sine: float) -> float:
-    turned = (cosine * ray[0] + sine * ray[1], cosine * ray[1] - sine * ray[0], ray[2])
-    middle = (
-        cosine * centre[0] + sine * centre[1],
-        cosine * centre[1] - sine * centre[0],
-        centre[2],
-    )
+    turned, middle = _turned(ray, cosine, sine), _turned(centre, cosine, sine)
     enters, leaves = -np.inf, np.inf
     for axis in range(3):
-        near, far = (
-            (middle[axis] - half[axis]) / turned[axis],
-            (middle[axis] + half[axis]) / turned[axis],
-        )
+        near = (middle[axis] - half[axis]) / turned[axis]
+        far = (middle[axis] + half[axis]) / turned[axis]
         enters, leaves = max(enters, min(near, far)), min(leaves, max(near, far))
     return enters if enters < leaves else np.inf
 
@@ -101,19 +99,19 @@ def _capsule(
     across = max(_dot(axis, axis) - along**2, 1e-12)
     share = min(max((along * _dot(ray, start) - _dot(start, axis)) / across, 0.0), 1.0)
     point = (start[0] + share * axis[0], start[1] + share * axis[1], start[2] + share * axis[2])
-    reach = _dot(ray, point)
-    miss = math.sqrt(max(_dot(point, point) - reach**2, 0.0))
-    beam = divergence * abs(reach) / 2 + 1e-3
+    distance = _dot(ray, point)
+    miss = math.sqrt(max(_dot(point, point) - distance**2, 0.0))
+    beam = divergence * abs(distance) / 2 + 1e-3
     covered = (min(miss + beam, radius) - max(miss - beam, -radius)) / (2 * beam)
-    return reach - math.sqrt(max(radius**2 - miss**2, 0.0)), covered
+    return distance - math.sqrt(max(radius**2 - miss**2, 0.0)), covered
 
 
 @inline
 def _foliage(ray: Vector, centre: Vector, half: Vector, depth: float) -> float:
-    squeezed = (ray[0] / half[0], ray[1] / half[1], ray[2] / half[2])
+    scaled = (ray[0] / half[0], ray[1] / half[1], ray[2] / half[2])
     middle = (centre[0] / half[0], centre[1] / half[1], centre[2] / half[2])
-    scale = _dot(squeezed, squeezed)
-    closest = _dot(squeezed, middle) / scale
+    scale = _dot(scaled, scaled)
+    closest = _dot(scaled, middle) / scale
     spread = closest**2 - (_dot(middle, middle) - 1) / scale
     if spread <= 0 or depth**2 > 4 * spread:
         return np.inf
@@ -124,7 +122,7 @@ def _foliage(ray: Vector, centre: Vector, half: Vector, depth: float) -> float:
 def _cast(
     rays: Doubles,
     start: int,
-    chance: Doubles,
+    draws: Doubles,
     form: int,
     first: Vector,
     second: Vector,
@@ -134,17 +132,15 @@ def _cast(
     hits: Hits,
 ) -> None:
     cosine, sine = math.cos(extra), math.sin(extra)
-    for index in range(start, start + len(chance)):
-        ray, draw = (rays[index, 0], rays[index, 1], rays[index, 2]), chance[index - start]
+    for index in range(start, start + len(draws)):
+        ray, draw = (rays[index, 0], rays[index, 1], rays[index, 2]), draws[index - start]
         if form == Form.BOX:
-            reach, grazes = _box(ray, first, second, cosine, sine), False
+            distance, grazes = _box(ray, first, second, cosine, sine), False
         elif form == Form.CAPSULE:
-            reach, covered = _capsule(ray, first, second, extra, divergence)
-            reach, grazes = reach if covered > 0.4 * draw else np.inf, covered < 0.7
+            distance, covered = _capsule(ray, first, second, extra, divergence)
+            distance, grazes = distance if covered > 0.4 * draw else np.inf, covered < 0.7
         else:
-            reach, grazes = (
-                _foliage(ray, first, second, -extra * math.log(1 - draw)),
-                index % 3 == 0,
-            )
-        if 0 < reach < hits.ranges[int(grazes), index]:
-            hits.ranges[int(grazes), index], hits.shapes[int(grazes), index] = reach, shape
+            distance = _foliage(ray, first, second, -extra * math.log(1 - draw))
+            grazes = index % 3 == 0
+        if 0 < distance < hits.ranges[int(grazes), index]:
+            hits.ranges[int(grazes), index], hits.shapes[int(grazes), index] = distance, shape

@@ -15,13 +15,13 @@ class Sensor:
     height: float = 1.9
     noise: float = 0.012
     """The standard deviation of a range, in metres."""
-    reach: float = 120.0
+    max_range: float = 120.0
     dropout: float = 0.01
     """The share of echoes that is lost."""
-    veiling: float = 0.0
+    mixed_pixels: float = 0.0
     """The chance that a ray which grazes one surface before another reports a range between."""
     dual_return: bool = False
-    sees_carrier: bool = False
+    sees_own_vehicle: bool = False
 
 
 def spinning(elevations: Doubles, step: float, offsets: Doubles | float = 0.0) -> Doubles:
@@ -37,23 +37,21 @@ def demo_sensor() -> Sensor:
 
 def random_sensor(random: np.random.Generator) -> Sensor:
     """Evenly spaced beams, beams crowded at the horizon, or a pattern that never repeats."""
-    style = random.choice(["even", "crowded", "weaving"], p=[0.45, 0.43, 0.12])
-    if style == "weaving":
+    style = random.choice(["even", "crowded", "non-repeating"], p=[0.45, 0.43, 0.12])
+    if style == "non-repeating":
         time = np.linspace(0, 1, int(random.uniform(15_000, 60_000)))
         width, height = np.radians(random.uniform([30, 10], [70, 30]))
         sweeps = random.uniform([250, 40], [450, 70])
-        directions = unit_vectors(
-            width * np.sin(sweeps[0] * time), height * np.sin(sweeps[1] * time)
-        )
+        azimuth, elevation = width * np.sin(sweeps[0] * time), height * np.sin(sweeps[1] * time)
+        directions = unit_vectors(azimuth, elevation)
     else:
         beams = random.choice([16, 32, 40, 64, 128], p=[0.15, 0.25, 0.1, 0.4, 0.1])
         elevations = np.linspace(random.uniform(-32, -12), random.uniform(3, 22), beams)
         if style == "crowded":
             crowd = np.linspace(random.uniform(-8, -4), random.uniform(1, 4), beams * 3 // 4)
             outer = elevations[::3]
-            elevations = np.append(
-                crowd, outer[(outer < crowd[0] - 0.5) | (outer > crowd[-1] + 0.5)]
-            )
+            apart = (outer < crowd[0] - 0.5) | (outer > crowd[-1] + 0.5)
+            elevations = np.append(crowd, outer[apart])
         step = random.choice([0.1, 0.17, 0.2, 0.2, 0.35, 0.5]) * (2 if beams == 128 else 1)
         offsets = random.choice([0, step / 2, random.uniform(0, 3)]) * np.arange(len(elevations))
         directions = spinning(elevations, step, offsets)
@@ -61,9 +59,9 @@ def random_sensor(random: np.random.Generator) -> Sensor:
         directions,
         height=random.uniform(0.7, 2.6),
         noise=random.uniform(0.004, 0.03),
-        reach=random.uniform(60, 200),
+        max_range=random.uniform(60, 200),
         dropout=random.uniform(0, 0.35) ** 2,
-        veiling=random.uniform(0, 0.5),
+        mixed_pixels=random.uniform(0, 0.5),
         dual_return=bool(random.random() < 0.5),
-        sees_carrier=bool(random.random() < 0.5),
+        sees_own_vehicle=bool(random.random() < 0.5),
     )

@@ -19,10 +19,10 @@ from desnow.simulation.physics import Echoes, Kind, Optics, Particles, particle_
 
 Returns = Literal["single", "dual", "first"]
 
-_HEAVIEST_RATE = 50
-_USUAL_REFLECTIVITY = 0.12
+_HEAVIEST_RATE = 50  # Millimetres of water an hour: a cloudburst.
+_USUAL_REFLECTIVITY = 0.12  # Of a scan's median surface, which is mostly road.
 _RESOLUTION = 0.15  # Metres within which a particle's echo merges with the surface's.
-_RAYS_BESIDE = 4
+_RAYS_BESIDE = 4  # That a beam may overlap: left, right, above and below.
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,24 @@ def simulate_snow(
     origin: ArrayLike | None = None,
     optics: Optics | None = None,
 ) -> Snowfall:
-    """Simulate precipitation of `rate` mm/h of water on a clear scan, ray by ray.
+    """Simulate snow or rain on a clear scan, ray by ray.
 
-    `gusts` is the spread of the logarithm of its density between directions. A single-return
-    sensor reports each ray's strongest echo; a dual-return one reports the surface as well; a
-    first-return one reports the nearest echo, however faint.
+    Args:
+        cloud: The clear scan, as `desnow.clean` takes it.
+        rate: Millimetres of water an hour, from 0 to 50.
+        seed: The same seed gives the same weather.
+        kind: snow or rain.
+        gusts: The spread of the logarithm of the density between directions, from 0 to 3.
+        returns: single reports each ray's strongest echo; dual reports the surface as well;
+            first reports the nearest echo, however faint.
+        origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+        optics: The sensor's beam and receiver. By default, `Optics()`.
+
+    Returns:
+        The snowy `cloud`, its `snow` mask, the `hidden` rows, and each row's `source_rows` entry.
+
+    Raises:
+        DesnowError: If an argument is not valid, or the cloud is no scan around its sensor.
     """
     _check(rate, gusts, seed, returns)
     scan = Scan(as_cloud(cloud, origin))
@@ -75,15 +88,15 @@ def snow_on(
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
     gust = gust_field(directions, gusts, random)
     echoes = particle_echoes(particles, optics, free_path, gust, random)
-    echoes = _spill(echoes, directions, free_path, optics, random)
+    echoes = _with_overlapping_beams(echoes, directions, free_path, optics, random)
     echoes = _best_of_each_ray(echoes, echoes.ranges if returns == "first" else -echoes.strength)
 
     # A surface in the scan was detected, however dark or far it seems.
     surface = _reflectivity(clear)[rows] * optics.gain(scan.ranges)
     surface = np.maximum(surface, optics.floor * np.exp(random.uniform(0, 2, len(scan))))
     surface *= np.exp(-2 * particles.extinction * scan.ranges)
-    rivals = np.append(surface * (returns != "first"), np.zeros(len(sky)))
-    wins = echoes.strength > rivals[echoes.ray]
+    to_beat = np.append(surface * (returns != "first"), np.zeros(len(sky)))
+    wins = echoes.strength > to_beat[echoes.ray]
     ray = echoes.ray[wins]
     ranges = np.abs(echoes.ranges[wins] + random.normal(0, optics.noise, len(ray)))
 
@@ -124,7 +137,7 @@ def gust_field(directions: Doubles, spread: float, random: np.random.Generator) 
     return np.exp(spread * np.sqrt(2 / len(waves)) * field - spread**2 / 2)  # type: ignore[no-any-return]
 
 
-def _spill(
+def _with_overlapping_beams(
     echoes: Echoes,
     directions: Doubles,
     free_path: Doubles,

@@ -50,9 +50,8 @@ def _rod(start: Vector, end: Vector, radius: float) -> Shape:
 def _block(
     length: float, width: float, bottom: float, top: float, x: float = 0, y: float = 0
 ) -> Shape:
-    return Shape(
-        Form.BOX, (x, y, (bottom + top) / 2), (length / 2, width / 2, (top - bottom) / 2), 0
-    )
+    centre, half = (x, y, (bottom + top) / 2), (length / 2, width / 2, (top - bottom) / 2)
+    return Shape(Form.BOX, centre, half, 0)
 
 
 def _building(random: Generator) -> Parts:
@@ -60,9 +59,8 @@ def _building(random: Generator) -> Parts:
     yield _block(length, width, 0, height)
     yield _block(length + 1, width + 1, height, height + 0.2)
     for x in random.uniform(-length / 2, length / 2, 4):  # Porches and bays.
-        yield _block(
-            random.uniform(0.2, 2), width + random.uniform(0.2, 2), 0, random.uniform(1, 3), x
-        )
+        along, outwards = random.uniform(0.2, 2, 2)
+        yield _block(along, width + outwards, 0, random.uniform(1, 3), x)
 
 
 def _vehicle(random: Generator) -> Parts:
@@ -109,9 +107,8 @@ def _branches(random: Generator) -> Parts:
         x, y, z = start + heading / np.linalg.norm(heading) * length
         yield _rod(start, (x, y, z), radius)
         for _ in range(3 if radius > thinnest else 0):
-            yield from grow(
-                (x, y, z), heading + random.normal(0, 0.7, 3), 0.75 * length, 0.5 * radius
-            )
+            bent = heading + random.normal(0, 0.7, 3)
+            yield from grow((x, y, z), bent, 0.75 * length, 0.5 * radius)
 
     size = random.uniform(0.5, 2.2)
     thinnest = 0.008 * size
@@ -122,9 +119,8 @@ def _foliage(random: Generator) -> Parts:
     size, depth = random.uniform(0.3, 2.5), math.exp(random.uniform(math.log(0.08), math.log(1.2)))
     lift = random.uniform(1, 3) if size > 1.2 else 0
     yield _rod((0, 0, 0), (0, 0, lift + size), 0.06 * size)
-    for x, y, z, part in (
-        random.uniform([-0.6, -0.6, 0.2, 0.2], [0.6, 0.6, 1.8, 0.7], (10, 4)) * size
-    ):
+    clumps = random.uniform([-0.6, -0.6, 0.2, 0.2], [0.6, 0.6, 1.8, 0.7], (10, 4)) * size
+    for x, y, z, part in clumps:
         yield Shape(Form.FOLIAGE, (x, y, lift + z), (part, part, part * 0.8), depth * size)
 
 
@@ -142,18 +138,15 @@ def _bank(random: Generator) -> Parts:
     yield Shape(Form.FOLIAGE, (0, 0, 0), tuple(half), random.uniform(0.1, 0.5) ** 2)
 
 
-def _carrier(random: Generator) -> Parts:
-    """What a sensor sees of its own vehicle: roof, masts, and fuzz from cables and stray light."""
+def _own_vehicle(random: Generator) -> Parts:
+    """What a sensor sees of its own vehicle: roof, masts, and noise from cables and stray light."""
     length, width, drop = random.uniform([0.6, 0.5, 0.25], [3, 1.6, 0.6])
     yield _block(length, width, -drop - 0.1, -drop)
-    for x, y, top, radius in random.uniform(
-        [-1.2, -0.7, -0.2, 0.002], [1.2, 0.7, 0.4, 0.03], (5, 4)
-    ):
+    masts = random.uniform([-1.2, -0.7, -0.2, 0.002], [1.2, 0.7, 0.4, 0.03], (5, 4))
+    for x, y, top, radius in masts:
         yield _rod((x, y, -drop), (x, y, top), radius)
         size = random.uniform(0.04, 0.25)
-        yield Shape(
-            Form.FOLIAGE, (y, x, top - 0.2), (size, size, size), size * random.uniform(1, 30)
-        )
+        yield Shape(Form.FOLIAGE, (y, x, top - 0.2), (size,) * 3, size * random.uniform(1, 30))
 
 
 # How each kind is made, how many stand at most, and the span of their distance from the kerb.
@@ -168,6 +161,7 @@ _KINDS: dict[Thing, tuple[Callable[[Generator], Parts], int, tuple[float, float]
     Thing.FOLIAGE: (_foliage, 40, (0, 20)),
     Thing.FENCE: (_fence, 5, (2, 8)),
 }
+_AT_ANY_HEADING = (Thing.PERSON, Thing.POLE, Thing.BRANCHES, Thing.FOLIAGE)  # Not along the road.
 
 
 def _lay_out(random: Generator, ground: float) -> Iterator[tuple[Thing, list[Shape]]]:
@@ -178,14 +172,7 @@ def _lay_out(random: Generator, ground: float) -> Iterator[tuple[Thing, list[Sha
     for thing, (make, most, (near, far)) in _KINDS.items():
         for _ in range(random.integers(most // 4, most + 1)):
             x, y = random.normal(0, 22), random.choice([-1, 1]) * (kerb + random.uniform(near, far))
-            aligned = thing in (
-                Thing.GROUND,
-                Thing.BUILDING,
-                Thing.VEHICLE,
-                Thing.WIRE,
-                Thing.FENCE,
-            )
-            heading = random.normal(0, 0.08 if aligned else 3)
+            heading = random.normal(0, 3 if thing in _AT_ANY_HEADING else 0.08)
             yield thing, [_moved(part, heading, (x, y, ground)) for part in make(random)]
 
 
@@ -205,18 +192,18 @@ def scan_street(seed: int = 0, sensor: Sensor | None = None) -> Street:
     """Build a random street and scan it."""
     random, sensor = np.random.default_rng(seed), sensor or demo_sensor()
     objects = list(_lay_out(random, -sensor.height))
-    if sensor.sees_carrier:
-        objects.append((Thing.VEHICLE, list(_carrier(random))))
+    if sensor.sees_own_vehicle:
+        objects.append((Thing.VEHICLE, list(_own_vehicle(random))))
     shapes = [shape for _, parts in objects for shape in parts]
     object_of_shape = np.repeat(np.arange(len(objects)), [len(parts) for _, parts in objects])
     hits = raycast.cast(sensor.directions, shapes, Optics.divergence, random)
 
     solid, grazed = hits.ranges
     in_front = grazed < solid
-    veiled = in_front & (solid < grazed + 1) & (random.random(len(solid)) < sensor.veiling)
-    grazed[veiled] += random.random(veiled.sum()) * (solid[veiled] - grazed[veiled])
+    mixed = in_front & (solid < grazed + 1) & (random.random(len(solid)) < sensor.mixed_pixels)
+    grazed[mixed] += random.random(mixed.sum()) * (solid[mixed] - grazed[mixed])
     behind = sensor.dual_return & (solid > grazed + 1)
-    reported = np.array([~in_front | behind, in_front]) & (hits.ranges < sensor.reach)
+    reported = np.array([~in_front | behind, in_front]) & (hits.ranges < sensor.max_range)
     reported &= (hits.ranges > 0.3) & (random.random(reported.shape) >= sensor.dropout)
 
     ray, echo = np.nonzero(reported.T)

@@ -39,6 +39,9 @@ class Message:
     is_packed: bool = False
     """It could not be decompressed, so `data` is as it was stored."""
 
+    def __str__(self) -> str:
+        return f"{self.topic} at {self.time / 1e9:.3f} s"
+
 
 Transform = Callable[[Iterator[Message]], Iterator[Message]]
 
