@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from desnow.errors import DesnowError, unknown
 from desnow.fields import AXES, USUAL_COLUMNS, default_columns, find_field, has_axes, range_fields
+from desnow.interop import as_array, named_columns
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -18,7 +19,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = NDArray[np.void]
 Origin: TypeAlias = tuple[float, float, float]
 
-MAX_POINTS = 50_000_000
+MAX_POINTS = 50_000_000  # In one cloud: a hundred times the densest sensor's scan.
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 """The units that coordinates may have."""
 _UNIT_NAMES = {"metres": "m", "meters": "m", "feet": "ft", "foot": "ft", "inches": "in"}
@@ -28,7 +29,11 @@ _UNIT_NAMES = {"metres": "m", "meters": "m", "feet": "ft", "foot": "ft", "inches
 class PointCloud:
     """A table with a row for each point. Index it with a field's name, a mask, indices or a slice.
 
-    Field names match in any letter case, and by their usual aliases.
+    Field names match in any letter case, and by their usual aliases. Its arguments are the fields
+    below, but `desnow.read`, `from_array` and `from_fields` are the usual ways to make one.
+
+    Raises:
+        DesnowError: If the rows lack x, y or z, do not fit the grid, or are too many.
     """
 
     rows: Rows
@@ -61,9 +66,20 @@ class PointCloud:
 
     @classmethod
     def from_array(cls, array: ArrayLike, columns: Sequence[str] | None = None) -> "PointCloud":
-        """Wrap an (N, C) array. Its columns are x, y, z, intensity and ring, unless named."""
+        """Wrap an array or a tensor. The cloud may share its memory.
+
+        Args:
+            array: Numbers of the shape (N, C), or records with x, y and z.
+            columns: The names of the C columns. By default, x, y, z, intensity and ring.
+
+        Returns:
+            A cloud with a row for each of its rows.
+
+        Raises:
+            DesnowError: If it is no such array, or the names do not fit its columns.
+        """
         try:
-            table = np.asarray(array)
+            table = as_array(array)
         except ValueError as error:
             raise DesnowError(f"the points do not form an array: {error}") from error
         if table.dtype.names:
@@ -85,11 +101,22 @@ class PointCloud:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, ArrayLike]) -> "PointCloud":
-        """Join arrays of one length, each keeping its type."""
-        return cls(pack({name: np.asarray(values) for name, values in fields.items()}))
+        """Join arrays or tensors of one length.
+
+        Args:
+            fields: Each field's values by its name, with x, y and z among them.
+
+        Returns:
+            A cloud in which each field keeps its type.
+
+        Raises:
+            DesnowError: If x, y or z is missing, or the lengths differ.
+        """
+        return cls(pack({name: as_array(values) for name, values in fields.items()}))
 
     @property
     def fields(self) -> tuple[str, ...]:
+        """The names of the fields, in their order."""
         return self.rows.dtype.names or ()
 
     @property
@@ -97,8 +124,7 @@ class PointCloud:
         """(N, 3) coordinates: float32 where that holds them exactly, otherwise float64."""
         x, y, z = (self[axis] for axis in AXES)
         dtype = np.float32 if np.result_type(np.float32, x, y, z) == np.float32 else np.float64
-        layout: Any = self.rows.dtype.fields
-        first, *others = (layout[self._name(axis)][1] for axis in AXES)
+        first, *others = (field_places(self.rows)[self._name(axis)][1] for axis in AXES)
         adjacent = others == [first + x.itemsize, first + 2 * x.itemsize]
         if adjacent and x.dtype == y.dtype == z.dtype == dtype:
             return as_strided(x, (len(x), 3), (x.strides[0], x.itemsize))
@@ -116,17 +142,37 @@ class PointCloud:
         return METRES_IN[self.units or "m"]
 
     def marker_in_rows(self) -> float | None:
-        """What most missing echoes have for x, y and z: 0 or NaN. None if no echo is missing."""
+        """Find how the rows mark a missing echo.
+
+        Returns:
+            What most of them have for x, y and z: 0 or NaN. None if no echo is missing.
+        """
         x, y, z = (self[axis] for axis in AXES)
         zeros = np.count_nonzero((x == 0) & (y == 0) & (z == 0))
         nans = np.count_nonzero(np.isnan(x))
         return 0.0 if zeros > nans else np.nan if nans else None
 
     def copy(self) -> "PointCloud":
+        """Copy the rows.
+
+        Returns:
+            A cloud whose rows can be changed without changing these.
+        """
         return replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
 
     def without(self, unwanted: Mask, *, flatten: bool = False) -> "PointCloud":
-        """The cloud less some rows. An organised one keeps its grid, and has them blanked."""
+        """Leave some rows out.
+
+        Args:
+            unwanted: True for each row that is to go.
+            flatten: Whether an organised cloud loses its grid too.
+
+        Returns:
+            The other rows. An organised cloud keeps its grid, and has the unwanted ones blanked.
+
+        Raises:
+            DesnowError: If the mask does not fit the rows.
+        """
         if flatten or not self.grid:
             return self[~unwanted]
         blanked = self.copy()
@@ -138,16 +184,23 @@ class PointCloud:
         return blanked
 
     def with_field(self, name: str, values: NDArray[Any]) -> "PointCloud":
-        """A copy with a new field after each row's bytes, which stay as they are."""
+        """Add a field.
+
+        Args:
+            name: The new field's name.
+            values: A number for each row.
+
+        Returns:
+            A copy with the field after each row's bytes, which stay as they are.
+        """
         size = self.rows.itemsize
-        own: Any = self.rows.dtype.fields
-        layout = {**own, name: (values.dtype, size)}
         added = max(values.itemsize, 4)  # Rows stay aligned.
-        grown = np.zeros((len(self), size + added), np.uint8)
-        grown[:, :size] = _opaque(self.rows)[:, None].view(np.uint8)
-        kinds, offsets = zip(*layout.values(), strict=True)
-        described: Any = {"names": list(layout), "formats": kinds, "offsets": offsets}
-        rows = grown.view(np.dtype(described | {"itemsize": grown.shape[1]}))[:, 0]
+        layout = row_layout({**field_places(self.rows), name: (values.dtype, size)}, size + added)
+        rows = np.zeros(len(self), layout)
+        if layout.hasobject:  # Python objects, as from a data frame, cannot be copied as bytes.
+            rows[list(self.fields)] = self.rows
+        else:
+            rows[:, None].view(np.uint8)[:, :size] = _opaque(self.rows)[:, None].view(np.uint8)
         rows[name] = values
         return replace(self, rows=rows)
 
@@ -179,7 +232,19 @@ class PointCloud:
         raise unknown("field", name, self.fields)
 
 
-CloudLike: TypeAlias = PointCloud | ArrayLike
+CloudLike: TypeAlias = PointCloud | ArrayLike | Any
+"""`Any` stands for the clouds, tensors and data frames of libraries that we do not import."""
+
+
+def field_places(rows: Rows) -> Mapping[str, Any]:
+    """Each field's type and its offset in a row."""
+    return rows.dtype.fields or {}
+
+
+def row_layout(places: Mapping[str, Any], size: int) -> np.dtype[np.void]:
+    """Rows of `size` bytes, from each field's type and offset."""
+    kinds, offsets = ([place[part] for place in places.values()] for part in (0, 1))
+    return np.dtype({"names": list(places), "formats": kinds, "offsets": offsets, "itemsize": size})
 
 
 def _opaque(rows: Rows) -> Rows:
@@ -204,7 +269,8 @@ def as_cloud(
 ) -> PointCloud:
     """What every public call does with its input. A given origin or unit replaces the cloud's."""
     if not isinstance(cloud, PointCloud):
-        cloud = PointCloud.from_array(cloud)
+        columns = named_columns(cloud)
+        cloud = PointCloud.from_fields(columns) if columns else PointCloud.from_array(cloud)
     if origin is not None:
         cloud = replace(cloud, origin=as_origin(origin), origin_is_given=True)
     return cloud if units is None else replace(cloud, units=as_units(units))
@@ -218,7 +284,7 @@ def as_units(units: str) -> str:
 
 
 def as_mask(mask: ArrayLike, rows: int) -> Mask:
-    given = np.asarray(mask)
+    given = as_array(mask)
     if given.shape != (rows,) or (given.dtype != np.bool_ and rows):
         raise DesnowError(
             f"a mask needs True or False for each of the {rows:,} rows, as detect gives it, not "
@@ -229,7 +295,7 @@ def as_mask(mask: ArrayLike, rows: int) -> Mask:
 
 def as_origin(origin: ArrayLike) -> Origin:
     try:
-        x, y, z = np.asarray(origin, np.float64).tolist()
+        x, y, z = as_array(origin).astype(np.float64).tolist()
         if all(abs(value) < 1e30 for value in (x, y, z)):
             return x, y, z
     except (TypeError, ValueError):

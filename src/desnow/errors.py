@@ -27,7 +27,10 @@ _EXTRAS = {
 
 
 class DesnowError(Exception):
-    """Something is wrong with the input. The message names the cause and, if it can, a remedy."""
+    """Something is wrong with the input. The message names the cause and, if it can, a remedy.
+
+    It is the one error that the library raises for bad input.
+    """
 
 
 class DesnowWarning(UserWarning):
@@ -51,6 +54,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> DesnowError:
     close = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return DesnowError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}")
+
+
+def damaged(cause: object) -> DesnowError:
+    return DesnowError(f"is damaged or truncated: {cause}")
 
 
 def check_confidence(confidence: float) -> float:
