@@ -104,7 +104,7 @@ def test_documents_are_no_scans(inputs, cli, fall):
 
 @pytest.mark.parametrize(("source", "output"), [("scans/a.pcd", "b.pcd"), ("bags/a.bag", "b.bag")])
 def test_a_second_run_is_told_of_the_first(inputs, cli, monkeypatch, source, output):
-    monkeypatch.setattr(atomic, "_PATIENCE", 0)
+    monkeypatch.setattr(atomic, "_LOCK_TIMEOUT", 0)
     with atomic.atomic(inputs / output) as partial:
         partial.write_text("first")
         run = cli("clean", source, "-o", output, "--overwrite")
@@ -117,11 +117,11 @@ def test_runs_that_race_for_an_output_take_turns(tmp_path):
     program = """if True:
         import pathlib, sys
         from desnow.io import atomic
-        atomic._PATIENCE, target = 60, pathlib.Path(sys.argv[1])
+        atomic._LOCK_TIMEOUT, target = 60, pathlib.Path(sys.argv[1])
         for _ in range(200):
             with atomic.atomic(target) as partial:
                 partial.write_text(target.read_text() + ".")
-            atomic.sweep([target])
+            atomic.remove_partials([target])
     """
     (target := tmp_path / "a").touch()
     runs = [subprocess.Popen([sys.executable, "-c", program, target]) for _ in range(3)]

@@ -32,7 +32,7 @@ def test_stated_columns_are_read_and_written_back(tmp_path):
 @pytest.mark.parametrize("count", [4, 8, 40, 1001, 8000])
 def test_five_columns_are_never_read_as_four(tmp_path, street, count):
     with_ring(street.cloud)[:count].tofile(tmp_path / "a.bin")
-    with pytest.raises(DesnowError, match="--columns x,y,z,intensity,ring"):
+    with pytest.raises(DesnowError, match='`columns="x,y,z,intensity,ring"`'):
         desnow.read(tmp_path / "a.bin")
 
 
@@ -44,7 +44,7 @@ def test_other_layouts_are_refused_too(tmp_path, street, layout):
         "six": np.c_[rows, rows[:, 4] / 99],
         "float64": rows[:, :4].astype("f8"),
     }[layout].tofile(tmp_path / "a.bin")
-    with pytest.raises(DesnowError, match="--columns"):
+    with pytest.raises(DesnowError, match="`columns="):
         desnow.read(tmp_path / "a.bin")
 
 

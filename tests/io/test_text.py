@@ -98,7 +98,7 @@ def test_times_text_and_gaps_survive(read, tmp_path):
         ("1.5 2 3\n4 five 6\n7 8 9\n", "line 2: 'five'"),
         ("x,y,z\n1,2,3\n#REF!,5,6\n", "line 3: '#REF!'"),
         ("1.5x,2,3\n4,5,6\n", "line 1: '1.5x'"),
-        ("east,north,up\n1,2,3\n", "--columns"),
+        ("east,north,up\n1,2,3\n", "`columns=`"),
         ("x (mm),y (mm),z (mm)\n1,2,3\n", "in metres"),
         ("1288000000.5,1,2,3,9\n1288000000.6,4,5,6,9\n", "looks like a time"),
         ("x,y,z\n1,2,3\n".encode("utf-16"), "UTF-8"),

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.colors import to_rgb
 
 import desnow
-from desnow.batch.job import ScanRecord
+from desnow.batch.records import ScanRecord
 from desnow.view import viewer
 from desnow.view.cleaning_report import standing_out
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS
@@ -159,3 +159,17 @@ def test_without_an_output_the_browser_opens(tmp_path, cli, dataset, monkeypatch
     run = cli("view", next(dataset.rglob("*.bin")))
     assert opened == [next(tmp_path.rglob("*.html")).as_uri()]
     assert ("no browser" in run.err) != found
+
+
+def test_a_message_that_cannot_be_decoded_is_left_out(tmp_path, cli, fall):
+    ros = Ros("mcap")
+    scan = ros.cloud(padded_rows(fall.cloud.xyz))
+    messages = [("/points", time, each) for time, each in enumerate([scan, b"", scan])]
+    bag = ros.write(tmp_path / "drive", messages)
+    run = cli("view", bag, "-o", tmp_path / "drive.html")
+    assert run.status == 0, run.err
+    assert "/points, scan 1 at 0.0 s is left out" in run.err
+    assert "shows 2 of 3 scans" in run.err
+    run = cli("view", bag, "--start", "1", "-o", tmp_path / "one.png")
+    assert run.status != 0
+    assert "choose others with --start" in run.err

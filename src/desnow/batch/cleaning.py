@@ -12,7 +12,7 @@ from desnow.batch.scans import clean_scan
 from desnow.compute.threads import default_threads
 from desnow.compute.workers import run_each
 from desnow.errors import DesnowError, needing_extras
-from desnow.io.atomic import already_exists, sweep
+from desnow.io.atomic import already_exists, remove_partials
 
 
 @dataclass
@@ -72,7 +72,7 @@ def clean_all(
         else:
             summary.cleaned.add(outcome)
         yield task
-    sweep(path for task in plan.tasks for path in task.outputs)
+    remove_partials(path for task in plan.tasks for path in task.outputs)
 
 
 def _check(job: Job, plan: Plan) -> None:

@@ -9,7 +9,7 @@ from desnow.fields import RESTORED
 from desnow.io.atomic import check_apart
 from desnow.io.folders import entries_under, scans_among
 from desnow.io.formats import SUFFIXES, format_of, stem
-from desnow.io.ros.recording import is_recording
+from desnow.io.ros.recording import RECORDING_SUFFIXES, is_recording
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) ->
             "scans; or use `snow_topic=`"
         )
     output = outputs.cleaned.path
-    is_format = output.suffix.lower() in (*SUFFIXES, ".bag", ".mcap", ".db3")
+    is_format = output.suffix.lower() in (*SUFFIXES, *RECORDING_SUFFIXES)
     if relative:
         output /= relative
     elif recording.is_dir() and (outputs.cleaned.is_folder or not is_format):

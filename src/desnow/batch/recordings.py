@@ -17,7 +17,7 @@ from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.result import Cleaning
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
-from desnow.io.atomic import atomic, sweep
+from desnow.io.atomic import atomic, remove_partials
 from desnow.io.ros.decoding import CloudMessage, decode_cloud
 from desnow.io.ros.recording import Message, Recording, Topic, open_recording, reading
 
@@ -168,7 +168,7 @@ def _unpack(job: Job, task: Task, recording: Recording, lidars: Lidars, tally: T
     )
     for _, result in in_order(steps, job.workers, lambda message: len(message.data)):
         tally.add(result or Account())
-    sweep(root / folder for root in task.outputs for folder in folders.values())
+    remove_partials(root / folder for root in task.outputs for folder in folders.values())
     with concerning(task.source):
         tally.close("left out", lidars)
     with concerning(task.output):

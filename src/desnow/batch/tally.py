@@ -41,14 +41,14 @@ class Tally:
             self._unreadable[result.topic] += 1
             self._first_unreadable.setdefault(result.topic, result.cause)
 
-    def close(self, handling: str, topics: Collection[str] | None = None) -> None:
-        """Note what is amiss in the topics that were read. `handling` is that of unreadable ones."""
+    def close(self, outcome: str, topics: Collection[str] | None = None) -> None:
+        """Note what is amiss in the topics that were read. `outcome` is the unreadable ones'."""
         for topic, first in self._first_unreadable.items():
             if not self.cleaned.scans:
                 raise DesnowError(f"none of its clouds can be read. The first is {first}")
             self.cleaned.notes.append(
                 f"{self._source}: {self._unreadable[topic]:,} of {self._found[topic]:,} messages "
-                f"were unreadable, and were {handling}. The first is {first}"
+                f"were unreadable, and were {outcome}. The first is {first}"
             )
         for topic, missing in (self._listed - self._found).items():
             if topics is None or topic in topics:

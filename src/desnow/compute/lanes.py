@@ -19,9 +19,9 @@ from numba.extending import intrinsic, models, overload, register_model
 
 Lanes: TypeAlias = Any
 
-_BITS = 512
-DOUBLES = _BITS // 64
-SINGLES = _BITS // 32
+_BITS = 512  # The widest register that processors have.
+DOUBLES = _BITS // 64  # Lanes of float64.
+SINGLES = _BITS // 32  # Lanes of float32.
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

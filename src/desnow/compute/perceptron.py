@@ -17,8 +17,8 @@ from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.errors import DesnowError
 
-_WIDTH = lanes.SINGLES
-_AT_ONCE = 8
+_WIDTH = lanes.SINGLES  # Columns of the features that are computed together.
+_AT_ONCE = 8  # Neurons, as `_eight_neurons` computes them.
 
 Layer = tuple[Singles, Singles]
 """Weights of the shape (outputs, inputs), and biases."""
@@ -42,11 +42,8 @@ class Perceptron:
                 break
             layers.append((matrix, biases))
             inputs = len(biases)
-        if (
-            not layers
-            or inputs != outputs
-            or not all(np.isfinite(part).all() for layer in layers for part in layer)
-        ):
+        finite = all(np.isfinite(part).all() for layer in layers for part in layer)
+        if not (layers and inputs == outputs and finite):
             raise DesnowError(f"does not hold a whole {name} network")
         return cls(layers)
 
@@ -62,14 +59,12 @@ class Perceptron:
         """The numbers in the order in which the kernel reads them, and the layers' sizes."""
         parts, sizes = [], []
         for weights, biases in self.layers:
-            table = np.pad(
-                np.column_stack([biases, weights]), ((0, -len(biases) % _AT_ONCE), (0, 0))
-            )
+            padding = (0, -len(biases) % _AT_ONCE), (0, 0)
+            table = np.pad(np.column_stack([biases, weights]), padding)
             parts.append(table.reshape(-1, _AT_ONCE, table.shape[1]).transpose(0, 2, 1).ravel())
             sizes.append((len(table), weights.shape[1]))
-        return np.concatenate(parts, dtype=np.float32).reshape(-1, _AT_ONCE), np.array(
-            sizes, np.intp
-        )
+        numbers = np.concatenate(parts, dtype=np.float32).reshape(-1, _AT_ONCE)
+        return numbers, np.array(sizes, np.intp)
 
     def logits(self, features: Singles) -> Singles:
         """(outputs, columns), for the columns of the features."""

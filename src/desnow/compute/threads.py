@@ -14,9 +14,8 @@ from typing import TypeVar
 Result = TypeVar("Result")
 Other = TypeVar("Other")
 
-# Beyond this, waking a thread costs more than its share of a scan.
-_MOST_DEFAULT_THREADS = 8
-_SPANS_PER_THREAD = 3
+_MOST_DEFAULT_THREADS = 8  # Beyond this, waking a thread costs more than its share of a scan.
+_SPANS_PER_THREAD = 3  # So that a thread which ends early can take over from a slow one.
 
 
 def _cores() -> int:
@@ -30,9 +29,7 @@ def default_threads() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(
-        max(_cores() - 1, 1), thread_name_prefix="desnow"
-    )  # Callers work too.
+    return ThreadPoolExecutor(max(_cores() - 1, 1), "desnow")  # The caller works too.
 
 
 if hasattr(os, "register_at_fork"):
@@ -71,7 +68,7 @@ def both(
 
 
 def share(task: Callable[[int, int], Result], count: int, threads: int, grain: int) -> list[Result]:
-    """Call `task(start, stop)` over `range(count)`, in several spans of at least `grain`."""
+    """Call `task(start, stop)` over `range(count)`, in spans of at least `grain` items."""
     spans = min(_SPANS_PER_THREAD * threads, count // grain)
     if threads == 1 or spans <= 1:
         return [task(0, count)]

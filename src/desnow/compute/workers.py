@@ -14,14 +14,14 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any, TypeVar
 
-from desnow.errors import DesnowError, import_optional
+from desnow.errors import DesnowError, needing_extras
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WAITING_BYTES = 128 << 20
-_MOST_WAITING_ITEMS = 10_000
-_QUIET = 2.0  # Seconds without a result, after which a cluster is asked whether it has workers.
+_MOST_WAITING_BYTES = 128 << 20  # Bounds the memory that a stream takes behind a slow item.
+_MOST_WAITING_ITEMS = 10_000  # The same, for a stream of tiny items.
+_IDLE_TIME = 2.0  # Seconds without a result, after which a cluster is asked if it has workers.
 
 _log = logging.getLogger(__name__)
 _is_abandoned: ContextVar[Callable[[], bool]] = ContextVar("is_abandoned", default=lambda: False)
@@ -128,7 +128,9 @@ def _attempt(
 
 def _attempt_on_worker(job: Callable[[Item], Result], item: Item) -> Result | DesnowError:
     """Dask marks the tasks of a client that has gone, but lets them run on."""
-    worker = import_optional("distributed").get_worker()
+    import distributed
+
+    worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     return _attempt(job, item, lambda: task.state == "cancelled")
 
@@ -136,7 +138,8 @@ def _attempt_on_worker(job: Callable[[Item], Result], item: Item) -> Result | De
 def _on_cluster(
     job: Callable[[Item], Result], items: Sequence[Item], address: str
 ) -> Iterator[tuple[Item, Result | DesnowError]]:
-    distributed = import_optional("distributed")
+    with needing_extras():
+        import distributed
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -162,7 +165,7 @@ def _next_ended(ended: SimpleQueue[Any], client: Any, address: str) -> Any:
     said = False
     while True:
         try:
-            return ended.get(timeout=_QUIET)
+            return ended.get(timeout=_IDLE_TIME)
         except Empty:
             if not said and (said := _lacks_workers(client, address)):
                 _log.info("%s has no workers. Waiting for one: dask worker %s", address, address)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats
 from desnow.geometry.rays import SAME_RAY
 
-_GAP = 0.08  # Half the finest spacing between the beams of real sensors.
-_BAND = 0.45
-_FIRINGS = (256, 4096)
+_GAP = 0.08  # Degrees: half the finest spacing between the beams of real sensors.
+_BAND = 0.45  # Degrees: about a 64-beam sensor's spacing.
+_FEWEST_FIRINGS = 256  # In a turn: coarser than real sensors are.
+_MOST_FIRINGS = 4096  # And finer.
 
 
 def elevations(xyz: Floats) -> Doubles:
@@ -32,9 +33,8 @@ def beam_elevations(xyz: Floats, rings: NDArray[Any] | None = None) -> list[floa
     beams, elevation = beam_numbers(xyz) if rings is None else rings, elevations(xyz)
     numbers, counts = np.unique(beams, return_counts=True)
     real = numbers[counts > 0.02 * np.median(counts)]
-    return sorted(
-        {round(float(np.median(elevation[beams == beam])), 3) for beam in real}, reverse=True
-    )
+    medians = {round(float(np.median(elevation[beams == beam])), 3) for beam in real}
+    return sorted(medians, reverse=True)
 
 
 def firings(xyz: Floats, rings: NDArray[Any] | None = None) -> int:
@@ -42,9 +42,8 @@ def firings(xyz: Floats, rings: NDArray[Any] | None = None) -> int:
     azimuth = np.arctan2(xyz[:, 1], xyz[:, 0])
     steps = np.diff(azimuth[np.lexsort((azimuth, beam_numbers(xyz) if rings is None else rings))])
     steps = steps[steps > SAME_RAY]
-    return (
-        int(np.clip(round(2 * np.pi / np.median(steps)), *_FIRINGS)) if len(steps) else _FIRINGS[0]
-    )
+    count = round(2 * np.pi / np.median(steps)) if len(steps) else 0
+    return int(np.clip(count, _FEWEST_FIRINGS, _MOST_FIRINGS))
 
 
 def unit_vectors(azimuth: Doubles, elevation: Doubles) -> Doubles:

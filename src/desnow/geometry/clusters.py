@@ -1,4 +1,4 @@
-"""Points that hang together, at the spacing that a sensor has at their range."""
+"""Points that are connected, at the spacing that a sensor has at their range."""
 
 import math
 
@@ -10,10 +10,11 @@ from desnow.compute.threads import share
 from desnow.geometry.neighbours import PointIndices, nearest
 from desnow.geometry.tree import Indices, build_tree
 
-_VOXEL = np.array([0.15, 0.15, 0.35])  # Tall, since beams lie further apart than firings.
-_LINKS = 10
-_LEAST_GAP, _GAP_PER_METRE = 0.4, 0.02
-_GRAIN = 2000
+_VOXEL = np.array([0.15, 0.15, 0.35])  # Metres. Tall, since beams lie further apart than firings.
+_LINKS = 10  # Nearest voxels that each may join: enough to reach the next beam.
+_LEAST_GAP = 0.4  # Metres that are bridged at any range.
+_GAP_PER_METRE = 0.02  # Of range, since rays spread.
+_GRAIN = 2000  # The fewest voxels that are worth a thread.
 
 
 def cluster(xyz: Doubles, threads: int = 1, scale: float = 1.0) -> PointIndices:
@@ -25,13 +26,12 @@ def cluster(xyz: Doubles, threads: int = 1, scale: float = 1.0) -> PointIndices:
     links = min(_LINKS, len(voxels) - 1)
     if links < 1:
         return np.zeros(len(xyz), np.intp)
-    near = share(
-        lambda start, stop: nearest(voxels, np.arange(start, stop), links),
-        len(voxels),
-        threads,
-        _GRAIN,
-    )
-    return _join(voxels.nodes.coordinates, np.concatenate(near), scale)[voxels.point_of_row]
+
+    def search(start: int, stop: int) -> Indices:
+        return nearest(voxels, np.arange(start, stop), links)
+
+    near = np.concatenate(share(search, len(voxels), threads, _GRAIN))
+    return _join(voxels.nodes.coordinates, near, scale)[voxels.point_of_row]
 
 
 @inline

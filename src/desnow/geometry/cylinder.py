@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Singles
 from desnow.compute.jit import kernel
 
-FEATURES = 9
+FEATURES = 9  # Of each point, as `Binned.features` lists them.
 
 Integers = NDArray[np.int64]
 Triple = tuple[float, float, float]
@@ -42,7 +42,7 @@ class CylindricalGrid:
     ) -> Binned:
         """Sort the points of some sectors (the first, and how many) into voxels or into pillars.
 
-        PointIndices outside the grid fall into the cells at its border.
+        Points outside the grid fall into the cells at its border.
         """
         low = (float(self.reach[0]), -math.pi, float(self.heights[0]))
         high = (float(self.reach[1]), math.pi, float(self.heights[1]))

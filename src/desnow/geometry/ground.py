@@ -11,13 +11,13 @@ from desnow.geometry.tree import Indices
 REACH = 100.0
 """Metres from the origin, along x and y, that the ground's map covers."""
 
-_CELL = 0.5
-_SIDE = int(2 * REACH / _CELL) + 1
-_SLOPE = 0.2
-_ROUGHNESS = 0.1
+_CELL = 0.5  # Metres: narrower than a car, so that ground shows beside it.
+_SIDE = int(2 * REACH / _CELL) + 1  # Cells.
+_SLOPE = 0.2  # Metres of rise in a metre: steeper than roads are.
+_ROUGHNESS = 0.1  # Metres by which ground may exceed that, as at a kerb.
 _PITS = ((1, 0.4), (5, 1.5))
 """Every how many cells to look, and how far below nearly all of those a pit lies, in metres."""
-_LOOKS = 4
+_PIT_WINDOW = 4  # Cells that are looked at on each side.
 
 
 def heights_above_ground(xyz: Doubles) -> Singles:
@@ -46,8 +46,11 @@ def _without_pits(lowest: Singles, stride: int, depth: float) -> Singles:
     for row, column in np.ndindex(_SIDE, _SIDE):
         if lowest[row, column] < np.inf:
             level = seen = 0
-            for down, across in np.ndindex(2 * _LOOKS + 1, 2 * _LOOKS + 1):
-                other = row + (down - _LOOKS) * stride, column + (across - _LOOKS) * stride
+            for down, across in np.ndindex(2 * _PIT_WINDOW + 1, 2 * _PIT_WINDOW + 1):
+                other = (
+                    row + (down - _PIT_WINDOW) * stride,
+                    column + (across - _PIT_WINDOW) * stride,
+                )
                 if 0 <= other[0] < _SIDE and 0 <= other[1] < _SIDE:
                     level += abs(lowest[other] - lowest[row, column]) < depth
                     seen += lowest[other] < np.inf

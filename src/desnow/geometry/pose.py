@@ -8,9 +8,10 @@ import numpy as np
 from desnow.cloud import Doubles, Floats, Origin
 from desnow.compute.jit import inline, kernel
 
-_HEADINGS = 30  # In a quarter turn.
-_POINTS_FOR_HEADING, _MOST_POINTS = 256, 1024
-_TALLEST = 4.5  # Sensors differ in how far up they see, so nothing above this counts.
+_HEADINGS = 30  # Tried in a quarter turn: one every 3°.
+_POINTS_FOR_HEADING = 256  # A sample, for speed.
+_MOST_POINTS = 1024  # That describe an object, for speed.
+_TALLEST = 4.5  # Metres. Sensors differ in how far up they see, so nothing above this counts.
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,18 @@ class Box:
     """An upright box, in the cloud's frame and in metres."""
 
     centre: Origin
+    """The x, y and z of its middle."""
     size: Origin
     """Length, width and height. The length is the longer side."""
     heading: float
     """Of the length, in radians from x towards y, within ±π/2. Front and back are not told."""
 
     def corners(self) -> Doubles:
-        """(8, 3): around the bottom, then around the top."""
+        """Find its eight corners.
+
+        Returns:
+            An (8, 3) array: around the bottom, then around the top.
+        """
         ring = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
         local = np.array([(x, y, z) for z in (-1, 1) for x, y in ring]) * self.size / 2
         cosine, sine = math.cos(self.heading), math.sin(self.heading)
@@ -79,7 +85,7 @@ def _bounds(xyz: Doubles, cosine: float, sine: float) -> tuple[float, float, flo
 
 @kernel
 def _heading(xyz: Doubles) -> float:
-    """Of the small rectangle whose sides the points hug: a sensor sees a car as an L."""
+    """Of the small rectangle whose sides lie nearest the points: a sensor sees a car as an L."""
     x = y = xy = difference = 0.0
     for point in range(len(xyz)):
         a, b = xyz[point, 0] - xyz[0, 0], xyz[point, 1] - xyz[0, 1]
@@ -90,12 +96,13 @@ def _heading(xyz: Doubles) -> float:
         heading = principal + (step / _HEADINGS - 0.5) * math.pi / 2
         cosine, sine = math.cos(heading), math.sin(heading)
         back, front, right, left = _bounds(xyz, cosine, sine)
-        hugging = 0.0
+        closeness = 0.0
         for point in range(len(xyz)):
             along = cosine * xyz[point, 0] + sine * xyz[point, 1]
             across = cosine * xyz[point, 1] - sine * xyz[point, 0]
-            hugging += 1 / (min(along - back, front - along, across - right, left - across) + 0.15)
-        fit = hugging / math.sqrt((front - back + 0.1) * (left - right + 0.1))
+            gap = min(along - back, front - along, across - right, left - across)
+            closeness += 1 / (gap + 0.15)
+        fit = closeness / math.sqrt((front - back + 0.1) * (left - right + 0.1))
         if fit > best_fit:
             best, best_fit = heading + (left - right > front - back) * math.pi / 2, fit
     return (best + math.pi / 2) % math.pi - math.pi / 2

@@ -12,7 +12,11 @@ from desnow.geometry.beams import unit_vectors
 from desnow.geometry.tree import Indices
 
 # The thesis's settings for its KNN post-processing.
-_WINDOW, _SIGMA, _VOTERS, _CUTOFF = 11, 1.0, 5, 20.0
+_WINDOW = 11  # Pixels along each side.
+_SIGMA = 1.0  # Pixels: the spread of the Gaussian that favours the window's centre.
+_VOTERS = 5  # The pixels nearest in range.
+_CUTOFF = 20.0  # Metres of range beyond which a pixel has no vote.
+
 _GUESSES = 4096  # A table of so many steps spares a search for each point's row.
 
 
@@ -79,12 +83,12 @@ def _project(
         pixels[point] = row * width + (column if column < width else 0)
     by_pixel = owners.reshape(-1, layers)
     for point in range(len(xyz)):
-        claimant, pixel = np.int32(point), pixels[point]
+        candidate, pixel = np.int32(point), pixels[point]
         for layer in range(layers):
             owner = by_pixel[pixel, layer]
-            if owner < 0 or ranges[claimant] < ranges[owner]:
-                by_pixel[pixel, layer], claimant = claimant, owner
-            if claimant < 0:
+            if owner < 0 or ranges[candidate] < ranges[owner]:
+                by_pixel[pixel, layer], candidate = candidate, owner
+            if candidate < 0:
                 break
     return owners, pixels, ranges
 

@@ -15,7 +15,7 @@ from desnow.io.cells import Cells, plain, with_lines
 from desnow.io.records import bytes_left, truncated
 from desnow.io.storing import Storage
 
-_CHUNK = 50_000
+_CHUNK = 50_000  # Rows at a time, which bounds the memory that their text takes.
 
 
 def read_ascii(file: BinaryIO, layout: np.dtype[np.void], count: int) -> tuple[Rows, Cells]:

@@ -15,7 +15,7 @@ from desnow.io.locking import locked
 
 _PARTIAL = ".desnow-partial-"
 _LOCK = "lock"
-_PATIENCE = 2.0  # Seconds: enough for another run to write a scan, though not a recording.
+_LOCK_TIMEOUT = 2.0  # Seconds: enough for another run to write a scan, though not a recording.
 
 
 @contextmanager
@@ -30,8 +30,8 @@ def atomic(target: Path, *, overwrite: bool = True, folder: bool = False) -> Ite
             kind = "folder" if folder else "regular file"
             raise DesnowError(f"{target}: exists and is not a {kind}; choose another output")
         _make_folder_for(target)
-        with locked(target.with_name(_prefix(target) + _LOCK), _PATIENCE) as alone:
-            if not alone:
+        with locked(target.with_name(_prefix(target) + _LOCK), _LOCK_TIMEOUT) as held:
+            if not held:
                 raise DesnowError(
                     f"{target}: another run is writing it; let that end, or choose another output"
                 )
@@ -74,9 +74,9 @@ def _put_folder(partial: Path, target: Path, overwrite: bool) -> None:
         if present != names or filecmp.cmpfiles(partial, target, names, shallow=False)[0] != names:
             raise already_exists(target)
         return
-    if strangers := sorted(set(present) - set(names)):
+    if others := sorted(set(present) - set(names)):
         raise DesnowError(
-            f"{target}: replacing it would delete its {strangers[0]}; choose another output"
+            f"{target}: replacing it would delete its {others[0]}; choose another output"
         )
     old = partial.with_name(partial.name + "-old")
     if target.exists():
@@ -97,7 +97,7 @@ def _remove(path: Path) -> None:
             path.unlink()
 
 
-def sweep(targets: Iterable[Path]) -> None:
+def remove_partials(targets: Iterable[Path]) -> None:
     """Remove what killed runs left beside these outputs, or in them. A live run's is spared."""
     wanted = set(targets)
     prefixes = {(target.parent, _prefix(target)) for target in wanted}
@@ -106,8 +106,8 @@ def sweep(targets: Iterable[Path]) -> None:
             prefix = path.name[: len(_PARTIAL) + 9]
             if folder in wanted or (folder, prefix) in prefixes:
                 lock = folder / (prefix + _LOCK)
-                with suppress(OSError), locked(lock, 0) as alone:
-                    if alone and path != lock:
+                with suppress(OSError), locked(lock, 0) as held:
+                    if held and path != lock:
                         _remove(path)
 
 
@@ -121,7 +121,7 @@ def check_writable(target: Path, *, overwrite: bool) -> None:
 
 
 def already_exists(target: Path) -> DesnowError:
-    return DesnowError(f"{target}: already exists; pass --overwrite to replace it")
+    return DesnowError(f"{target}: already exists; pass `overwrite=True` to replace it")
 
 
 def check_apart(sources: Iterable[Path], targets: Iterable[Path]) -> None:

@@ -13,10 +13,10 @@ from desnow.io import sydney
 from desnow.io.records import write_records
 from desnow.io.storing import Storage
 
-ENCODINGS = ("binary",)
-HOLDS = ()
+ENCODINGS: tuple[str, ...] = ("binary",)
+HOLDS: tuple[str, ...] = ()
 
-_OTHER_WIDTHS = (3, 4, 5, 6, 7)
+_OTHER_WIDTHS = (3, 4, 5, 6, 7)  # Columns that scans in use have.
 _BLOCK = 420  # Values in a sampled block: every width divides it.
 _EVIDENCE = 40.0  # Twice a log-likelihood ratio, far above what chance gives.
 
@@ -34,7 +34,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     if spare:
         raise DesnowError(
             f"{size:,} bytes are not a whole number of {layout.itemsize}-byte rows; the file is "
-            "truncated, or has another layout, which --columns can state"
+            "truncated, or has another layout, which `columns=` can state"
         )
     return PointCloud(content.view(layout), header={"binary": layout} if columns else {})
 
@@ -72,7 +72,7 @@ def _stated_layout(columns: Sequence[str]) -> np.dtype[np.void]:
 def _check_width(values: NDArray[np.float32], width: int) -> None:
     """Refuse values that plainly repeat with another period than `width`.
 
-    Columns differ in sign, size and wholeness. Read with the wrong width, they blur together.
+    Columns differ in sign, size and wholeness. Read with the wrong width, they mix, and vary more.
     """
     if len(values) >= _BLOCK:
         blocks = values[: len(values) - len(values) % _BLOCK].reshape(-1, _BLOCK)
@@ -83,19 +83,19 @@ def _check_width(values: NDArray[np.float32], width: int) -> None:
     if np.count_nonzero(abs(values) > 1e12) > max(len(values) // 20, 3):
         raise DesnowError(
             "does not hold float32 coordinates; state its layout, as in "
-            "--columns x:f8,y:f8,z:f8,intensity:f8"
+            '`columns="x:f8,y:f8,z:f8,intensity:f8"`'
         )
     traits = np.array([values < 0, values == np.floor(values), np.log1p(abs(values))], np.float64)
 
-    def blur(period: int) -> float:
+    def variation(period: int) -> float:
         table = traits[:, : len(values) - len(values) % period].reshape(3, -1, period)
         return len(values) * float(np.log(table.var(axis=1, ddof=1).mean(axis=1) + 1e-3).sum())
 
-    blurs = {period: blur(period) for period in _OTHER_WIDTHS}
-    best = min(blurs, key=lambda period: blurs[period] + period * _EVIDENCE / 4)
-    if blurs[width] - blurs[best] > _EVIDENCE:
+    variations = {period: variation(period) for period in _OTHER_WIDTHS}
+    best = min(variations, key=lambda period: variations[period] + period * _EVIDENCE / 4)
+    if variations[width] - variations[best] > _EVIDENCE:
         names = ",".join((*USUAL_COLUMNS, "sixth", "seventh")[:best])
         raise DesnowError(
             f"looks like {best} columns, not the {width} that its name implies; state them, as in "
-            f"--columns {names}"
+            f'`columns="{names}"`'
         )

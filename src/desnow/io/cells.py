@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Mask, PointCloud, Rows
+from desnow.cloud import Mask, PointCloud, Rows, field_places, row_layout
 from desnow.io.text_layout import split
 
 _NUMBER = np.dtype(np.uint64)  # Eight bytes keep rows of doubles aligned.
@@ -39,7 +39,7 @@ class Cells:
 
     def unchanged(self, field: str, part: int, lines: NDArray[np.intp], now: NDArray[Any]) -> Mask:
         """Which of a column's values are still those on their lines."""
-        known: Any = self.values.dtype.fields or {}
+        known = field_places(self.values)
         if field not in known or known[field][0].base.str[1:] != now.dtype.str[1:]:
             return np.zeros(len(now), np.bool_)
         then = self.values[field][lines].reshape(len(lines), -1)
@@ -56,12 +56,10 @@ class Cells:
         spans = zip(self.starts[lines].tolist(), self.starts[lines + 1].tolist(), strict=True)
         if self.delimiter is None:
             return [self.text[start:end].decode("latin-1").split() for start, end in spans]
-        texts = (
-            self.text[start : end - 1].decode(errors="surrogateescape") for start, end in spans
-        )
-        return [self._cells(text, self.delimiter) for text in texts]
+        return [self._cells(self.text[start : end - 1], self.delimiter) for start, end in spans]
 
-    def _cells(self, line: str, delimiter: str) -> list[str]:
+    def _cells(self, text: bytes, delimiter: str) -> list[str]:
+        line = text.decode(errors="surrogateescape")
         width = len(self.values.dtype.names or ())
         cells = line.split(delimiter.strip(" ") or None)
         if len(cells) == width and '"' not in line:  # Several times faster.
@@ -73,13 +71,8 @@ class Cells:
 def with_lines(values: Rows, text: bytes, delimiter: str | None = None) -> tuple[Rows, Cells]:
     """Rows that know their lines. `text` has a line for each, with its ending."""
     ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-    names = values.dtype.names or ()
-    described: Any = {
-        "names": names,
-        "formats": [values.dtype[name] for name in names],
-        "itemsize": values.itemsize + _NUMBER.itemsize,
-    }
-    rows = np.empty(len(values), described)
+    layout = row_layout(field_places(values), values.itemsize + _NUMBER.itemsize)
+    rows = np.empty(len(values), layout)
     rows[:] = values
     rows.getfield(_NUMBER, values.itemsize)[:] = np.arange(len(rows))
     return rows, Cells(text, np.append(0, ends + 1), values, delimiter)

@@ -1,17 +1,16 @@
 """`read` and `write`: a file's suffix chooses its format."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Protocol
 
 from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, PointCloud, as_cloud
-from desnow.errors import DesnowError, DesnowWarning, concerning, import_optional, unknown
-from desnow.io import flags, viewpoint
+from desnow.errors import DesnowError, concerning, needing_extras, unknown, warn_of
+from desnow.io import binary, flags, npy, pcd, ply, text, viewpoint
 from desnow.io.atomic import atomic, check_same
 from desnow.io.cells import beyond_doubles
 from desnow.io.ros.recording import is_recording
@@ -44,6 +43,9 @@ class Format(Protocol):
         """Write to `path` what will be renamed to `name`, and say what the format changes."""
 
 
+_BUILT_IN: dict[str, Format] = {"binary": binary, "npy": npy, "pcd": pcd, "ply": ply, "text": text}
+
+
 def stem(path: Path) -> str:
     """A scan's name without its suffix, which for nuScenes is `.pcd.bin`."""
     return Path(path.stem).stem if path.name.lower().endswith(".pcd.bin") else path.stem
@@ -52,12 +54,14 @@ def stem(path: Path) -> str:
 def format_of(path: Path) -> Format:
     suffix = path.suffix.lower()
     if is_recording(path):
-        raise DesnowError(
-            f"{path}: is a recording, not a scan; `desnow clean --format` unpacks one"
-        )
+        raise DesnowError(f"{path}: is a recording, not a scan; `desnow clean` can unpack one")
     if suffix not in SUFFIXES:
         raise DesnowError(f"{path}: {unknown('scan format', suffix, SUFFIXES)}")
-    return cast(Format, import_optional(f"desnow.io.{SUFFIXES[suffix]}"))
+    if SUFFIXES[suffix] != "las":
+        return _BUILT_IN[SUFFIXES[suffix]]
+    with needing_extras():
+        from desnow.io import las
+    return las
 
 
 def read(
@@ -67,7 +71,20 @@ def read(
     origin: ArrayLike | None = None,
     units: str | None = None,
 ) -> PointCloud:
-    """Read a scan. `columns` names those of a file without a header, as in "x,y,z,ring:u2"."""
+    """Read a scan. Its suffix chooses the format.
+
+    Args:
+        path: A .bin, .pcd, .ply, .las, .laz, .npy, .csv, .xyz or .txt file.
+        columns: The names of those in a file without a header, as in "x,y,z,ring:u2".
+        origin: The sensor's place in the cloud's frame. By default, the file's viewpoint.
+        units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
+
+    Returns:
+        Every row, with all its fields.
+
+    Raises:
+        DesnowError: If the file is missing, damaged, too large, or of an unknown format.
+    """
     if isinstance(columns, str):
         columns = columns.replace(",", " ").split()
     with concerning(path):
@@ -80,11 +97,17 @@ def read(
 def write(path: str | PathLike[str], cloud: CloudLike, *, encoding: str | None = None) -> None:
     """Write a scan, whole or not at all. A warning names the fields that its format cannot hold.
 
-    PCD's `encoding` is binary, ascii or compressed; PLY's is binary, ascii or big-endian. By
-    default it is the one that the cloud was read in.
+    Args:
+        path: The file, whose suffix chooses the format. One that exists is replaced.
+        cloud: The scan, as `desnow.clean` takes it.
+        encoding: For PCD binary, ascii or compressed; for PLY binary, ascii or big-endian. By
+            default it is the one that the cloud was read in.
+
+    Raises:
+        DesnowError: If the format or the encoding is unknown, or the file cannot be written.
     """
     if loss := save(Path(path), as_cloud(cloud), overwrite=True, encoding=encoding):
-        warnings.warn(f"{path}: {loss}", DesnowWarning, stacklevel=2)
+        warn_of([f"{path}: {loss}"])
 
 
 def save(
@@ -99,9 +122,8 @@ def save(
         if encoding not in writer.ENCODINGS:
             raise unknown(f"{path.suffix} encoding", encoding, writer.ENCODINGS)
         apart = flags.lacks_room(path, cloud)
-        losses = writer.write(
-            partial, flags.without_flags(cloud) if apart else cloud, path, encoding
-        )
+        stored = flags.without_flags(cloud) if apart else cloud
+        losses = writer.write(partial, stored, path, encoding)
         if apart:  # Before the scan, so that no restored point ever passes for a real one.
             if not overwrite:
                 check_same(partial, path)

@@ -18,21 +18,13 @@ from desnow.cloud import PointCloud, pack
 from desnow.errors import DesnowError
 from desnow.fields import AXES, find_field
 from desnow.io import colour, las_header
-from desnow.io.storing import Storage
+from desnow.io.storing import NUMBER_TYPES, Storage
 
-ENCODINGS = ("binary",)
-HOLDS = ()
+ENCODINGS: tuple[str, ...] = ("binary",)
+HOLDS: tuple[str, ...] = ()
 
-_EXTRA_TYPES = ("f4", "f8", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8")
-_LONGEST_NAME = 32
-_FAULTS = (
-    laspy.LaspyException,
-    lazrs.LazrsError,
-    ValueError,
-    OverflowError,
-    struct.error,
-    EOFError,
-)
+_LONGEST_NAME = 32  # Bytes, for an extra dimension.
+_FAULTS = laspy.LaspyException, lazrs.LazrsError, ValueError, OverflowError, struct.error, EOFError
 _RETURNS = ("return_number", "number_of_returns")
 _BATCH = 1 << 22  # Bytes decoded at a time, so that a false count takes no memory.
 
@@ -43,18 +35,15 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
             las_header.check_records(file)
             header = laspy.LasHeader.read_from(file, read_evlrs=True)
             content = (_decompress if header.are_points_compressed else _read_plain)(file, header)
-        las = laspy.LasData(
-            header, laspy.PackedPointRecord.from_buffer(content, header.point_format)
-        )
+        points = laspy.PackedPointRecord.from_buffer(content, header.point_format)
+        las = laspy.LasData(header, points)
     except BaseException as error:
         # A panic in lazrs is no Exception, and its class cannot be imported.
         if not isinstance(error, _FAULTS) and type(error).__name__ != "PanicException":
             raise
         raise DesnowError(f"is damaged or truncated, or is no LAS file: {error}") from error
-    names = [*AXES, *_dimensions(las.header)]
-    return PointCloud(
-        pack({name: np.asarray(las[name]) for name in names}), header={"las": las.header}
-    )
+    fields = {name: np.asarray(las[name]) for name in (*AXES, *_dimensions(las.header))}
+    return PointCloud(pack(fields), header={"las": las.header})
 
 
 def _read_plain(file: BinaryIO, header: Any) -> bytes:
@@ -121,15 +110,10 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
 
 def _as_file(las: Any, *, compress: bool) -> BytesIO:
     """In memory: writing a file itself, lazrs hides the cause of a failure."""
-    content = BytesIO()
+    content, backend = BytesIO(), laspy.LazBackend.Lazrs
     # Ignoring errors, laspy copies the header's text even where it is not ASCII.
     with laspy.LasWriter(
-        content,
-        las.header,
-        compress,
-        laspy.LazBackend.Lazrs,
-        closefd=False,
-        encoding_errors="ignore",
+        content, las.header, compress, backend, closefd=False, encoding_errors="ignore"
     ) as writer:
         writer.write_points(las.points)
         for record in (records := las.evlrs or ()):
@@ -166,30 +150,18 @@ def _fit(cloud: PointCloud) -> tuple[Any, dict[str, NDArray[Any]], list[str]]:
     standard = {find_field(name, cloud.fields): name for name in _dimensions(header)}
     axes = {find_field(axis, cloud.fields): axis for axis in AXES}
     for source in cloud.fields:
-        values = cloud[source]
+        values, dimension = cloud[source], standard.get(source)
         if source in axes:
             storage.hold(source, axes[source], np.float64)
-        elif source in standard and _fits(
-            values, header.point_format.dimension_by_name(standard[source])
-        ):
-            storage.hold(
-                source, standard[source], np.float64 if standard[source] == "gps_time" else np.int32
-            )
+        elif dimension and _fits(values, header.point_format.dimension_by_name(dimension)):
+            storage.hold(source, dimension, np.float64 if dimension == "gps_time" else np.int32)
         elif values.dtype.kind in "fiub":
-            label = f"original_{source}" if source in standard else source
-            kind = values.dtype.str[1:] if values.dtype.str[1:] in _EXTRA_TYPES else "f4"
-            storage.hold(
-                source,
-                label.encode("ascii", "replace").decode()[: _LONGEST_NAME - 4],
-                kind,
-                spread=True,
-            )
-    if (
-        cloud.intensity is not None
-        and "intensity" not in storage.columns
-        and cloud.intensity.ndim == 1
-    ):
-        storage.columns["intensity"] = _as_sixteen_bits(cloud.intensity)
+            label = (f"original_{source}" if dimension else source).encode("ascii", "replace")
+            kind = values.dtype.str[1:] if values.dtype.str[1:] in NUMBER_TYPES else "f4"
+            storage.hold(source, label.decode()[: _LONGEST_NAME - 4], kind, spread=True)
+    intensity = cloud.intensity
+    if intensity is not None and intensity.ndim == 1 and "intensity" not in storage.columns:
+        storage.columns["intensity"] = _as_sixteen_bits(intensity)
     renamed = _number_returns(storage.columns, len(cloud))
     extras = [name for name in storage.columns if name not in (*AXES, *_dimensions(header))]
     header.add_extra_dims(
@@ -215,10 +187,8 @@ def _fits(values: NDArray[Any], dimension: Any) -> bool:
     if dimension.name in _RETURNS and (values < 1).any():
         return False
     whole = dimension.name == "gps_time" or (values == np.floor(values)).all()
-    return bool(
-        whole
-        and ((values >= np.float64(dimension.min)) & (values <= np.float64(dimension.max))).all()
-    )
+    within = (values >= np.float64(dimension.min)) & (values <= np.float64(dimension.max))
+    return bool(whole and within.all())
 
 
 def _as_sixteen_bits(intensity: NDArray[Any]) -> NDArray[np.uint16]:

@@ -5,42 +5,20 @@ time and memory one that is too high asks for.
 """
 
 import struct
-from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import lazrs
 
 from desnow.cloud import check_size
-from desnow.errors import DesnowError
+from desnow.errors import DesnowError, damaged
 from desnow.io.records import bytes_left, check_end, check_unpacked, miscounted, truncated
 
 _MOST_RECORDS = 10_000  # Real files have a few dozen.
 _LONGEST_PACKED_POINT = 4096  # Bytes. The decoder takes about 10 kB of tables for each.
 _MOST_CHUNKS = 500_000  # The largest cloud has a thousand of the usual 50,000 points.
 _SHORTEST_HEADER = 227  # Bytes, in LAS 1.0 to 1.2.
-_CHUNKED, _LAYERED = 2, 3  # LAZ's compressors. The one before them has no chunks.
+_CHUNKED_COMPRESSORS = (2, 3)  # LAZ's numbers for them. The one before has no chunks.
 _LAYERS = {10: 9, 11: 1, 12: 2, 13: 1}  # By the type of item. Extra bytes have one each.
-
-
-@dataclass(frozen=True)
-class _Records:
-    name: str
-    head: struct.Struct
-    """Gives the length of what follows it."""
-
-    def check(self, file: BinaryIO, count: int, start: int, end: int) -> None:
-        if count > _MOST_RECORDS:
-            raise _damaged(f"its {count:,} {self.name} are over the limit of {_MOST_RECORDS:,}")
-        for _ in range(count):
-            if start + self.head.size <= end:
-                start += _unpack(file, start, self.head.format)[0]
-            start += self.head.size
-            if start > end:
-                raise _damaged(f"it has no room for its header's {count:,} {self.name}")
-
-
-_VLRS = _Records("variable-length records", struct.Struct("<20xH32x"))
-_EVLRS = _Records("extended records", struct.Struct("<20xQ32x"))
 
 
 def check_records(file: BinaryIO) -> None:
@@ -50,14 +28,24 @@ def check_records(file: BinaryIO) -> None:
     if signature != b"LASF":
         raise DesnowError("is not a LAS file: it does not begin with LASF")
     if not _SHORTEST_HEADER <= header_size <= first_point <= size:
-        raise _damaged(f"its points cannot start at byte {first_point:,} of {size:,}")
-    _VLRS.check(file, count, header_size, first_point)
+        raise damaged(f"its points cannot start at byte {first_point:,} of {size:,}")
+    _check_room(file, "variable-length records", "<20xH32x", count, header_size, first_point)
     if minor >= 4:
         start, count = _unpack(file, 235, "<QI")
         if count and start < first_point:
-            raise _damaged("its extended records start before its points")
-        _EVLRS.check(file, count, start, size)
+            raise damaged("its extended records start before its points")
+        _check_room(file, "extended records", "<20xQ32x", count, start, size)
     file.seek(0)
+
+
+def _check_room(file: BinaryIO, name: str, head: str, count: int, start: int, end: int) -> None:
+    """Walk over some records. Each has a `head` that gives the length of what follows it."""
+    if count > _MOST_RECORDS:
+        raise damaged(f"its {count:,} {name} are over the limit of {_MOST_RECORDS:,}")
+    for _ in range(count):
+        following = start + struct.calcsize(head)
+        if following > end or (start := following + _unpack(file, start, head)[0]) > end:
+            raise damaged(f"it has no room for its header's {count:,} {name}")
 
 
 def check_plain_points(file: BinaryIO, header: Any) -> None:
@@ -88,13 +76,13 @@ def check_packed_points(file: BinaryIO, header: Any, settings: bytes) -> bytes:
             f"its points of {point_size:,} bytes are over LAZ's limit of {_LONGEST_PACKED_POINT:,}"
         )
     (compressor,) = struct.unpack_from("<H", settings)
-    if compressor not in (_CHUNKED, _LAYERED):
+    if compressor not in _CHUNKED_COMPRESSORS:
         raise DesnowError(
             "is LAZ without chunks (pointwise), which cannot be read; decompress it with laszip"
         )
     items = list(struct.iter_unpack("<HH2x", settings[34:]))
     if sum(size for _, size in items) != point_size:
-        raise _damaged("its compressed points are not of its header's size")
+        raise damaged("its compressed points are not of its header's size")
     vlr = lazrs.LazVlr(settings)
     chunks, table_head = _chunk_table(file, header.offset_to_point_data, vlr, point_size)
 
@@ -111,7 +99,7 @@ def check_packed_points(file: BinaryIO, header: Any, settings: bytes) -> bytes:
     if count < fewest:
         raise miscounted(count)
     if count > most:
-        raise _damaged(f"it has no room for its header's {count:,} points")
+        raise damaged(f"it has no room for its header's {count:,} points")
     return table_head if fewest < most else b""
 
 
@@ -125,10 +113,10 @@ def _chunk_table(
         (table,) = _unpack(file, size - 8, "<q")
     start = first_point + 8
     if not start <= table <= size - 8:
-        raise _damaged("its table of chunks is missing")
+        raise damaged("its table of chunks is missing")
     version, count = _unpack(file, table, "<II")
     if count > min((table - start) // point_size + 1, _MOST_CHUNKS):
-        raise _damaged(f"its {count:,} chunks are over its size, or the limit of {_MOST_CHUNKS:,}")
+        raise damaged(f"its {count:,} chunks are over its size, or the limit of {_MOST_CHUNKS:,}")
     file.seek(first_point)
     chunks = []
     for points, length in lazrs.read_chunk_table(file, vlr):
@@ -136,21 +124,17 @@ def _chunk_table(
             chunks.append((start, length, points))
         start += length
     if start > table:
-        raise _damaged("its chunks are longer than the file")
+        raise damaged("its chunks are longer than the file")
     return chunks, struct.pack("<II", version, count)
 
 
 def _layered_count(file: BinaryIO, start: int, size: int, point_size: int, layers: int) -> int:
     count, *lengths = _unpack(file, start + point_size, f"<{1 + layers}I")
     if point_size + 4 * (1 + layers) + sum(lengths) != size:
-        raise _damaged("a chunk's layers do not fit it")
+        raise damaged("a chunk's layers do not fit it")
     return int(count)
 
 
 def _unpack(file: BinaryIO, place: int, layout: str) -> tuple[Any, ...]:
     file.seek(place)
     return struct.unpack(layout, file.read(struct.calcsize(layout)))
-
-
-def _damaged(cause: str) -> DesnowError:
-    return DesnowError(f"is damaged or truncated: {cause}")

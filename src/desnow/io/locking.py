@@ -11,12 +11,12 @@ _PAUSE = 0.01  # Seconds between tries: about as long as a scan takes to write.
 
 
 @contextmanager
-def locked(path: Path, patience: float) -> Iterator[bool]:
-    """Whether the lock was had within `patience` seconds. Its file exists only while it is held."""
+def locked(path: Path, timeout: float) -> Iterator[bool]:
+    """Whether the lock was had within `timeout` seconds. Its file exists only while it is held."""
     if sys.platform == "win32":  # There, no run can remove a file that another has open.
         yield True
         return
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while True:
         with path.open("ab", buffering=0) as file:
             if _take(file.fileno(), path):

@@ -14,8 +14,8 @@ from desnow.errors import DesnowError
 from desnow.fields import USUAL_COLUMNS, default_columns
 from desnow.io.records import check_end, check_width
 
-ENCODINGS = ("binary",)
-HOLDS = ("grid",)
+ENCODINGS: tuple[str, ...] = ("binary",)
+HOLDS: tuple[str, ...] = ("grid",)
 
 _LONGEST_HEADER = 1 << 20  # Bytes. NumPy reads all that a header claims before it objects.
 

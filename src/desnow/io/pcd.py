@@ -26,14 +26,13 @@ from desnow.io.records import (
     read_records,
     write_records,
 )
-from desnow.io.storing import Storage
-from desnow.io.viewpoint import IDENTITY, as_header, viewpoint_of
+from desnow.io.storing import NUMBER_TYPES, Storage
+from desnow.io.viewpoint import IDENTITY, viewpoint_of
 
 _DATA = {"binary": "binary", "ascii": "ascii", "compressed": "binary_compressed"}
-ENCODINGS = tuple(_DATA)
-HOLDS = ("grid", "viewpoint")
+ENCODINGS: tuple[str, ...] = tuple(_DATA)
+HOLDS: tuple[str, ...] = ("grid", "viewpoint")
 
-_TYPES = ("f4", "f8", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8")
 _BOOL = "b1"
 _SIZES = struct.Struct("<II")
 _MOST_LZF_GAIN = 90  # Three bytes stand for at most 264.
@@ -66,7 +65,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
         rows[[name for name in header.layout.names or () if " " not in name]],
         origin=(x, y, z),
         grid=(header.height, header.width) if header.height > 1 and count else None,
-        header={"encoding": header.encoding, "cells": cells, **as_header(header.viewpoint)},
+        header={"encoding": header.encoding, "cells": cells, "viewpoint": header.viewpoint},
     )
 
 
@@ -88,7 +87,7 @@ def _read_header(file: BinaryIO) -> _Header:
             if count or " " not in name
         ]
         empty = any(n < (" " not in name) for name, n in zip(names, counts, strict=True))
-        if not fields or set(types) - {*_TYPES, _BOOL} or empty:
+        if not fields or set(types) - {*NUMBER_TYPES, _BOOL} or empty:
             raise ValueError("a field has an unknown type or no values")
         check_width(sum(counts))
         layout = np.dtype(fields)
@@ -136,7 +135,7 @@ def _read_compressed(file: BinaryIO, layout: np.dtype[np.void], count: int) -> R
 def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]:
     storage = Storage(cloud, colour.convert(cloud, "pcd"))
     # Only PCL 1.13 and later know the type B, so a flag from another format becomes a byte.
-    types = (*_TYPES, _BOOL) if cloud.header.get("format") == "pcd" else _TYPES
+    types = (*NUMBER_TYPES, _BOOL) if cloud.header.get("format") == "pcd" else NUMBER_TYPES
     storage.hold_numbers(types, "<", whole=cloud.fields)
     columns = storage.columns
     for column in {"rgb", "rgba"} & columns.keys() if encoding == "ascii" else ():
@@ -164,9 +163,8 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
     else:
         content = b"".join(values.tobytes() for values in columns.values())
         if len(content) >= 1 << 31:
-            raise DesnowError("is too large for compressed PCD; choose --encoding binary")
+            raise DesnowError('is too large for compressed PCD; choose `encoding="binary"`')
         packed = lzf.compress(content, len(content) * 17 // 16 + 16) if content else b""
-        write_records(
-            path, header, np.frombuffer(_SIZES.pack(len(packed), len(content)) + packed, "V1")
-        )
+        sizes = _SIZES.pack(len(packed), len(content))
+        write_records(path, header, np.frombuffer(sizes + packed, "V1"))
     return storage.losses()

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from desnow.cloud import PointCloud, Rows, pack
+from desnow.cloud import PointCloud, Rows, field_places, pack, row_layout
 from desnow.errors import DesnowError
 from desnow.io import colour, viewpoint
 from desnow.io.ascii import text_rows, write_ascii
@@ -22,8 +22,8 @@ from desnow.io.records import check_end, header_lines, write_records
 from desnow.io.storing import Storage
 
 _FORMATS = {"binary": "binary_little_endian", "ascii": "ascii", "big-endian": "binary_big_endian"}
-ENCODINGS = tuple(_FORMATS)
-HOLDS = ("grid", "viewpoint")
+ENCODINGS: tuple[str, ...] = tuple(_FORMATS)
+HOLDS: tuple[str, ...] = ("grid", "viewpoint")
 
 _NAMES = {
     "i1": "char",
@@ -77,7 +77,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
         header={
             **header,
             "counts": set(shown.dtype.names or ()) - set(rows.dtype.names or ()),
-            **viewpoint.as_header(pose),
+            "viewpoint": pose,
             "comments": [line for line in comments if not _grid_entry(line)],
         },
     )
@@ -125,12 +125,8 @@ def _with_needed_lengths(rows: Rows, vertices: Element) -> Rows:
             raise DesnowError(f"the list {name} needs the name {_count_field(name)}; rename that")
         else:
             names[length_of(name)] = _count_field(name)
-    rows = rows[list(names)]
-    fields: Any = rows.dtype.fields
-    kinds, offsets = zip(*fields.values(), strict=True)
-    described: Any = {"names": list(names.values()), "formats": kinds, "offsets": offsets}
-    shown: Rows = rows.view(np.dtype(described | {"itemsize": rows.itemsize}))
-    return shown
+    places = {shown: field_places(rows)[name] for name, shown in names.items()}
+    return rows.view(row_layout(places, rows.itemsize))
 
 
 def _order(encoding: str | None) -> str:
@@ -191,9 +187,8 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
     lines.append(f"element vertex {len(cloud)}")
     for column in storage.columns:
         if column in lists:
-            lines.append(
-                f"property list {type_name(length_of(column))} {type_name(column)} {column}"
-            )
+            types = f"{type_name(length_of(column))} {type_name(column)}"
+            lines.append(f"property list {types} {column}")
         elif " " not in column:
             lines.append(f"property {type_name(column)} {column}")
     if has_camera:

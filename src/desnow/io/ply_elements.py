@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Mask, Rows, check_size
-from desnow.errors import DesnowError
+from desnow.errors import DesnowError, damaged
 from desnow.io.ascii import parse_ascii, read_ascii
 from desnow.io.cells import Cells
 from desnow.io.records import bytes_left, check_unpacked, check_width, read_records
@@ -49,10 +49,7 @@ class Element:
         return layout
 
     def cut_short(self) -> DesnowError:
-        return DesnowError(
-            f"is damaged or truncated: it does not hold its header's {self.count:,} rows of "
-            f"{self.name}"
-        )
+        return damaged(f"it does not hold its header's {self.count:,} rows of {self.name}")
 
 
 def length_of(name: str) -> str:
@@ -131,9 +128,8 @@ def _read_ascii_lists(file: BinaryIO, element: Element) -> tuple[Rows, Cells]:
     lines, names = list(_lines(file, element)), [name for name, _ in element.properties]
     sizes = np.array([list(map(len, properties(line))) for line in lines], np.intp)
     sizes = sizes.reshape(-1, len(names))
-    layout = element.padded_layout(
-        {name: sizes[:, names.index(name)] - 1 for name in element.lists}
-    )
+    lengths = {name: sizes[:, names.index(name)] - 1 for name in element.lists}
+    layout = element.padded_layout(lengths)
     widths = [1 + sum(layout[name].shape) for name in names]
 
     def padded(line: bytes) -> bytes:

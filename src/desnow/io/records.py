@@ -10,10 +10,10 @@ import numpy as np
 from desnow.cloud import Rows, check_size
 from desnow.errors import DesnowError
 
-_LONGEST_HEADER = 1 << 20  # Bytes.
+_LONGEST_HEADER = 1 << 20  # Bytes. Real ones have a few hundred.
 _MOST_VALUES = 10_000  # For one point. PCL's longest descriptor has 1,980.
 _MOST_UNPACKED = 2 << 30  # Bytes: the largest cloud, at over 40 for each point.
-_FILLING = b"\0 \t\r\n\x1a"  # PCL pads its files with zeros, and editors add the others.
+_PADDING = b"\0 \t\r\n\x1a"  # PCL pads its files with zeros, and editors add the others.
 _BLOCK = 1 << 20  # Bytes read at a time.
 
 
@@ -50,7 +50,7 @@ def check_end(file: BinaryIO, count: int, size: int | None = None) -> None:
     """Refuse data in the rest of the file, or its next `size` bytes: points that we would lose."""
     size = bytes_left(file) if size is None else size
     for start in range(0, size, _BLOCK):
-        if file.read(min(_BLOCK, size - start)).translate(None, _FILLING):
+        if file.read(min(_BLOCK, size - start)).translate(None, _PADDING):
             raise miscounted(count)
 
 

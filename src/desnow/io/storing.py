@@ -12,6 +12,9 @@ from desnow.cloud import PointCloud, Rows, pack
 from desnow.fields import AXES, find_field
 from desnow.io.colour import Colour
 
+NUMBER_TYPES = ("f4", "f8", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8")
+"""Those that PCD and LAS can store."""
+
 
 @dataclass
 class Storage:
@@ -36,10 +39,9 @@ class Storage:
         values = self.cloud.rows[source]
         with np.errstate(over="ignore", invalid="ignore"):
             stored = values.astype(dtype, copy=False)
-            if stored is not values and not np.array_equal(
-                stored.astype(values.dtype), values, equal_nan=True
-            ):
-                self._rounded.append(source)
+            read_back = stored.astype(values.dtype, copy=False)
+        if stored is not values and not np.array_equal(read_back, values, equal_nan=True):
+            self._rounded.append(source)
         self._held.add(source)
         if spread and stored.ndim > 1:
             flat = stored.reshape(len(stored), int(np.prod(stored.shape[1:])))

@@ -20,12 +20,14 @@ TEXT_COLUMNS = {len(names): names for names in (_OBJECT_COLUMNS, ("t", "x", "y",
 _RECORD = np.dtype(
     list(zip(_OBJECT_COLUMNS, ("<i8", "u1", "u1", *["<f4"] * 5, "<i4"), strict=True))
 )
-_TITLE_LINES = 200
-_PACKET_BYTES = 8 + 1206
+_TITLE_LINES = 200  # Searched for a first row, since a title may stand before it.
+_PACKET_BYTES = 8 + 1206  # A time, and a Velodyne packet.
 
 _STAMP = re.compile(r'^\s*"?(\d{8}T\d{6}(?:\.\d+)?)"?')
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
-_YEAR_2000, _YEAR_2100, _MINUTE = 946_684_800 * 10**6, 4_102_444_800 * 10**6, 60 * 10**6
+_EPOCH = datetime(1970, 1, 1)
+_EARLIEST = 946_684_800 * 10**6  # Microseconds to the year 2000. An earlier value is no time.
+_LATEST = 4_102_444_800 * 10**6  # And to the year 2100.
+_MINUTE = 60 * 10**6  # Microseconds. An object's points are all closer in time.
 
 
 def from_binary(content: NDArray[np.uint8]) -> PointCloud | None:
@@ -33,14 +35,12 @@ def from_binary(content: NDArray[np.uint8]) -> PointCloud | None:
     count, spare = divmod(len(content), _RECORD.itemsize)
     rows = content[: len(content) - spare].view(_RECORD)
     times = rows["t"][:3]
-    if not count or not _YEAR_2000 < times[0] < _YEAR_2100:
+    if not count or not _EARLIEST < times[0] < _LATEST:
         return None
     if np.ptp(times.astype(float)) > _MINUTE:
         if len(content) % _PACKET_BYTES:
             return None
-        raise DesnowError(
-            "holds a Sydney scan's raw Velodyne packets; decode them into points first"
-        )
+        raise DesnowError("holds a Sydney scan's raw Velodyne packets; decode them into points")
     if spare:
         raise DesnowError("is a truncated Sydney object: its last record is not whole")
     return turned_up(PointCloud(rows))
@@ -56,7 +56,7 @@ def with_plain_time(row: str) -> str:
 
     def microseconds(stamp: re.Match[str]) -> str:
         try:
-            return str((datetime.fromisoformat(stamp[1]) - _EPOCH) // _MICROSECOND)
+            return str((datetime.fromisoformat(stamp[1]) - _EPOCH) // timedelta(microseconds=1))
         except ValueError as error:
             raise DesnowError(f"{stamp[1]} is not a time") from error
 

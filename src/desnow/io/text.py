@@ -19,10 +19,10 @@ from desnow.io.records import check_width
 from desnow.io.storing import Storage
 from desnow.io.text_layout import TextLayout, find_layout, is_number, split
 
-ENCODINGS = ("ascii",)
-HOLDS = ()
+ENCODINGS: tuple[str, ...] = ("ascii",)
+HOLDS: tuple[str, ...] = ()
 
-_LARGEST_FILE = 2 << 30
+_LARGEST_FILE = 2 << 30  # Bytes. All of it is held in memory, several times over.
 _NOTHING = ' \t,;"\x1a'
 _COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?,;\t])")  # A spreadsheet's #N/A or #REF! is a cell.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
@@ -47,7 +47,7 @@ def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
     if len(set(names)) != layout.width or len(names) != layout.width or not has_axes(names):
         raise DesnowError(
             f"its {layout.width} columns need different names, with x, y and z among them, not "
-            f"{','.join(names)}; give them with --columns"
+            f"{','.join(names)}; give them with `columns=`"
         )
     try:
         values = _parse(rows, layout, names)
@@ -87,12 +87,10 @@ def _parse_tidy(rows: list[str], layout: TextLayout, are_axes: list[bool]) -> li
         ("", "i8" if cell.lstrip("+-").isdecimal() and not is_axis else "f8")
         for cell, is_axis in zip(first, are_axes, strict=True)
     ]
-    lines = (
-        (row.replace(".", "?").replace(",", ".") for row in rows) if layout.decimal_comma else rows
-    )
-    table = np.loadtxt(
-        lines, kinds, comments=None, delimiter=layout.delimiter.strip(" ") or None, ndmin=1
-    )
+    if layout.decimal_comma:
+        rows = [row.replace(".", "?").replace(",", ".") for row in rows]
+    delimiter = layout.delimiter.strip(" ") or None
+    table = np.loadtxt(rows, kinds, comments=None, delimiter=delimiter, ndmin=1)
     return [_narrowed(table[name]) for name in table.dtype.names or ()]
 
 
@@ -100,10 +98,8 @@ def _parse_cells(rows: list[str], layout: TextLayout, are_axes: list[bool]) -> l
     cells = [split(row, layout.delimiter) for row in rows]
     for index, row in enumerate(cells):
         # A short row is whole only if delimiters stand for its empty cells.
-        if len(row) > layout.width or (
-            len(row) < layout.width
-            and (layout.delimiter == " " or rows[index].count(layout.delimiter) < layout.width - 1)
-        ):
+        whole = layout.delimiter != " " and rows[index].count(layout.delimiter) + 1 >= layout.width
+        if len(row) > layout.width or (len(row) < layout.width and not whole):
             raise _BadRowError(index, f"has {len(row)} values where the others have {layout.width}")
         row += [""] * (layout.width - len(row))
     return [
@@ -148,17 +144,14 @@ def _check_unnamed(values: list[NDArray[Any]], layout: TextLayout) -> None:
     if layout.delimiter == "," and layout.width >= 6 and whole:
         raise DesnowError(
             "holds only whole numbers, so its commas may be decimal marks; save it with "
-            "semicolons, or name its columns with --columns"
+            "semicolons, or name its columns with `columns=`"
         )
-    counts_up = (
-        len(x) > 3
-        and (np.diff(x) >= 0).all()
-        and (x[0] > 1e8 or (x[-1] > x[0] and (x == np.floor(x)).all()))
-    )
+    rises = len(x) > 3 and (np.diff(x) >= 0).all()
+    counts_up = rises and (x[0] > 1e8 or (x[-1] > x[0] and (x == np.floor(x)).all()))
     if layout.width > 3 and (counts_up or np.median(x) > 1e8):
         raise DesnowError(
             "its first column looks like a time or an index; name the columns, as in "
-            "--columns t,x,y,z"
+            '`columns="t,x,y,z"`'
         )
 
 
@@ -173,15 +166,9 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
     same_columns = names[: len(names_read) if layout and layout.names else None] == names_read
     same_style = suffix == name.suffix.lower() and same_columns
     if not same_style:
-        is_csv = name.suffix.lower() == ".csv"
-        plain = (
-            not is_csv
-            and len(names) <= 4
-            and tuple(map(str.lower, names)) == default_columns(len(names))
-        )
-        layout = TextLayout(
-            "," if is_csv else " ", names=None if plain else names, prefix="" if is_csv else "//"
-        )
+        usual = len(names) <= 4 and tuple(map(str.lower, names)) == default_columns(len(names))
+        spaced = TextLayout(" ", names=None if usual else names, prefix="//")
+        layout = TextLayout(",", names=names) if name.suffix.lower() == ".csv" else spaced
 
     for column, values in storage.columns.items():
         if values.dtype.kind == "U":

@@ -11,7 +11,7 @@ from desnow.fields import has_axes
 
 _DELIMITERS = (";", "\t", ",", " ")
 _NUMBER = re.compile(r"[-+−]?((\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
-_SAMPLE = 200
+_SAMPLE = 200  # Lines: enough to get past any title.
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,10 @@ def split(line: str, delimiter: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
     line = line.replace("\t", " ").strip() if delimiter == " " else line
     try:
-        cells = [
-            cell.strip()
-            for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        ]
+        (read,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     except csv.Error as error:
         raise DesnowError(f"is not a text file of points: {error}") from error
+    cells = [cell.strip() for cell in read]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -78,15 +76,11 @@ def find_layout(lines: Sequence[str], *, named: bool) -> TextLayout:
         or (len(cells) == width and sum(map(is_number, cells)) >= width - 1)
         or cells is rows[-1]
     )
-    if (
-        first
-        and len(table[first - 1]) == width
-        and not named
-        and not sample[first - 1].startswith("#")
-    ):
+    has_heading = first and len(table[first - 1]) == width and not sample[first - 1].startswith("#")
+    if has_heading and not named:
         raise DesnowError(
             f"the line {sample[first - 1][:60]!r} names no x, y and z in metres; say what the "
-            "columns are with --columns"
+            "columns are with `columns=`"
         )
     return TextLayout(delimiter, comma, None, "", first, width)
 

@@ -1,7 +1,6 @@
 """The sensor's pose as a PCD's viewpoint or a PLY's camera states it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,10 +8,6 @@ from desnow.cloud import Doubles, PointCloud
 
 IDENTITY = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
 """A position, then a quaternion with w first."""
-
-
-def as_header(viewpoint: Sequence[float]) -> dict[str, Any]:
-    return {"viewpoint": tuple(viewpoint)}
 
 
 def viewpoint_of(cloud: PointCloud) -> tuple[float, ...]:

@@ -22,7 +22,7 @@ Stamp = tuple[Path, int]
 
 _SHIPPED = Path(__file__).parents[1] / "weights"
 _KEY = "desnow"
-_VERSION = 1
+_VERSION = 1  # Of the file's layout.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def find_weights(model: str, name: str) -> Path:
     if name == "default" and not shipped:
         raise DesnowError(
             f"{model} ships no weights; make some with `desnow train {model}`, and name them "
-            "with --weights"
+            "with `weights=`"
         )
     if name not in shipped and not Path(name).is_file():
         names = ", ".join(shipped) or "none"
@@ -90,9 +90,8 @@ def card_for(
     notes: Mapping[str, Any] | None, parent: Weights | None, drives: Iterable[str]
 ) -> dict[str, Any]:
     """What every new card starts with. A parent's terms still bind; its scores do not."""
-    inherited = (
-        {key: value for key, value in parent.card.items() if key != "scores"} if parent else {}
-    )
+    inherited = dict(parent.card) if parent else {}
+    inherited.pop("scores", None)
     card = {**(notes or {}), "drives": sorted({*inherited.get("drives", ()), *drives})}
     return card | {"started_from": inherited} if parent else card
 
@@ -140,13 +139,8 @@ def read_weights(path: Path, model: str | None = None) -> Weights:
         match about:
             case {"version": int(version)} if version > _VERSION:
                 raise DesnowError(f"has format version {version}; upgrade desnow to read it")
-            case {
-                "model": str(found),
-                "sha256": digest,
-                "config": dict(config),
-                "card": dict(card),
-            }:
-                weights = Weights(found, arrays, config, card)
+            case {"model": str(kind), "sha256": digest, "config": dict(config), "card": dict(card)}:
+                weights = Weights(kind, arrays, config, card)
             case _:
                 raise DesnowError("is not a weights file, as `desnow train` writes them")
         if weights.digest != digest:

@@ -35,12 +35,18 @@ class Method(ABC):
 
     A subclass judges the points of a `Scan`; `detect` and `score` carry that to the cloud's rows.
     The first line of its docstring is its summary in `desnow methods`.
+
+    Raises:
+        DesnowError: If a parameter's value is not valid.
     """
 
     name: ClassVar[str]
+    """What `method=` calls it."""
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Sets of parameters, by the name that `preset=` takes."""
 
     threads: Annotated[int | None, About("threads to use; all cores, up to 8", 1, 1024)] = None
+    """For each scan; by default all cores, up to 8."""
 
     def __post_init__(self) -> None:
         for name, parameter in parameters_of(type(self)).items():
@@ -48,14 +54,44 @@ class Method(ABC):
 
     @abstractmethod
     def detect_points(self, scan: Scan) -> Mask:
-        """Which of the scan's points are snow."""
+        """Find the snow among a scan's distinct points. A subclass must define this.
+
+        Args:
+            scan: The indexed scan, as `Cleaner.index` gives it.
+
+        Returns:
+            True for each point that is snow.
+
+        Raises:
+            DesnowError: If the method cannot judge such a scan.
+        """
 
     def verdict_on(self, scan: Scan) -> Verdict:
-        """A method with probabilities gives those too."""
+        """`detect_points` with probabilities. A subclass that has some defines this too.
+
+        Args:
+            scan: The indexed scan, as `Cleaner.index` gives it.
+
+        Returns:
+            The mask of the points, and their probabilities if there are any.
+
+        Raises:
+            DesnowError: If the method cannot judge such a scan.
+        """
         return Verdict(self.detect_points(scan))
 
     def judge(self, scan: Scan) -> Verdict:
-        """The verdict on a scan's points, with a note in the scan if it is hard to believe."""
+        """`verdict_on`, with a note in the scan if the result is hard to believe.
+
+        Args:
+            scan: The indexed scan, as `Cleaner.index` gives it.
+
+        Returns:
+            The mask of the points, and their probabilities if there are any.
+
+        Raises:
+            DesnowError: If the method cannot judge such a scan.
+        """
         verdict = self.verdict_on(scan) if len(scan.cloud) else Verdict(np.zeros(0, np.bool_))
         if np.count_nonzero(verdict.snow) > _SUSPICIOUS_SHARE * len(scan):
             scan.notes.append(
@@ -67,14 +103,38 @@ class Method(ABC):
     def detect(
         self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
     ) -> Mask:
-        """True for each row that is snow. The arguments and errors are `desnow.detect`'s."""
+        """Find the snow in one scan. Notes become warnings of the class `DesnowWarning`.
+
+        Args:
+            cloud: The scan, as `desnow.clean` takes it.
+            origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+            units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
+
+        Returns:
+            True for each row that is snow.
+
+        Raises:
+            DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
+        """
         scan, verdict = self._judged(as_cloud(cloud, origin, units))
         return scan.to_rows(verdict.snow)
 
     def score(
         self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
     ) -> Singles:
-        """Each row's probability of being snow. The arguments and errors are `desnow.score`'s."""
+        """Say how surely each row is snow. Notes become warnings, as in `detect`.
+
+        Args:
+            cloud: The scan, as `desnow.clean` takes it.
+            origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+            units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
+
+        Returns:
+            Each row's probability of being snow. A filter, which has none, gives 0 or 1.
+
+        Raises:
+            DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
+        """
         scan, verdict = self._judged(as_cloud(cloud, origin, units))
         return scan.to_rows(verdict.probability)
 
@@ -85,7 +145,11 @@ class Method(ABC):
         return scan, verdict
 
     def settings(self) -> dict[str, Any]:
-        """Everything that decides the result."""
+        """List everything that decides the result.
+
+        Returns:
+            Each parameter but `threads`, by its name.
+        """
         names = [name for name in parameters_of(type(self)) if name != "threads"]
         return {name: getattr(self, name) for name in names}
 
@@ -95,11 +159,19 @@ class Method(ABC):
         return None
 
     def cards(self) -> list[Mapping[str, Any]]:
-        """The cards of the weights in use, if the method has learned anything."""
+        """Say where the weights in use come from.
+
+        Returns:
+            Each set's card, with its training data and terms. A filter has none.
+        """
         return []
 
     def warm_up(self) -> Self:
-        """Load or compile the kernels now, so that the first real scan is as quick as the rest."""
+        """Load or compile the kernels now, so that the first real scan is as quick as the rest.
+
+        Returns:
+            The method itself.
+        """
         scan = Scan(warm_up_cloud(), self.threads)
         scan.to_rows(self.judge(scan).snow)
         return self

@@ -14,7 +14,7 @@ from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.methods.parameters import About
 
-_MOST_NEIGHBOURS = 1000
+_MOST_NEIGHBOURS = 1000  # Far above any published setting; the search grows with it.
 
 Metric = Annotated[Distance, About("the distance between points")]
 Nearest = Annotated[int, About("nearest points to average", 1, _MOST_NEIGHBOURS, (1, 24))]
@@ -81,9 +81,7 @@ class Dsor(Filter):
 
     k: Nearest = 4
     s: Deviations = 0.04
-    r: Annotated[float, About("growth of the limit for each metre of range", tuned=(0.005, 1))] = (
-        0.08
-    )
+    r: Annotated[float, About("growth of the limit with each metre", tuned=(0.005, 1))] = 0.08
 
     def outliers(self, scan: Scan, among: Mask) -> Mask:
         spacing, limit = _spacing(scan, self.k, self.s, self.distance)

@@ -9,9 +9,8 @@ from desnow.cloud import Singles
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 
-_USUAL_SCALES = (1.0, 255.0, 65535.0)
-# An intensity of 8/255, stored as float32, must still count as 8.
-ROUNDING = 1 + 1e-6
+_USUAL_SCALES = (1.0, 255.0, 65535.0)  # Full intensity as a fraction, a byte or 16 bits.
+ROUNDING = 1 + 1e-6  # An intensity of 8/255, stored as float32, must still count as 8.
 
 
 def intensity_scale(intensity: NDArray[Any]) -> float:

@@ -10,7 +10,7 @@ from desnow.io.atomic import atomic
 from desnow.methods.base import Method
 
 _FORMAT = "desnow-parameters"
-_VERSION = 1
+_VERSION = 1  # Of the file's layout.
 
 
 def write_parameters(

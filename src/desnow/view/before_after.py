@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from desnow.cloud import Doubles, Mask, PointCloud
 from desnow.io.atomic import atomic
-from desnow.view.colours import BACKGROUND, FAINT_INK
+from desnow.view.colours import BACKGROUND, FAINT_TEXT
 
-_EYE, _TARGET = np.array([-24.0, -5.0, 13.0]), np.array([3.0, 0.0, -1.0])
+_EYE = np.array([-24.0, -5.0, 13.0])  # Metres from the sensor: behind it, and above.
+_TARGET = np.array([3.0, 0.0, -1.0])  # Metres from the sensor: the road just ahead.
 _FLAKES = "#ffffff"
 
 
@@ -29,7 +30,7 @@ def draw_before_after(
         axes.set(xlim=(-0.62, 0.62), ylim=(-0.36, 0.42), aspect="equal")
         axes.set_title(title, color=_FLAKES, fontsize=15)
         axes.set_axis_off()
-    figure.supxlabel(caption, color=FAINT_INK, fontsize=11, parse_math=False)
+    figure.supxlabel(caption, color=FAINT_TEXT, fontsize=11, parse_math=False)
     with atomic(path) as partial:
         figure.savefig(partial, format="png")
 

@@ -17,7 +17,7 @@ from desnow.view.pictures import plain_text
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
-_MARKED_UP_TO = 200
+_MARKED_UP_TO = 200  # Scans in a series. More markers would merge.
 
 
 @contextmanager
@@ -61,9 +61,8 @@ def f1_by_range(results: Mapping[str, Result]) -> bytes:
             scores = [each.f1 if each.snow else float("nan") for each in result.by_range.values()]
             _plot(axes, range(len(BANDS)), scores, style)
         snow = [each.snow for each in next(iter(results.values())).by_range.values()]
-        axes.set_xticks(
-            range(len(BANDS)), [f"{b}\n{n:,}" for b, n in zip(BANDS, snow, strict=True)]
-        )
+        ticks = [f"{band}\n{count:,}" for band, count in zip(BANDS, snow, strict=True)]
+        axes.set_xticks(range(len(BANDS)), ticks)
         axes.set(xlabel="Range, and its points of snow", ylabel="F1", ylim=(-3, 103))
     return svg.getvalue()
 

@@ -1,7 +1,7 @@
 """A cleaning run as a page. It needs no labels."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,9 +18,12 @@ from desnow.view.html import encoded, write_page
 from desnow.view.pictures import png_of
 from desnow.view.sources import Reading, Selection
 
-_NEIGHBOURS = 7  # On each side.
-_LEAST_JUMP, _SPREADS = 0.01, 6
-_LISTED, _PICTURED, _CHARTED = 20, 3, 12
+_NEIGHBOURS = 7  # Scans on each side, whose median is the usual share removed.
+_LEAST_JUMP = 0.01  # Of the rows. A smaller difference is not worth a look.
+_SPREADS = 6  # Times the median difference, beyond which a scan stands out.
+_LISTED = 20  # Scans that stand out: a table that fits a screen.
+_PICTURED = 3  # Of those, since each picture takes time and room.
+_CHARTED = 12  # Series, beyond which a chart is unreadable.
 
 
 def in_series(records: Sequence[ScanRecord]) -> dict[str, list[ScanRecord]]:
@@ -45,7 +48,10 @@ def standing_out(series: Mapping[str, Sequence[ScanRecord]]) -> dict[ScanRecord,
     return dict(sorted(found.items(), key=lambda item: -abs(item[0].share - item[1])))
 
 
-def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) -> None:
+def write_cleaning_report(
+    path: Path, title: str, job: Job, summary: Summary, reword: Callable[[str], str] = str
+) -> None:
+    """`reword` puts the notes and the failures in the caller's own terms."""
     records = summary.cleaned.records
     series = in_series(records)
     odd = dict(list(standing_out(series).items())[:_LISTED])
@@ -58,6 +64,7 @@ def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) ->
         title=title,
         method=job.cleaner.method.name,
         summary=summary,
+        reword=reword,
         chart=records and encoded(charts.share_over_time(longest, list(odd))),
         uncharted=len(series) - len(longest),
         odd=odd,

@@ -14,7 +14,9 @@ from desnow.view.frames import Frame, Layer, Panel
 
 Bytes = NDArray[np.uint8]
 
-BACKGROUND, INK, FAINT_INK = "#10141c", "#f2f4f8", "#aab2c0"
+BACKGROUND = "#10141c"
+TEXT = "#f2f4f8"
+FAINT_TEXT = "#aab2c0"
 # After Okabe and Ito, and apart in lightness too, so that no kind of colour blindness merges two.
 LAYER_COLOURS = {
     Layer.KEPT: "#69717d",
@@ -25,10 +27,11 @@ LAYER_COLOURS = {
 }
 NAMES = ("verdict", "errors", "probability", "intensity", "range", "class")
 
-_SHADES, _DARKEST, _BRIGHTEST = 256 - len(Layer), 0.65, 1.4
-_RANGES = (1, 120)
-_ROOT = 1 / 8  # The thesis's scale.
-_GOLDEN_TURN = 0.381966
+_SHADES = 256 - len(Layer)  # Of the scene's grey: what the layers leave of a palette.
+_BRIGHTNESSES = (0.65, 1.4)  # Times that grey, from the lowest point to the highest.
+_RANGES = (1, 120)  # Metres at the two ends of the scale.
+_ROOT = 1 / 8  # The power of range and intensity that the thesis draws.
+_GOLDEN_TURN = 0.381966  # Of the circle of hues, which keeps successive classes far apart.
 
 
 @dataclass(frozen=True)
@@ -105,14 +108,13 @@ def colourings(frames: Sequence[Frame], first: str | None = None) -> list[Colour
         offered.append(Colouring("intensity", viridis, shares))
     if labels := [frame.classes for frame in frames if frame.classes is not None]:
         present = np.flatnonzero(np.bincount(np.concatenate(labels))).tolist()[:256]
-        offered.append(
-            Colouring("class", _class_palette(), swatches={str(c): c % 256 for c in present})
-        )
+        classes = {str(number): number % 256 for number in present}
+        offered.append(Colouring("class", _class_palette(), swatches=classes))
 
     if first and first not in NAMES:
         raise unknown("colouring", first, NAMES)
     if first and first not in [each.name for each in offered]:
-        needed = "an intensity field" if first == "intensity" else "labels; name them with --labels"
+        needed = "an intensity field" if first == "intensity" else "labels; give `labels=`"
         raise DesnowError(f"colouring by {first} needs {needed}")
     return sorted(offered, key=lambda each: each.name != first)
 
@@ -132,7 +134,7 @@ def _along_ranges(ranges: ArrayLike) -> NDArray[np.float64]:
 def _layer_palette() -> Bytes:
     """The layers, then the scene's grey by height, which gives it shape."""
     layers = [to_rgb(LAYER_COLOURS.get(layer, BACKGROUND)) for layer in Layer]
-    shades = np.outer(np.linspace(_DARKEST, _BRIGHTEST, _SHADES), layers[Layer.KEPT])
+    shades = np.outer(np.linspace(*_BRIGHTNESSES, _SHADES), layers[Layer.KEPT])
     return _bytes(np.vstack([layers, shades]))
 
 

@@ -12,20 +12,21 @@ from desnow.view.frames import Source, make_frame
 from desnow.view.html import encoded, write_page
 from desnow.view.pictures import png_of
 
-_WORST_SCANS, _PANELS = 3, 4
+_WORST_SCANS = 3  # That are pictured, since each picture takes time and room.
+_PANELS = 4  # Methods that fit side by side in a picture.
 
 
 def write_evaluation_report(
     path: Path,
     title: str,
-    contestants: Mapping[str, Method | Predictions],
+    methods: Mapping[str, Method | Predictions],
     results: Mapping[str, Result],
     notes: Sequence[str],
 ) -> None:
-    """The worst scans are those on which the first contestant errs most."""
+    """The worst scans are those on which the first method errs most."""
     first = next(iter(results.values()))
     worst = sorted(first.by_scan, key=lambda sample: (-first.by_scan[sample].errors, str(sample)))
-    shown = dict(list(contestants.items())[:_PANELS])
+    shown = dict(list(methods.items())[:_PANELS])
     write_page(
         path,
         "evaluation.html",
@@ -43,11 +44,11 @@ def write_evaluation_report(
     )
 
 
-def _picture(sample: Sample, contestants: Mapping[str, Method | Predictions]) -> bytes:
+def _picture(sample: Sample, methods: Mapping[str, Method | Predictions]) -> bytes:
     cloud, snow = sample.read()
-    judges = {
+    detectors = {
         name: each.read(sample, len(cloud)) if isinstance(each, Predictions) else each
-        for name, each in contestants.items()
+        for name, each in methods.items()
     }
     source = Source(f"{sample.drive}/{sample.scan.name}", cloud, read_labels(sample.labels), snow)
-    return png_of(make_frame(source, judges))
+    return png_of(make_frame(source, detectors))

@@ -21,8 +21,9 @@ from desnow.objects.classifier import UNKNOWN
 from desnow.objects.scene import objects_among
 from desnow.restoring.restoration import Restores
 
-_FARTHEST, _FARTHEST_SENSOR = 1e6, 1e3
-_BRIGHTEST = 65535
+_FARTHEST = 1e6  # Metres, to which wild points are clipped so that they can be drawn.
+_FARTHEST_SENSOR = 1e3  # Metres. No LiDAR has its median point further, so such a cloud is a map.
+_BRIGHTEST = 65535  # The top of the largest scale of intensity.
 
 
 class Layer(IntEnum):
@@ -95,15 +96,15 @@ class Frame:
 
 def make_frame(
     source: Source,
-    judges: Mapping[str, Method | Mask],
+    detectors: Mapping[str, Method | Mask],
     restorer: Restores | None = None,
     *,
     objects: bool = False,
 ) -> Frame:
-    """A panel for each judge: a method, or a mask of the rows."""
+    """A panel for each detector: a method, or a mask of the rows."""
     with concerning(source.name):
         scan = Scan(source.cloud, centred=source.centred)
-        cleanings = {name: _clean(scan, judge, restorer) for name, judge in judges.items()}
+        cleanings = {name: _clean(scan, each, restorer) for name, each in detectors.items()}
         boxes = [_boxes(scan, each.verdict.snow) if objects else () for each in cleanings.values()]
     restored = [each.restored for each in cleanings.values()]
     xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz for cloud in restored)])
@@ -135,10 +136,12 @@ def _viewpoint(scan: Scan) -> Doubles:
     return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.origin)
 
 
-def _clean(scan: Scan, judge: Method | Mask, restorer: Restores | None) -> Cleaning:
-    cleaner = Cleaner(judge if isinstance(judge, Method) else KeepAll(), restore=restorer or False)
-    given = None if isinstance(judge, Method) else Verdict(scan.to_points(judge))
-    return cleaner.apply(scan, given or cleaner.judge(scan))
+def _clean(scan: Scan, detector: Method | Mask, restorer: Restores | None) -> Cleaning:
+    if isinstance(detector, Method):
+        cleaner = Cleaner(detector, restore=restorer or False)
+        return cleaner.apply(scan, cleaner.judge(scan))
+    given = Verdict(scan.to_points(detector))
+    return Cleaner(KeepAll(), restore=restorer or False).apply(scan, given)
 
 
 def _layers(scan: Scan, source: Source, removed: Mask) -> NDArray[np.intp]:
@@ -164,6 +167,5 @@ def _intensity(scan: Scan, restored: Sequence[PointCloud]) -> Singles | None:
     if own is None:
         return None
     values = np.concatenate([own, *(cloud["intensity"] for cloud in restored)], dtype=np.float32)
-    return np.asarray(
-        np.nan_to_num(values / np.float32(intensity_scale(own.clip(max=_BRIGHTEST)))).clip(0, 1)
-    )
+    full = np.float32(intensity_scale(own.clip(max=_BRIGHTEST)))
+    return np.asarray(np.nan_to_num(values / full).clip(0, 1))

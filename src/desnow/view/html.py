@@ -36,8 +36,6 @@ def write_page(path: Path, template: str, *, overwrite: bool, **values: Any) -> 
     source = (_ASSETS / template).with_suffix(".js")
     script = source.read_text("utf-8") if source.exists() else ""
     digest = encoded(hashlib.sha256(script.encode()).digest())
-    page = (
-        _templates().get_template(template).render(script=Markup(script), digest=digest, **values)
-    )
+    page = _templates().get_template(template).render(values, script=Markup(script), digest=digest)
     with atomic(path, overwrite=overwrite) as partial:
         partial.write_bytes(page.encode())

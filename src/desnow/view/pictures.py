@@ -23,20 +23,29 @@ from desnow.geometry.beams import beam_elevations, firings
 from desnow.geometry.range_image import Projection
 from desnow.io.atomic import atomic
 from desnow.view import colours
-from desnow.view.colours import BACKGROUND, FAINT_INK, INK, Bytes, Colouring
+from desnow.view.colours import BACKGROUND, FAINT_TEXT, TEXT, Bytes, Colouring
 from desnow.view.frames import Frame, Layer, Panel
 
-_WIDTH, _LARGEST_VIEW, _ACROSS = 1600, 900, 3
-_STRIP, _TITLE, _LEFT, _GAP, _HEADER = 150, 34, 72, 28, 96  # Pixels, at 100 to the inch.
-_MOST_SWATCHES, _LARGEST_DOT = 24, 5
+# The layout is in pixels, at 100 to the inch.
+_WIDTH = 1600  # Of the picture, which fits a usual screen.
+_LARGEST_VIEW = 900  # The side of a bird's-eye view.
+_STRIP = 150  # The height of a range image.
+_TITLE = 34  # The height of a panel's title.
+_LEFT = 72  # The margin for an axis's labels.
+_GAP = 28  # Between rows.
+_HEADER = 96  # The height of the name and the legend.
+_LARGEST_DOT = 5  # The side of a point in a sparse cloud.
+_ACROSS = 3  # The most views in a row.
+_MOST_SWATCHES = 24  # That fit in the legend's one row.
 _AROUND_THE_SENSOR = 30.0  # Metres; the snow lies within them.
-_AROUND_A_MAP = 150.0
-_ANIMATION_SCALE, _FRAME_MILLISECONDS = 0.7, 300
+_AROUND_A_MAP = 150.0  # Metres. A cloud that reaches further is shown whole.
+_ANIMATION_SCALE = 0.7  # Of a picture's size, to keep the file small.
+_FRAME_TIME = 300  # Milliseconds: long enough to see each scan.
 _STYLE = {
     "text.parse_math": False,  # A name may hold dollar signs.
     **dict.fromkeys(("figure.facecolor", "axes.facecolor"), BACKGROUND),
-    **dict.fromkeys(("xtick.color", "ytick.color", "axes.labelcolor"), FAINT_INK),
-    "text.color": INK,
+    **dict.fromkeys(("xtick.color", "ytick.color", "axes.labelcolor"), FAINT_TEXT),
+    "text.color": TEXT,
     "axes.edgecolor": "#39414f",
     "font.size": 11,
 }
@@ -90,15 +99,9 @@ def write_picture(
         if path.suffix.lower() != ".gif":
             _draw(frames[0], colouring, camera).save(partial, "png", compress_level=3)
             return
-        first, *rest = (
-            _draw(frame, colouring, camera, _ANIMATION_SCALE).quantize(
-                method=Image.Quantize.FASTOCTREE
-            )
-            for frame in frames
-        )
-        first.save(
-            partial, "gif", save_all=True, append_images=rest, duration=_FRAME_MILLISECONDS, loop=0
-        )
+        drawn = (_draw(frame, colouring, camera, _ANIMATION_SCALE) for frame in frames)
+        first, *rest = (image.quantize(method=Image.Quantize.FASTOCTREE) for image in drawn)
+        first.save(partial, "gif", save_all=True, append_images=rest, duration=_FRAME_TIME, loop=0)
 
 
 def png_of(frame: Frame) -> bytes:
@@ -131,9 +134,8 @@ def _draw(frame: Frame, colouring: Colouring, camera: _Camera, scale: float = 1)
             top = strips_top + _TITLE + index * (_STRIP + _TITLE)
             strip = place(_LEFT, top, _WIDTH - 2 * _LEFT, _STRIP)
             _range_image(strip, frame, panel, colouring, camera)
-            strip.set_title(
-                printable(panel.name) if count > 1 else "Range image", size=11, loc="left"
-            )
+            title = printable(panel.name) if count > 1 else "Range image"
+            strip.set_title(title, size=11, loc="left")
             strip.tick_params(labelbottom=index == count - 1)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
@@ -198,7 +200,7 @@ def _birds_eye(
         axis.set_major_formatter("{x:g} m")
         axis.get_major_locator().set_params(nbins=5)  # type: ignore[call-arg]
     for box in panel.boxes:
-        axes.add_patch(Polygon(box.corners[:4, :2], fill=False, color=INK, linewidth=0.8))
+        axes.add_patch(Polygon(box.corners[:4, :2], fill=False, color=TEXT, linewidth=0.8))
         place = box.corners[:, 0].mean(), box.corners[:, 1].max()
         outline = [withStroke(linewidth=2, foreground=BACKGROUND)]
         style = {"size": 8, "ha": "center", "clip_on": True, "path_effects": outline}

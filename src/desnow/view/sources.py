@@ -1,7 +1,9 @@
 """The scans of a file, a folder or a recording, a few of which are to be shown."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from desnow.batch.job import TopicChoice
@@ -31,7 +33,7 @@ class Selection:
     def among(self, available: int) -> list[int]:
         self.available = available
         if not self.places():
-            raise DesnowError(f"--start and --stop leave none of the {available:,} scans")
+            raise DesnowError(f"`start=` and `stop=` leave none of the {available:,} scans")
         return self.places()
 
 
@@ -46,7 +48,7 @@ class Reading:
 
     def sources(self, path: Path, selection: Selection) -> Iterator[Source]:
         if self.labels and (path.is_dir() or is_recording(path)):
-            raise DesnowError("--labels is for one scan; a folder's are found beside its scans")
+            raise DesnowError("`labels=` is for one scan; a folder's are found beside its scans")
         if is_recording(path):
             with concerning(path):
                 yield from self._messages(path, selection)
@@ -75,15 +77,19 @@ class Reading:
         lidar = next((each for each in surveys if each.topic.count and not each.objection), None)
         if not lidar:
             raise topics.nothing_to_clean(recording, surveys)
-        wanted, start = set(selection.among(lidar.topic.count)), None
-        for index, message in enumerate(recording.messages([lidar.topic.name])):
+        wanted, start, shown = set(selection.among(lidar.topic.count)), None, 0
+        messages = islice(recording.messages([lidar.topic.name]), max(wanted) + 1)
+        for index, message in enumerate(messages):
             start = message.time if start is None else start
-            if index in wanted:
-                cloud = as_cloud(
-                    decoding.decode_cloud(lidar.topic, message.data).cloud, lidar.origin
-                )
-                name = f"{message.topic}, scan {index} at {(message.time - start) / 1e9:.1f} s"
-                yield Source(name, cloud, centred=True)
-                wanted.remove(index)
-            if not wanted:
-                return
+            if index not in wanted:
+                continue
+            name = f"{message.topic}, scan {index} at {(message.time - start) / 1e9:.1f} s"
+            try:
+                cloud = decoding.decode_cloud(lidar.topic, message.data).cloud
+            except DesnowError as error:
+                logging.getLogger(__name__).warning("%s is left out: %s", name, error)
+                continue
+            shown += 1
+            yield Source(name, as_cloud(cloud, lidar.origin), centred=True)
+        if not shown:
+            raise DesnowError("none of the chosen scans can be read; choose others with `start=`")

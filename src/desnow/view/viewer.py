@@ -12,10 +12,12 @@ from desnow.view.colours import Colouring
 from desnow.view.frames import Frame
 from desnow.view.html import encoded, write_page
 
-LARGEST_PAGE, LARGEST_FRAME = 100_000_000, 9_500_000
-"""In bytes. Frames are thinned to fit."""
+LARGEST_PAGE = 100_000_000  # Bytes that a browser opens with ease. Frames are thinned to fit.
+LARGEST_FRAME = 9_500_000  # Bytes, so that a page of one scan can be mailed.
 
-_BYTES_OF_A_POINT, _MORE_FOR_A_PANEL, _BASE64 = 15, 4, 4 / 3
+_BYTES_OF_A_POINT = 15  # Its coordinates, and three colourings.
+_MORE_FOR_A_PANEL = 4  # Bytes for each point: its layer, and three colourings.
+_BASE64 = 4 / 3  # Characters for each byte.
 
 
 def points_that_fit(frames: int, panels: int) -> int:

@@ -15,7 +15,7 @@ from rosbags.interfaces import Connection
 
 from desnow.errors import DesnowError
 from desnow.io.ros.compression import check_expansion, compress_lz4, decompress
-from desnow.io.ros.recording import Message, Topic, Transform, damage
+from desnow.io.ros.recording import Message, Topic, Transform, as_damaged
 
 # rosbags checks much by assertion.
 _FAULTS = (rosbag1.ReaderError, AssertionError, LookupError, ValueError, struct.error)
@@ -46,7 +46,7 @@ class Reader:
     @contextmanager
     def _open(self) -> Iterator[_Bag]:
         try:
-            with damage():
+            with as_damaged():
                 bag = _Bag(self.path)
                 bag.open()
         except _FAULTS as error:
@@ -77,7 +77,7 @@ class Reader:
             yield from _messages(bag, [each for each in bag.connections if each.topic in topics])
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
     ) -> Counter[str]:
         writer = rosbag1.Writer(target)
         written: Counter[str] = Counter()
@@ -87,15 +87,14 @@ class Reader:
             if bag.compression == "lz4":
                 writer.compressor = compress_lz4
             with writer:
-                routes = {
+                outputs = {
                     (topic, connection.id): _connect(writer, topic, connection)
                     for connection in bag.connections
-                    for topic in filter(None, (connection.topic, twins.get(connection.topic)))
+                    for topic in filter(None, (connection.topic, added.get(connection.topic)))
                 }
                 for message in transform(_messages(bag, bag.connections)):
-                    writer.write(
-                        routes[message.topic, message.envelope], message.time, message.data
-                    )
+                    output = outputs[message.topic, message.envelope]
+                    writer.write(output, message.time, message.data)
                     written[message.topic] += 1
         return written
 
@@ -115,9 +114,7 @@ def _messages(bag: rosbag1.Reader, connections: list[Connection]) -> Iterator[Me
         return
     # rosbags merges the connections' indexes by time. One joint index keeps the stored order.
     entries = chain.from_iterable(bag.indexes[connection.id] for connection in connections)
-    bag.indexes[connections[0].id] = sorted(
-        entries, key=lambda entry: (entry.chunk_pos, entry.offset)
-    )
-    with damage(*_FAULTS):
+    bag.indexes[connections[0].id] = sorted(entries, key=lambda each: (each.chunk_pos, each.offset))
+    with as_damaged(*_FAULTS):
         for connection, time, data in bag.messages(connections[:1]):
             yield Message(connection.topic, time, data, connection.id)

@@ -18,7 +18,7 @@ from desnow.io.ros.recording import (
     Recording,
     Topic,
     Transform,
-    damage,
+    as_damaged,
     reading,
 )
 
@@ -34,7 +34,7 @@ class Reader:
             raise DesnowError(f"lacks its index, {ROS2_METADATA}; run `ros2 bag reindex` on it")
         self.path = path
         self._description = (path / ROS2_METADATA).read_text("utf-8", "surrogateescape")
-        with reading(ROS2_METADATA), damage(*bag2_metadata.FAULTS):
+        with reading(ROS2_METADATA), as_damaged(*bag2_metadata.FAULTS):
             bag = bag2_metadata.parse(self._description)
             self._topics = bag2_metadata.topics(bag)
             names = [bag2_metadata.file_name(each) for each in bag["relative_file_paths"]]
@@ -97,7 +97,7 @@ class Reader:
                 ) from error
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
     ) -> Counter[str]:
         def transform_stored(messages: Iterator[Message]) -> Iterator[Message]:
             return map(self._packed, transform(map(self._unpacked, messages)))
@@ -107,12 +107,12 @@ class Reader:
         for file in self._files:
             plain = target / (file.name + ".plain" * (self._compression == "file"))
             with self._part(file, scratch=target) as part:
-                written[file.name] = part.rewrite(plain, part.path.name, transform_stored, twins)
+                written[file.name] = part.rewrite(plain, part.path.name, transform_stored, added)
             if self._compression == "file":
                 with plain.open("rb") as unpacked, (target / file.name).open("wb") as packed:
                     # ROS needs the size in the frame's header.
                     zstandard.ZstdCompressor().copy_stream(unpacked, packed, plain.stat().st_size)
                 plain.unlink()
-        described = bag2_metadata.of_copy(self._description, twins, written, name)
+        described = bag2_metadata.of_copy(self._description, added, written, name)
         (target / ROS2_METADATA).write_text(described, "utf-8", "surrogateescape")
         return sum(written.values(), Counter())

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from desnow.errors import DesnowError
-from desnow.io.ros.recording import Topic, damage
+from desnow.io.ros.recording import Topic, as_damaged
 
 _ROOT = "rosbag2_bagfile_information"
 _LAST_PREFIXED_VERSION = 3  # Up to it, ROS looks for the files from the folder above the bag.
@@ -20,22 +20,17 @@ FAULTS = (YAMLError, LookupError, TypeError, AttributeError, ValueError)
 
 
 def parse(text: str) -> Any:
-    with damage(*FAULTS):
+    with as_damaged(*FAULTS):
         document = YAML(typ="safe").load(text)
         return document.get(_ROOT, document)
 
 
 def topics(bag: Any) -> list[Topic]:
-    with damage(*FAULTS):
+    with as_damaged(*FAULTS):
         return [
-            Topic(
-                about["name"],
-                about["type"],
-                about["serialization_format"],
-                int(entry["message_count"]),
-            )
+            Topic(about["name"], about["type"], about["serialization_format"], int(count))
             for entry in bag["topics_with_message_count"]
-            for about in [entry["topic_metadata"]]
+            for about, count in [(entry["topic_metadata"], entry["message_count"])]
         ]
 
 
@@ -45,7 +40,7 @@ def file_name(path: str) -> str:
 
 
 def of_copy(
-    text: str, twins: Mapping[str, str], files: Mapping[str, Counter[str]], folder: str = ""
+    text: str, added: Mapping[str, str], files: Mapping[str, Counter[str]], folder: str = ""
 ) -> str:
     """The description of a copy: `files` has each file's name, and its messages by topic.
 
@@ -53,11 +48,11 @@ def of_copy(
     """
     yaml, result = YAML(), StringIO()
     yaml.preserve_quotes = True
-    with damage(*FAULTS):
+    with as_damaged(*FAULTS):
         document = yaml.load(text)
         bag = document.get(_ROOT, document)
         original = deepcopy(bag)
-        _add_twins(bag, twins)
+        _add_topics(bag, added)
         names = [file_name(path) for path in bag["relative_file_paths"]]
         covered = len(names) == len(files)
         if covered:
@@ -69,10 +64,10 @@ def of_copy(
     return result.getvalue()
 
 
-def of_part(text: str, twins: Mapping[str, str], name: str, counts: Counter[str]) -> str:
+def of_part(text: str, added: Mapping[str, str], name: str, counts: Counter[str]) -> str:
     """The same inside a storage file. That is whole without it, so a damaged one stays as it is."""
     try:
-        return of_copy(text, twins, {name: counts})
+        return of_copy(text, added, {name: counts})
     except DesnowError:
         return text
 
@@ -85,12 +80,12 @@ def claims_of_part(text: str) -> dict[str, int]:
     return {}
 
 
-def _add_twins(bag: Any, twins: Mapping[str, str]) -> None:
+def _add_topics(bag: Any, added: Mapping[str, str]) -> None:
     """Each has the settings and the count of its original."""
     for entry in list(bag["topics_with_message_count"]):
-        if twin := twins.get(entry["topic_metadata"]["name"]):
+        if name := added.get(entry["topic_metadata"]["name"]):
             bag["topics_with_message_count"].append(deepcopy(entry))
-            bag["topics_with_message_count"][-1]["topic_metadata"]["name"] = twin
+            bag["topics_with_message_count"][-1]["topic_metadata"]["name"] = name
             bag["message_count"] += entry["message_count"]
 
 

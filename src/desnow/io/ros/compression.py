@@ -9,14 +9,14 @@ from typing import BinaryIO
 import lz4.frame
 import zstandard
 
-from desnow.errors import DesnowError
-from desnow.io.ros.recording import damage
+from desnow.errors import DesnowError, damaged
+from desnow.io.ros.recording import as_damaged
 
 MAX_BYTES = 10**9  # Of a chunk or a message. ROS 1 sends no larger one, and SQLite stores none.
 MAX_GROWTH = 200  # Times its packed size, for a whole file over MAX_BYTES. Scans reach about ten.
-_PIECE_BYTES = 1 << 20  # Stays in the processor's cache.
+_PIECE_BYTES = 1 << 20  # So many stay in the processor's cache.
 _ZSTD_HEADER_BYTES = 18  # The longest that the format allows.
-_UNSTATED = -1
+_UNSTATED = -1  # What zstandard gives for a frame without a size.
 
 
 class TooLargeError(DesnowError):
@@ -47,7 +47,7 @@ def decompress(compression: str, data: bytes | memoryview, size: int) -> bytes:
     """The bytes of a chunk, which its header says are `size` many. No more are ever made."""
     check_expansion(size)
     # lz4 raises RuntimeError, and bz2 OSError. Asking for a byte more reaches the checksum.
-    with damage(zstandard.ZstdError, RuntimeError, OSError):
+    with as_damaged(zstandard.ZstdError, RuntimeError, OSError):
         if compression == "zstd":
             plain = _zstd_reader(data).read(size + 1)
         elif compression == "lz4":
@@ -57,7 +57,7 @@ def decompress(compression: str, data: bytes | memoryview, size: int) -> bytes:
         else:
             raise DesnowError(f"is compressed with {compression!r}, which cannot be read")
     if len(plain) != size:
-        raise DesnowError(f"is damaged or truncated: data do not expand to their {size:,} bytes")
+        raise damaged(f"data do not expand to their {size:,} bytes")
     return plain
 
 
@@ -67,7 +67,7 @@ def decompress_message(data: bytes | memoryview) -> bytes:
 
 def decompressed_pieces(path: Path) -> Iterator[bytes]:
     """The bytes of a zstd file, a piece at a time."""
-    with damage(), path.open("rb") as file:
+    with as_damaged(), path.open("rb") as file:
         limit = max(MAX_BYTES, MAX_GROWTH * path.stat().st_size)
         missing = _zstd_size(file, limit)
         file.seek(0)
@@ -75,12 +75,12 @@ def decompressed_pieces(path: Path) -> Iterator[bytes]:
             missing -= len(piece)
             yield piece
     if missing > 0:
-        raise DesnowError(f"is damaged or truncated: its last {missing:,} bytes are missing")
+        raise damaged(f"its last {missing:,} bytes are missing")
 
 
 def _zstd_size(file: BinaryIO, limit: int) -> int:
     """The size that the first frame states. If it states none, the bytes are counted."""
-    with damage(zstandard.ZstdError):
+    with as_damaged(zstandard.ZstdError):
         size = zstandard.frame_content_size(file.read(_ZSTD_HEADER_BYTES))
     if size == _UNSTATED:
         file.seek(0)
@@ -91,7 +91,7 @@ def _zstd_size(file: BinaryIO, limit: int) -> int:
 
 def _pieces(file: BinaryIO, limit: int) -> Iterator[bytes]:
     reader = _zstd_reader(file)
-    with damage(zstandard.ZstdError):
+    with as_damaged(zstandard.ZstdError):
         while piece := reader.read(_PIECE_BYTES):
             check_expansion(reader.tell(), limit)
             yield piece

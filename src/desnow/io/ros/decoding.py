@@ -16,7 +16,7 @@ from rosbags.typesys.store import Typestore
 from desnow.cloud import PointCloud
 from desnow.io.ros import point_cloud2
 from desnow.io.ros.livox import CustomMessage
-from desnow.io.ros.recording import Topic, damage
+from desnow.io.ros.recording import Topic, as_damaged
 
 _FAULTS = (SerdeError, AssertionError, LookupError, OverflowError, ValueError, struct.error)
 _POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
@@ -44,21 +44,20 @@ def _is_livox(topic: Topic) -> bool:
 def _types(encoding: str) -> Typestore:
     store = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_HUMBLE)
     if _TRANSFORMS not in store.types:
-        store.register(
-            get_types_from_msg("geometry_msgs/TransformStamped[] transforms", _TRANSFORMS)
-        )
+        definition = "geometry_msgs/TransformStamped[] transforms"
+        store.register(get_types_from_msg(definition, _TRANSFORMS))
     return store
 
 
 def _deserialise(data: bytes | memoryview, kind: str, encoding: str) -> Any:
     store = _types(encoding)
-    with damage(*_FAULTS):
+    with as_damaged(*_FAULTS):
         return (store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr)(data, kind)
 
 
 def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
     if _is_livox(topic):
-        with damage(*_FAULTS):
+        with as_damaged(*_FAULTS):
             custom = CustomMessage.parse(data, topic.encoding)
         return CloudMessage(custom.frame, custom.cloud, custom.encode)
     message = _deserialise(data, _POINT_CLOUD2, topic.encoding)
@@ -69,7 +68,7 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
             return store.serialize_ros1(changed, _POINT_CLOUD2)
         return store.serialize_cdr(changed, _POINT_CLOUD2, little_endian=bool(data[1]))
 
-    with damage(*_FAULTS):
+    with as_damaged(*_FAULTS):
         return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
 
 

@@ -1,5 +1,6 @@
 """Where a sensor stands in a cloud's frame, by a recording's fixed transforms."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from desnow.errors import DesnowError, concerning
 from desnow.io.ros.decoding import decode_transforms
 from desnow.io.ros.parts import other_parts
 from desnow.io.ros.recording import Recording, Topic
+from desnow.io.viewpoint import to_matrix
 
 _MOST_DRIFT = 1e-3  # In metres or radians. A link on /tf that changes more is not fixed.
 
@@ -86,23 +88,17 @@ class FixedFrames:
         moving = f"; these move: {', '.join(sorted(self._moving))}" if self._moving else ""
         return DesnowError(
             f"no fixed link on /tf_static or /tf joins {sensor} to {frame}; its frames are: "
-            f"{', '.join(known) or 'none'}{moving}. Name another, or give --origin"
+            f"{', '.join(known) or 'none'}{moving}. Name another, or give `origin=`"
         )
 
 
 def _transform_topics(recording: Recording) -> Iterator[tuple[Recording, dict[str, Topic], bool]]:
     """Where to look, in order, and whether the topics there are static."""
-
-    def within(
-        part: Recording, topics: Sequence[Topic]
-    ) -> Iterator[tuple[Recording, dict[str, Topic], bool]]:
+    own = [(recording, recording.topics())]
+    for part, topics in itertools.chain(own, other_parts(recording.path)):
         for static, ending in ((True, "tf_static"), (False, "/tf")):
             if chosen := {each.name: each for each in topics if f"/{each.name}".endswith(ending)}:
                 yield part, chosen, static
-
-    yield from within(recording, recording.topics())
-    for part, topics in other_parts(recording.path):
-        yield from within(part, topics)
 
 
 def _pose(chain: Sequence[_Link]) -> Doubles:
@@ -114,9 +110,7 @@ def _pose(chain: Sequence[_Link]) -> Doubles:
 
 def _matrix(transform: Any) -> Doubles:
     turn, shift = transform.rotation, transform.translation
-    x, y, z, w = turn.x, turn.y, turn.z, turn.w
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     matrix = np.eye(4)
-    matrix[:3, :3] += 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w or 1)
+    matrix[:3, :3] = to_matrix((turn.w, turn.x, turn.y, turn.z))
     matrix[:3, 3] = shift.x, shift.y, shift.z
     return matrix

@@ -12,7 +12,7 @@ _POINT = {
     "names": ["offset_time", "x", "y", "z", "reflectivity", "tag", "line"],
     "formats": ["u4", "f4", "f4", "f4", "u1", "u1", "u1"],
 }
-_POINT_BYTES = 19
+_POINT_BYTES = 19  # Those fields, without padding.
 _BEFORE_POINTS = "QIB3BI"  # timebase, point_num, lidar_id, rsvd, and the length of the points.
 
 
@@ -30,11 +30,8 @@ class CustomMessage:
         order = ">" if is_cdr and data[1] == 0 else "<"
         (length,) = struct.unpack_from(order + "I", data, 12)
         frame_end = 16 + length
-        start = (
-            frame_end
-            + (-(frame_end - 4) % 8 if is_cdr else 0)
-            + struct.calcsize(order + _BEFORE_POINTS)
-        )
+        padding = -(frame_end - 4) % 8 if is_cdr else 0
+        start = frame_end + padding + struct.calcsize(order + _BEFORE_POINTS)
         (count,) = struct.unpack_from(order + "I", data, start - 4)
         step = _POINT_BYTES + is_cdr  # CDR pads every point but the last.
         if not -is_cdr <= len(data) - start - count * step <= 3 * is_cdr:
@@ -51,13 +48,11 @@ class CustomMessage:
         if cloud.fields != self.cloud.fields:
             raise DesnowError(
                 "a Livox CustomMsg has no room to flag restored points; unpack the recording "
-                "with --format pcd"
+                'with `format="pcd"`'
             )
         head = bytearray(self._head)
         for offset in (-12, -4):
             struct.pack_into(self._order + "I", head, len(head) + offset, len(cloud))
         points = np.ascontiguousarray(cloud.rows).view(np.uint8)
-        return (
-            bytes(head)
-            + points[: max(len(points) - cloud.rows.itemsize + _POINT_BYTES, 0)].tobytes()
-        )
+        size = max(len(points) - cloud.rows.itemsize + _POINT_BYTES, 0)
+        return bytes(head) + points[:size].tobytes()

@@ -17,11 +17,12 @@ from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 from desnow.errors import DesnowError
 from desnow.io.ros import bag2_metadata
 from desnow.io.ros.compression import check_expansion, decompress
-from desnow.io.ros.recording import Message, Topic, Transform, damage
+from desnow.io.ros.recording import Message, Topic, Transform, as_damaged
 
 # A damaged length is more than can be allocated, or than an integer holds.
 _FAULTS = (McapError, LookupError, MemoryError, OverflowError, ValueError, struct.error)
 _COMPRESSIONS = {"lz4": CompressionType.LZ4, "zstd": CompressionType.ZSTD}
+_DESCRIPTION = "serialized_metadata"  # The key under which ROS 2 describes the bag.
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Reader:
 
     @cached_property
     def _contents(self) -> _Contents:
-        with damage(*_FAULTS), self.path.open("rb") as file:
+        with as_damaged(*_FAULTS), self.path.open("rb") as file:
             reader = SeekingReader(file)
             file.seek(-len(MCAP0_MAGIC), 2)
             if file.read() != MCAP0_MAGIC:
@@ -94,7 +95,7 @@ class Reader:
 
     def _records(self) -> Iterator[records.McapRecord]:
         """A chunk is followed by the records in it."""
-        with damage(*_FAULTS), self.path.open("rb") as file:
+        with as_damaged(*_FAULTS), self.path.open("rb") as file:
             size = self.path.stat().st_size
             reader = StreamReader(
                 file, emit_chunks=True, validate_crcs=True, record_size_limit=size
@@ -105,15 +106,18 @@ class Reader:
                     yield from breakup_chunk(_decompressed(record), validate_crc=True)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        channels = self._contents.channels
+        wanted = {key for key, each in self._contents.channels.items() if each.topic in topics}
         for record in self._records():
-            if isinstance(record, records.Message) and record.channel_id in channels:
-                topic = channels[record.channel_id].topic
-                if topic in topics:
-                    yield Message(topic, record.log_time, record.data)
+            if isinstance(record, records.Message) and record.channel_id in wanted:
+                yield self._message(record)
+
+    def _message(self, record: records.Message) -> Message:
+        topic = self._contents.channels[record.channel_id].topic
+        envelope = record.channel_id, record.publish_time, record.sequence
+        return Message(topic, record.log_time, record.data, envelope)
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
     ) -> Counter[str]:
         contents = self._contents
         used = [kind for key, kind in _COMPRESSIONS.items() if key in contents.compressions]
@@ -126,7 +130,7 @@ class Reader:
         with target.open("wb") as file:
             writer = Writer(file, compression=used[0] if used else CompressionType.NONE)
             writer.start(header.profile)
-            routes = _register(writer, contents, twins)
+            outputs = _register(writer, contents, added)
 
             def messages() -> Iterator[Message]:
                 """Attachments go straight out. Metadata waits, since it may hold the counts."""
@@ -134,13 +138,7 @@ class Reader:
                     if isinstance(record, records.Message):
                         if record.channel_id not in contents.channels:
                             raise DesnowError("is damaged: a message belongs to no channel")
-                        envelope = record.channel_id, record.publish_time, record.sequence
-                        yield Message(
-                            contents.channels[record.channel_id].topic,
-                            record.log_time,
-                            record.data,
-                            envelope,
-                        )
+                        yield self._message(record)
                     elif isinstance(record, records.Attachment):
                         writer.add_attachment(**vars(record))
                     elif isinstance(record, records.Metadata):
@@ -148,22 +146,20 @@ class Reader:
 
             for message in transform(messages()):
                 channel, published, sequence = message.envelope
-                writer.add_message(
-                    routes[message.topic, channel],
-                    message.time,
-                    bytes(message.data),
-                    published,
-                    sequence,
-                )
+                output, data = outputs[message.topic, channel], bytes(message.data)
+                writer.add_message(output, message.time, data, published, sequence)
                 written[message.topic] += 1
             for record in metadata:
-                writer.add_metadata(record.name, _described(record, twins, name, written))
+                entries = record.metadata
+                if text := entries.get(_DESCRIPTION):
+                    entries[_DESCRIPTION] = bag2_metadata.of_part(text, added, name, written)
+                writer.add_metadata(record.name, entries)
             writer.finish()  # type: ignore[no-untyped-call]
         return written
 
 
 def _register(
-    writer: Writer, contents: _Contents, twins: Mapping[str, str]
+    writer: Writer, contents: _Contents, added: Mapping[str, str]
 ) -> dict[tuple[str, int], int]:
     """The new number of each topic's channel, by its old one."""
     schemas = {
@@ -175,7 +171,7 @@ def _register(
             topic, channel.message_encoding, schemas.get(channel.schema_id, 0), channel.metadata
         )
         for key, channel in contents.channels.items()
-        for topic in (channel.topic, twins.get(channel.topic))
+        for topic in (channel.topic, added.get(channel.topic))
         if topic is not None
     }
 
@@ -185,14 +181,3 @@ def _decompressed(chunk: records.Chunk) -> records.Chunk:
         return chunk
     plain = decompress(chunk.compression, chunk.data, chunk.uncompressed_size)
     return replace(chunk, compression="", data=plain)
-
-
-def _described(
-    record: records.Metadata, twins: Mapping[str, str], name: str, counts: Counter[str]
-) -> dict[str, str]:
-    return {
-        key: bag2_metadata.of_part(text, twins, name, counts)
-        if key == "serialized_metadata"
-        else text
-        for key, text in record.metadata.items()
-    }

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from desnow.cloud import PointCloud, check_size
+from desnow.cloud import PointCloud, check_size, field_places, row_layout
 from desnow.errors import DesnowError
 from desnow.fields import has_axes
 
@@ -36,16 +36,9 @@ def to_cloud(message: Any) -> PointCloud:
         return PointCloud.from_array(np.empty((0, 3), np.float32))
     if any(offset + kind.itemsize > step for kind, offset in fields.values()):
         raise DesnowError(f"a field of the cloud reaches past its point_step of {step}")
-    described: Any = {
-        "names": list(fields),
-        "formats": [kind for kind, _ in fields.values()],
-        "offsets": [offset for _, offset in fields.values()],
-        "itemsize": step,
-    }
 
-    data = np.frombuffer(
-        bytes(message.data) if isinstance(message.data, list) else message.data, np.uint8
-    )
+    content = bytes(message.data) if isinstance(message.data, list) else message.data
+    data = np.frombuffer(content, np.uint8)
     # Many drivers leave row_step wrong where the rows have no padding anyway.
     row_step = width * step if len(data) == height * width * step else message.row_step
     if row_step < width * step or len(data) != height * row_step:
@@ -54,7 +47,7 @@ def to_cloud(message: Any) -> PointCloud:
         )
     rows = np.ascontiguousarray(data.reshape(height, row_step)[:, : width * step]).ravel()
     grid = (height, width) if min(height, width) > 1 else None
-    cloud = PointCloud(rows.view(np.dtype(described)), grid=grid)
+    cloud = PointCloud(rows.view(row_layout(fields, step)), grid=grid)
     if grid and message.is_dense and cloud.marker_in_rows() is None:
         return replace(cloud, marker=0.0)  # NaN would end is_dense, on which LIO-SAM insists.
     return cloud
@@ -83,9 +76,8 @@ def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
 
 
 def _new_fields(message: Any, cloud: PointCloud) -> Iterator[Any]:
-    layout: Any = cloud.rows.dtype.fields
     datatypes = {code: number for number, code in _TYPES.items()}
-    for name, (kind, offset) in layout.items():
+    for name, (kind, offset) in field_places(cloud.rows).items():
         if offset >= message.point_step:
             field = copy.copy(message.fields[0])
             field.name, field.offset, field.count = name, offset, 1

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from desnow.errors import DesnowError, import_optional
+from desnow.errors import DesnowError, damaged, needing_extras
 
 ROS2_METADATA = "metadata.yaml"
-_FILE_KINDS = {".bag": "bag1", ".mcap": "mcap_file", ".db3": "sqlite_file"}
+RECORDING_SUFFIXES = (".bag", ".mcap", ".db3")
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class Recording(Protocol):
         """The messages of some topics, in the order in which they are stored."""
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
     ) -> Counter[str]:
         """Write a copy whose messages have passed through `transform`, and count them by topic.
 
-        `name` is what the copy will be called once it is in place. `twins` names new topics, by
+        `name` is what the copy will be called once it is in place. `added` names new topics, by
         the topic whose type and settings each takes. An `OSError` concerns the copy.
         """
 
@@ -68,7 +68,7 @@ class Recording(Protocol):
 def is_recording(path: Path) -> bool:
     """A ROS 1 bag, an MCAP or SQLite file, or the folder of a ROS 2 bag."""
     if not path.is_dir():
-        return path.suffix.lower() in _FILE_KINDS or path.name.endswith(".bag.active")
+        return path.suffix.lower() in RECORDING_SUFFIXES or path.name.endswith(".bag.active")
     if (path / ROS2_METADATA).is_file():
         with (path / ROS2_METADATA).open("rb") as file:
             if b"rosbag2_bagfile_information" in file.read(4096):
@@ -78,18 +78,22 @@ def is_recording(path: Path) -> bool:
 
 
 def open_recording(path: Path) -> Recording:
-    kind = "bag2" if path.is_dir() else _FILE_KINDS.get(path.suffix.lower(), "bag1")
-    recording: Recording = import_optional(f"desnow.io.ros.{kind}").Reader(path)
-    return recording
+    with needing_extras():
+        from desnow.io.ros import bag1, bag2, mcap_file, sqlite_file
+    if path.is_dir():
+        return bag2.Reader(path)
+    if path.suffix.lower() == ".mcap":
+        return mcap_file.Reader(path)
+    return sqlite_file.Reader(path) if path.suffix.lower() == ".db3" else bag1.Reader(path)
 
 
 @contextmanager
-def damage(*faults: type[Exception]) -> Iterator[None]:
+def as_damaged(*faults: type[Exception]) -> Iterator[None]:
     """Translate the errors that a library raises for a broken or unreadable recording."""
     try:
         yield
     except faults as error:
-        raise DesnowError(f"is damaged or truncated: {str(error) or repr(error)}") from error
+        raise damaged(str(error) or repr(error)) from error
     except OSError as error:
         raise DesnowError(f"cannot be read: {error.strerror or error}") from error
 

@@ -4,14 +4,14 @@ import errno
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from desnow.errors import DesnowError
+from desnow.errors import DesnowError, damaged
 from desnow.io.ros import bag2_metadata
-from desnow.io.ros.recording import Message, Topic, Transform, damage
+from desnow.io.ros.recording import Message, Topic, Transform, as_damaged
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,19 @@ class Reader:
                 yield database
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT":
-                raise DesnowError(f"is damaged or truncated: {error}") from error
+                raise damaged(error) from error
             raise DesnowError(f"SQLite cannot read it: {error}") from error
 
     def _check_whole(self, database: sqlite3.Connection) -> None:
         """SQLite notices a missing page, but reads the missing end of one as zeros."""
         (page,) = database.execute("PRAGMA page_size").fetchone()
         (pages,) = database.execute("PRAGMA page_count").fetchone()
-        with damage():
+        with as_damaged():
             size = self.path.stat().st_size
         if not size:
-            raise DesnowError("is damaged or truncated: it is empty")
+            raise damaged("it is empty")
         if size % page and size < pages * page:
-            raise DesnowError(
-                f"is damaged or truncated: it has {size:,} of its {pages * page:,} bytes; copy it "
-                "again"
-            )
+            raise damaged(f"it has {size:,} of its {pages * page:,} bytes; copy it again")
 
     def topics(self) -> list[Topic]:
         with self._open() as database:
@@ -64,7 +61,7 @@ class Reader:
             yield from _messages(database, topics)
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, twins: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
     ) -> Counter[str]:
         written: Counter[str] = Counter()
         with self._open() as source, _created(target) as copy:
@@ -74,18 +71,18 @@ class Reader:
             )
             _copy_all_but_messages(source, copy)
             names = dict(source.execute("SELECT id, name FROM topics"))
-            routes = {(topic, key): key for key, topic in names.items()}
+            outputs = {(topic, key): key for key, topic in names.items()}
             for key, topic in names.items():
-                if topic in twins:
-                    routes[twins[topic], key] = _add_twin(copy, key, twins[topic])
+                if topic in added:
+                    outputs[added[topic], key] = _add_topic(copy, key, added[topic])
             for message in transform(_messages(source, names.values())):
                 copy.execute(
                     "INSERT INTO messages (topic_id, timestamp, data) VALUES (?, ?, ?)",
-                    (routes[message.topic, message.envelope], message.time, message.data),
+                    (outputs[message.topic, message.envelope], message.time, message.data),
                 )
                 written[message.topic] += 1
             for key, text in _descriptions(source):
-                described = bag2_metadata.of_part(text, twins, name, written)
+                described = bag2_metadata.of_part(text, added, name, written)
                 copy.execute("UPDATE metadata SET metadata = ? WHERE id = ?", (described, key))
             copy.commit()
         return written
@@ -134,18 +131,16 @@ def _copy_all_but_messages(source: sqlite3.Connection, copy: sqlite3.Connection)
         if kind == "table" and name != "messages":
             quoted = '"' + name.replace('"', '""') + '"'
             for row in source.execute(f"SELECT * FROM {quoted}"):
-                copy.execute(f"INSERT INTO {quoted} VALUES ({','.join('?' * len(row))})", row)
+                _insert(copy, quoted, row)
 
 
-def _add_twin(database: sqlite3.Connection, original: int, name: str) -> int:
+def _add_topic(database: sqlite3.Connection, original: int, name: str) -> int:
     found = database.execute("SELECT * FROM topics WHERE id = ?", (original,))
-    row = {
-        column[0]: value for column, value in zip(found.description, found.fetchone(), strict=True)
-    }
-    values = list((row | {"id": None, "name": name}).values())
-    return (
-        database.execute(
-            f"INSERT INTO topics VALUES ({','.join('?' * len(row))})", values
-        ).lastrowid
-        or 0
-    )
+    columns = [column[0] for column in found.description]
+    row = dict(zip(columns, found.fetchone(), strict=True)) | {"id": None, "name": name}
+    return _insert(database, "topics", list(row.values()))
+
+
+def _insert(database: sqlite3.Connection, table: str, row: Sequence[object]) -> int:
+    statement = f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})"
+    return database.execute(statement, row).lastrowid or 0
