@@ -9,16 +9,18 @@ import desnow
 from benchmarks.common import DATA, distinct, few, medians, print_header, print_row, raw_array
 from desnow.datasets.object_sets import SYDNEY_CLASSES, read_objects
 from desnow.geometry.ground import heights_above_ground
-from desnow.papers.voxnet.classifier import ObjectDesign, Voting
+from desnow.objects.classifier import Classifier
+from desnow.papers.voxnet.classifier import ObjectDesign, ObjectNetwork
 
 SCANS = ("clear/test/kitti_h.bin", "clear/test/kitti_i.bin", "clear/test/ouster_os2_128.bin")
 
 
 def classifiers():
     """A network's speed does not depend on what it has learnt, so this one is untrained."""
-    objects = sorted((each.xyz for each in read_objects(DATA / "sydney").specimens), key=len)
+    objects = sorted((each.xyz for each in read_objects(DATA / "sydney").items), key=len)
     design = ObjectDesign("voxnet-dmp")
-    voxnet = Voting(SYDNEY_CLASSES, design, design.build(len(SYDNEY_CLASSES)).eval())
+    network = design.build(len(SYDNEY_CLASSES)).eval()
+    voxnet = Classifier(ObjectNetwork(SYDNEY_CLASSES, design, network))
     print_header("Sydney objects", "classify, ms", "VoxNet-DMP, ms", "Ratio")
     for name, some in (
         ("every tenth", few(objects[::10])),

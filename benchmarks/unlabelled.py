@@ -19,7 +19,8 @@ from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
-from desnow.papers.gans.evaluation import Contestant, compare
+from desnow.papers.gans.evaluation import TrainedGan as Contestant
+from desnow.papers.gans.evaluation import compare
 from desnow.papers.gans.models import GANS
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street

@@ -5,7 +5,7 @@ import pytest
 
 import desnow
 from desnow import DesnowError
-from desnow.datasets.semantic_kitti import find_samples
+from desnow.datasets.semantic_kitti import Dataset, find_samples
 from desnow.datasets.wads import in_split
 
 
@@ -19,10 +19,10 @@ def test_every_level_of_a_data_set_opens(dataset):
 
 
 def test_splits_and_drives_choose_scans(dataset):
-    assert {sample.drive for sample in find_samples(dataset, split="later-test")} == {"12"}
-    assert {sample.drive for sample in find_samples(dataset, drives=["011"])} == {"11"}
+    assert {sample.drive for sample in find_samples(Dataset(dataset, "later-test"))} == {"12"}
+    assert {sample.drive for sample in find_samples(Dataset(dataset, drives=["011"]))} == {"11"}
     with pytest.raises(DesnowError, match="no scans in the split thesis-test"):
-        find_samples(dataset, split="thesis-test")
+        find_samples(Dataset(dataset, "thesis-test"))
 
 
 @pytest.mark.parametrize(

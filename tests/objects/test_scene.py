@@ -9,7 +9,7 @@ import desnow
 from benchmarks import scenes
 from desnow.geometry.clusters import cluster
 from desnow.geometry.ground import heights_above_ground
-from desnow.objects.standing import Stance, in_context
+from desnow.objects.context import Extent, in_context
 from desnow.simulation.street import Thing, scan_street
 from desnow.training.augmentation import rotation
 
@@ -35,8 +35,8 @@ def test_clusters_agree_with_dbscan_where_things_stand_apart():
 
 def test_a_car_cannot_float():
     chances = {"car": 0.9, "tree": 0.1, "unknown": 0.0}
-    assert in_context(chances, Stance(0.3, 1.5, 4, 1.7)) == pytest.approx(chances)
-    assert in_context(chances, Stance(1.8, 3, 4, 1.7))["unknown"] == pytest.approx(0.9)
+    assert in_context(chances, Extent(0.3, 1.5, 4, 1.7)) == pytest.approx(chances)
+    assert in_context(chances, Extent(1.8, 3, 4, 1.7))["unknown"] == pytest.approx(0.9)
 
 
 def test_rows_and_boxes_are_the_clouds_own_wherever_its_origin_is(fall, street):

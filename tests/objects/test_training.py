@@ -30,7 +30,7 @@ def folders(tmp_path_factory):
 
 
 def test_folds_take_runs_of_files_in_their_numbers_order(folders):
-    first = read_objects(folders).in_folds([0]).specimens[0].xyz
+    first = read_objects(folders).in_folds([0]).items[0].xyz
     expected = desnow.read(folders / "crate" / "8.npy").xyz
     np.testing.assert_allclose(first, expected - expected.mean(axis=0), atol=1e-5)
 

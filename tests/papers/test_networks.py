@@ -61,7 +61,7 @@ def test_a_batch_gives_each_scan_its_own_result(name, fall, street):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_fast_path_scores_on_real_snow_as_the_plain_network_does(data, name):
-    cloud, snow = find_samples(data / "wads/test")[0].read()
+    cloud, snow = find_samples(data / "wads/val")[0].read()
     scan = Scan(cloud)
     design, _, network = load_network(read_weights(find_weights(name, "default")))
     measured = Measurements.of(scan)
@@ -197,7 +197,7 @@ def test_an_exported_network_runs_in_onnx_runtime(tmp_path, cli, fall, name):
 
 
 def test_one_command_gives_the_thesis_tables(tmp_path, data, cli):
-    sample = find_samples(data / "wads/test")[0]
+    sample = find_samples(data / "wads/val")[0]
     for path in (sample.scan, sample.labels):
         (tmp_path / path.name).symlink_to(path)
     scores = cli("evaluate", tmp_path, "--thesis", "--json").json["methods"]

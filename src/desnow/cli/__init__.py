@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -23,34 +24,31 @@ from desnow.cli import (
     view,
     voxnet_table,
 )
-from desnow.cli.console import complain, show_library_notes
+from desnow.cli.commands import CommandsByHeading, add_command
+from desnow.cli.console import complain, showing_library_notes
 from desnow.errors import DesnowError
 
 app = typer.Typer(
+    cls=CommandsByHeading,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    clean.clean,
-    view.view,
-    classify.classify,
-    demo.demo,
-    info.info,
-    methods.methods,
-    evaluate.evaluate,
-    evaluate_gans.evaluate_gans,
-    cross_validate.cross_validate,
-    voxnet_table.voxnet_table,
-    tune.tune,
-    prepare.prepare,
-    simulate.simulate,
-    export.export,
-):
-    app.command(no_args_is_help=command not in (demo.demo, methods.methods))(command)
-app.add_typer(train.app, name="train")
+_TRAINING = "Your own sensor and data"
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Everyday commands": [clean.clean, view.view, classify.classify, info.info, demo.demo],
+    "Comparing methods": [methods.methods, evaluate.evaluate],
+    _TRAINING: [tune.tune, simulate.simulate, prepare.prepare, cross_validate.cross_validate],
+    "The papers' models": [evaluate_gans.evaluate_gans, voxnet_table.voxnet_table, export.export],
+}
+for heading, commands in _COMMANDS.items():
+    for command in commands:
+        name = command.__name__.replace("_", "-")
+        needs_input = name not in ("demo", "methods")
+        add_command(app, name, command, rich_help_panel=heading, no_args_is_help=needs_input)
+app.add_typer(train.app, name="train", rich_help_panel=_TRAINING)
 
 
 def _show_version(wanted: bool) -> None:
@@ -77,12 +75,12 @@ def _root(
       desnow classify --scene scan.pcd
       desnow evaluate wads/ --method raynet --method lior-dsor
     """
-    show_library_notes()
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="desnow")
+        with showing_library_notes():
+            app(arguments, prog_name="desnow")
     except DesnowError as error:
         complain(str(error))
         sys.exit(1)

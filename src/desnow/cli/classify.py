@@ -2,10 +2,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import complain, counted, print_json, print_table, progress, say
+from desnow.cli.console import counted, exit_on, print_json, print_table, progress, say
+from desnow.cli.method_options import MethodOptions, MethodsOrNone
+from desnow.cli.reading import ScanOptions
 from desnow.errors import DesnowError, concerning
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ def classify(
     files: Annotated[
         list[Path], Argument(help="Objects, one a file, or folders of them; with --scene, a scan.")
     ],
+    reading: ScanOptions,
     scene: Annotated[
         bool, Option("--scene", help="Find the objects in a whole scan, snowy or not.")
     ] = False,
@@ -25,16 +28,12 @@ def classify(
     confidence: Annotated[
         float, Option(min=0, max=1, help="The probability below which an object is unknown.")
     ] = 0.5,
-    method: options.MethodsOrNone = None,
-    output: Annotated[
-        Path | None,
-        options.output_file("--output", "-o", help="Write a scene's objects here, as JSON."),
-    ] = None,
+    method: MethodsOrNone = None,
+    output: Annotated[Path | None, options.output_file("A scene's objects, as JSON.")] = None,
     labels: Annotated[
-        Path | None, options.output_file(help="Write a scene's class and object for each row here.")
+        Path | None,
+        Option(metavar="FILE", parser=options.parse_file, help="A scene's labels, one a row."),
     ] = None,
-    origin: options.OriginText = None,
-    columns: options.Columns = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -45,7 +44,6 @@ def classify(
       desnow classify --scene scan.bin -o objects.json --labels objects.label
     """
     from desnow.io.atomic import check_apart
-    from desnow.io.formats import read
     from desnow.objects.classifier import load_classifier
     from desnow.objects.listing import Listing
     from desnow.objects.scene import find_objects
@@ -53,13 +51,13 @@ def classify(
     if not scene:
         if method or output or labels:
             raise DesnowError("--method, --output and --labels need --scene")
-        _classify_files(files, weights, confidence, columns, as_json)
+        _classify_files(files, weights, confidence, reading, as_json)
         return
     if len(files) > 1 or len(method or ()) > 1:
         raise DesnowError("--scene takes one scan, and one method")
     check_apart(files, filter(None, (output, labels)))
-    (cleaner,) = options.build_methods_or_none(method, {}).values()
-    cloud = read(files[0], columns=columns, origin=options.parse_origin(origin))
+    (cleaner,) = MethodOptions().build_or_none(method).values()
+    cloud = reading.settings().read(files[0])
     classes = load_classifier(weights).labels
     with concerning(files[0]):
         found = find_objects(cloud, cleaner, weights=weights, confidence=confidence)
@@ -82,27 +80,26 @@ def _print_objects(found: "list[FoundObject]") -> None:
 
 
 def _classify_files(
-    roots: list[Path], weights: str, confidence: float, columns: str | None, as_json: bool
+    roots: list[Path], weights: str, confidence: float, reading: ScanOptions, as_json: bool
 ) -> None:
     from desnow.io.folders import find_scans
-    from desnow.io.formats import read
     from desnow.objects.classifier import load_classifier
 
     classifier, paths = load_classifier(weights), [p for root in roots for p in find_scans(root)]
     results: list[dict[str, Any]] = []
+    settings, failures = reading.settings(), []
     for path in progress(paths, len(paths), "Classifying"):
         try:
             with concerning(path):
-                named = classifier.classify(read(path, columns=columns), confidence)
+                named = classifier.classify(settings.read(path), confidence)
             results.append({"file": str(path), **asdict(named)})
         except DesnowError as error:
-            complain(str(error))
+            failures.append(str(error))
     if as_json:
         print_json(results)
     elif results:
         print_table(["File", "Class", "Confidence", "Likeliest"], map(_row, results))
-    if len(results) < len(paths):
-        raise Exit(1)
+    exit_on(failures)
 
 
 def _row(result: dict[str, Any]) -> list[object]:

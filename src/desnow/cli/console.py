@@ -4,14 +4,18 @@ import json
 import logging
 import re
 import sys
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from desnow.errors import printable
+from typer import Exit
+
+from desnow.errors import DesnowWarning, printable
 
 Item = TypeVar("Item")
 
-_OPTION_OF_ARGUMENT = {"topics": "topic"}
+_OPTION_OF_ARGUMENT = {"topics": "topic", "snow_classes": "snow-label", "drives": "drive"}
 
 
 def say(text: str) -> None:
@@ -37,15 +41,41 @@ def complain(text: str) -> None:
     note(f"error: {text}")
 
 
+def show_notes(notes: Iterable[str]) -> None:
+    for text in notes:
+        note(f"note: {text}")
+
+
+def exit_on(failures: Iterable[str]) -> None:
+    """Name the inputs that failed, if any did, and end with a status that says so."""
+    if texts := sorted(failures):
+        for text in texts:
+            complain(text)
+        raise Exit(1)
+
+
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
 
 
-def show_library_notes() -> None:
+@contextmanager
+def showing_library_notes() -> Iterator[None]:
+    """The library's log becomes progress, and its warnings become notes."""
     logger = logging.getLogger("desnow")
     logger.handlers = [_Notes()]
     logger.setLevel(logging.INFO)
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, DesnowWarning):
+            note(f"note: {message}")
+        else:
+            show_others(message, category, *place, **more)
+
+    with warnings.catch_warnings(action="default", category=DesnowWarning):
+        warnings.showwarning = show
+        yield
 
 
 def counted(count: int, noun: str) -> str:

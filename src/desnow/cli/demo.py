@@ -6,7 +6,7 @@ from typer import Option
 
 from desnow.cli.console import print_table, say
 
-_RATE = 1.5
+_RATE = 1.5  # Millimetres of water an hour: a snowfall that shows in the picture.
 
 
 def demo(

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from desnow.cli import options
-from desnow.cli.console import note, print_json, print_table, progress, say
+from desnow.cli.console import as_options, note, print_json, print_table, progress, say, show_notes
+from desnow.cli.method_options import Methods, VoteOptions, parse_method
+from desnow.cli.reading import DatasetOptions, DatasetRoot
 
 if TYPE_CHECKING:
     from desnow.datasets.metrics import Confusion
@@ -14,16 +16,11 @@ _SCORES = ("Precision", "Recall", "F1", "IoU")
 
 
 def evaluate(
-    dataset: options.Dataset,
-    method: options.Methods = None,
-    threshold: options.Threshold = None,
-    weights: options.Weights = None,
-    device: options.Device = None,
-    any_sensor: options.AnySensor = False,
-    settings: options.Settings = None,
-    preset: options.Preset = None,
-    vote: options.VoteRule = None,
-    vote_weights: options.VoteWeights = None,
+    dataset: DatasetRoot,
+    choosing: VoteOptions,
+    reading: DatasetOptions,
+    running: options.WorkerOptions,
+    method: Methods = None,
     thesis: Annotated[
         bool, Option("--thesis", help="Add every method and vote of the thesis's tables 5 and 7.")
     ] = False,
@@ -33,22 +30,13 @@ def evaluate(
     predicted_label: Annotated[
         list[int] | None, Option(help="Snow's class in --predictions, if not 1 or the data set's.")
     ] = None,
-    split: options.Split = None,
-    drives: options.Drives = None,
-    snow_labels: options.SnowLabels = None,
-    origin: options.OriginText = None,
-    columns: options.Columns = None,
-    threads: options.Threads = None,
-    workers: Annotated[
-        int | None,
-        Option(min=1, help="Scans at once: 1, or batches for a GPU. Times then include waiting."),
-    ] = None,
-    scheduler: options.Scheduler = None,
     report: options.Report = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Score methods against labels. Tables go by range and by drive too.
+
+    Scans go one at a time, or in batches for a GPU. With --workers, times include waiting.
 
     \b
       desnow evaluate wads/ --split thesis-test -m dsor -m dsor:preset=original
@@ -56,75 +44,43 @@ def evaluate(
     """
     from desnow.compute.workers import run_each
     from desnow.datasets.semantic_kitti import find_samples
-    from desnow.evaluation.evaluate import Predictions, ScoringJob, pool, seen_in_training
+    from desnow.evaluation import evaluate as scoring
     from desnow.papers.tables import TABLE_5, table_7
 
     options.check_report(report, overwrite=overwrite)
-    given = options.parse_settings(
-        settings,
-        preset=preset,
-        threads=threads,
-        threshold=threshold,
-        weights=weights,
-        device=device,
-        any_sensor=any_sensor or None,
-    )
     texts = list(method or ())
     if thesis:
-        named = {options.parse_method(text)[0] for text in texts}
+        named = {parse_method(text)[0] for text in texts}
         texts = [name for name in TABLE_5 if name not in named] + texts
-    methods = options.build_methods(texts, given) if texts or given or not predictions else {}
-    if vote or vote_weights:
-        methods[f"{vote or 'weighted'} vote"] = options.build_vote(methods, vote, vote_weights)
+    methods = choosing.build(texts) if texts or choosing.parameters() or not predictions else {}
+    methods |= choosing.vote_among(methods)
     if thesis:
         methods |= table_7({each.name: each for each in methods.values()})
-    workers = workers or max((each.scans_at_once or 1 for each in methods.values()), default=1)
-    here = Path.cwd() if scheduler else Path()  # Workers have working folders of their own.
+    workers = running.workers or max((m.scans_at_once or 1 for m in methods.values()), default=1)
     files = {
-        str(root): Predictions(here / root, tuple(predicted_label or ()))
+        str(root): scoring.Predictions(running.here / root, tuple(predicted_label or ()))
         for root in predictions or ()
     }
-    samples = find_samples(
-        here / dataset,
-        split=split,
-        drives=drives or (),
-        snow_classes=snow_labels or (),
-        columns=columns,
-        origin=options.parse_origin(origin),
-    )
-    job = ScoringJob({**methods, **files}, with_curves=bool(report))
-    results = pool(
-        progress(
-            run_each(job, samples, workers=workers, scheduler=scheduler), len(samples), "Scoring"
-        )
-    )
+    samples = find_samples(reading.dataset(running.here / dataset))
+    job = scoring.ScoringJob({**methods, **files}, with_curves=bool(report))
+    outcomes = run_each(job, samples, workers=workers, scheduler=running.scheduler)
+    results = scoring.pool(progress(outcomes, len(samples), "Scoring"))
 
-    counts = next(iter(results.values())).overall
-    seen = {name: seen_in_training(each, samples) for name, each in methods.items()}
-    notes = [
-        f"{name} was trained on a drive {drive}; its scores on these {scans} scans flatter it"
-        for name, scans_of_drive in seen.items()
-        for drive, scans in scans_of_drive.items()
-    ]
-    if not counts.snow:
-        notes.append(f"no point has the class {samples[0].snow_classes[0]}; see --snow-label")
-    for text in notes:
-        note(f"note: {text}")
+    notes = list(map(as_options, scoring.notes_on(results, methods, samples)))
+    show_notes(notes)
     if as_json:
+        seen = {name: scoring.seen_in_training(each, samples) for name, each in methods.items()}
         scores = {
             name: {**result.as_dict(), "scans_from_training_drives": seen.get(name, {})}
             for name, result in results.items()
         }
         print_json({"dataset": str(dataset), "scans": len(samples), "methods": scores})
     else:
-        say(
-            f"{len(samples):,} scans, {counts.points:,} distinct rows, {counts.snow:,} of them snow"
-        )
-        _print_tables(results)
+        _print_tables(results, len(samples))
     if report:
         from desnow.view.evaluation_report import write_evaluation_report
 
-        write_evaluation_report(report, str(dataset), job.contestants, results, notes)
+        write_evaluation_report(report, str(dataset), job.predictors, results, notes)
         note(f"Wrote {report}.")
 
 
@@ -132,21 +88,17 @@ def _scores(counts: "Confusion") -> list[float | None]:
     return [counts.precision, counts.recall, counts.f1, counts.iou]
 
 
-def _print_tables(results: "dict[str, Result]") -> None:
+def _print_tables(results: "dict[str, Result]", scans: int) -> None:
+    total = next(iter(results.values())).overall
+    say(f"{scans:,} scans, {total.points:,} distinct rows, {total.snow:,} of them snow")
     print()
     print_table(
         ["Method", *_SCORES, "ms/scan"],
         ([name, *_scores(result.overall), result.milliseconds] for name, result in results.items()),
     )
-    for title in ("Range", "Drive"):
+    by_range = {name: list(result.by_range.items()) for name, result in results.items()}
+    by_drive = {name: sorted(result.by_drive.items()) for name, result in results.items()}
+    for title, parts in (("Range", by_range), ("Drive", by_drive)):
+        rows = [[name, part, *_scores(c), c.snow] for name in parts for part, c in parts[name]]
         print()
-        print_table(
-            ["Method", title, *_SCORES, "Snow"],
-            (
-                [name, part, *_scores(counts), counts.snow]
-                for name, result in results.items()
-                for part, counts in (
-                    result.by_range.items() if title == "Range" else sorted(result.by_drive.items())
-                )
-            ),
-        )
+        print_table(["Method", title, *_SCORES, "Snow"], rows)

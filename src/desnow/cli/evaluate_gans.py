@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from desnow.cli import options
 from desnow.cli.console import print_json, print_table, say
-from desnow.errors import import_optional
+from desnow.cli.reading import ScanOptions, SnowLabels
+from desnow.errors import needing_extras
 
 _TESTS = {
     "identity": "Identity test: clear scans, against themselves",
@@ -17,27 +18,25 @@ _TESTS = {
 def evaluate_gans(
     weights: Annotated[list[Path], Argument(help="Files from `desnow train`.")],
     clear: Annotated[Path, Option(help="Scans without snow, for the identity test.")],
+    reading: ScanOptions,
     labelled: Annotated[
         Path | None, Option(help="A data set of snowy scans, for all the other scores.")
     ] = None,
     any_sensor: options.AnySensor = False,
-    snow_labels: options.SnowLabels = None,
-    origin: options.OriginText = None,
-    columns: options.Columns = None,
+    snow_labels: SnowLabels = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score GANs' corrected scans and masks. It also swaps their discriminators."""
-    from desnow.datasets.semantic_kitti import find_samples
+    with needing_extras():
+        from desnow.datasets.semantic_kitti import Dataset, find_samples
+        from desnow.papers.gans.evaluation import TrainedGan, compare
+        from desnow.training.unlabelled import Scans
 
-    evaluation, place = (
-        import_optional("desnow.papers.gans.evaluation"),
-        options.parse_origin(origin),
-    )
-    reading: dict[str, Any] = {"columns": columns, "origin": place}
-    results = evaluation.compare(
-        {str(path): evaluation.Contestant(path, any_sensor=any_sensor) for path in weights},
-        evaluation.Scans.under([clear], None, **reading),
-        find_samples(labelled, snow_classes=snow_labels or (), **reading) if labelled else (),
+    gans = {str(path): TrainedGan(path, any_sensor=any_sensor) for path in weights}
+    settings = reading.settings()
+    dataset = labelled and Dataset(labelled, snow_classes=snow_labels or (), reading=settings)
+    results = compare(
+        gans, Scans.under([clear], settings), find_samples(dataset) if dataset else ()
     )
     if as_json:
         print_json(results)
@@ -52,14 +51,8 @@ def evaluate_gans(
         print()
     if labelled:
         say("Masks; and each GAN's loss for each discriminator, which is higher where it fools it")
-        print_table(
-            ["GAN", "Precision", "Recall", "F1", *(f"D of {name}" for name in results)],
-            (
-                [
-                    name,
-                    *(result["mask"][score] for score in ("precision", "recall", "f1")),
-                    *map(result["critic_losses"].get, results),
-                ]
-                for name, result in results.items()
-            ),
-        )
+        rows = []
+        for name, result in results.items():
+            mask = [result["mask"][score] for score in ("precision", "recall", "f1")]
+            rows.append([name, *mask, *map(result["critic_losses"].get, results)])
+        print_table(["GAN", "Precision", "Recall", "F1", *(f"D of {n}" for n in results)], rows)

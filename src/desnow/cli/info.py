@@ -6,18 +6,17 @@ from typer import Argument
 
 from desnow.cli import options
 from desnow.cli.console import print_json, print_outline, print_table, say
-from desnow.errors import concerning, import_optional
+from desnow.cli.reading import ScanOptions
+from desnow.errors import concerning, needing_extras
 
 
 def info(
     file: Annotated[Path, Argument(help="A scan, a recording or a weights file.")],
-    origin: options.OriginText = None,
-    columns: options.Columns = None,
+    reading: ScanOptions,
     as_json: options.AsJson = False,
 ) -> None:
     """Show what a file holds."""
     from desnow.geometry.summary import summarise
-    from desnow.io.formats import read
     from desnow.io.ros.recording import is_recording
     from desnow.io.weights import read_weights
 
@@ -27,11 +26,12 @@ def info(
         weights = read_weights(file)
         summary, show = {"model": weights.model, **weights.card}, print_outline
     elif is_recording(file):
-        with concerning(file):
-            summary, show = import_optional("desnow.batch.topics").describe(file), _print_topics
+        with concerning(file), needing_extras():
+            from desnow.batch.topics import describe
+
+            summary, show = describe(file), _print_topics
     else:
-        cloud = read(file, columns=columns, origin=options.parse_origin(origin))
-        summary, show = summarise(cloud), _print_scan
+        summary, show = summarise(reading.settings().read(file)), _print_scan
     (print_json if as_json else show)(summary)
 
 

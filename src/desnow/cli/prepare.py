@@ -6,15 +6,13 @@ from typer import Option
 
 from desnow.cli import options
 from desnow.cli.console import print_json, progress, say
+from desnow.cli.reading import DatasetOptions, DatasetRoot
 
 
 def prepare(
-    dataset: options.Dataset,
+    dataset: DatasetRoot,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the cleaned copy.")],
-    split: options.Split = None,
-    drives: options.Drives = None,
-    snow_labels: options.SnowLabels = None,
-    columns: options.Columns = None,
+    reading: DatasetOptions,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -26,12 +24,9 @@ def prepare(
     from desnow.datasets import prepare as preparing
     from desnow.datasets.semantic_kitti import find_samples
 
-    samples = find_samples(
-        dataset, split=split, drives=drives or (), snow_classes=snow_labels or (), columns=columns
-    )
-    report = preparing.prepare(
-        progress(samples, len(samples), "Preparing"), output, overwrite=overwrite
-    )
+    samples = find_samples(reading.dataset(dataset))
+    shown = progress(samples, len(samples), "Preparing")
+    report = preparing.prepare(shown, output, overwrite=overwrite)
     if as_json:
         print_json(asdict(report))
         return

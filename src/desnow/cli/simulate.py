@@ -1,21 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import complain, counted, note, print_json, progress, say
+from desnow.cli.console import counted, exit_on, print_json, progress, say, show_notes
+from desnow.cli.reading import ScanOptions
 from desnow.errors import DesnowError
 
 
 def simulate(
     source: Annotated[Path, Argument(help="A clear scan, or a tree of folders of them.")],
-    output: Annotated[
-        str,
-        Option(
-            "--output", "-o", metavar="PATH", help="A file or a folder. Labels go beside the scans."
-        ),
-    ],
+    output: Annotated[str, options.output_path("A file or a folder. Labels go beside the scans.")],
+    reading: ScanOptions,
     rate: Annotated[float, Option(help="Millimetres of water an hour.")] = 2.0,
     kind: Annotated[str, Option(help="snow or rain.")] = "snow",
     gusts: Annotated[float, Option(help="How uneven the fall is; 0 is even.")] = 0.7,
@@ -26,8 +23,6 @@ def simulate(
     hidden: Annotated[
         str | None, Option(metavar="PATH", help="Also write the hidden surface points here.")
     ] = None,
-    origin: options.OriginText = None,
-    columns: options.Columns = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -42,32 +37,22 @@ def simulate(
     from desnow.compute.threads import default_threads
     from desnow.compute.workers import run_each
 
-    outputs = Outputs(
-        options.destination(output, Path()), options.destination(hidden, Path()) if hidden else None
+    outputs = Outputs(options.destination(output), options.destination(hidden) if hidden else None)
+    planned, settings = plan_simulation(source, outputs), reading.settings()
+    if settings.units not in (None, "m"):
+        raise DesnowError("snow is simulated on scans in metres alone; leave --units out")
+    weather = {"rate": rate, "kind": kind, "gusts": gusts, "returns": returns}
+    job = SimulationJob(
+        weather | {"origin": settings.origin}, seed, bool(planned.tree), settings.columns, overwrite
     )
-    planned = plan_simulation(source, outputs)
-    tasks = planned.tasks
-    weather = {
-        "rate": rate,
-        "kind": kind,
-        "gusts": gusts,
-        "returns": returns,
-        "origin": options.parse_origin(origin),
-    }
-    job = SimulationJob(weather, seed, bool(planned.tree), columns, overwrite)
-    outcomes = [
-        each
-        for _, each in progress(
-            run_each(job, tasks, workers=default_threads()), len(tasks), "Simulating"
-        )
-    ]
+    running = run_each(job, planned.tasks, workers=default_threads())
+    outcomes = [each for _, each in progress(running, len(planned.tasks), "Simulating")]
 
     done = [each for each in outcomes if not isinstance(each, DesnowError)]
     rows, flakes, lost = (
         sum(getattr(each, name) for each in done) for name in ("rows", "flakes", "hidden")
     )
-    for text in {each.note for each in done if each.note}:
-        note(f"note: {text}")
+    show_notes({each.note for each in done if each.note})
     if as_json:
         print_json({"scans": len(done), "rows": rows, "particles": flakes, "hidden": lost})
     elif done:
@@ -75,7 +60,4 @@ def simulate(
             f"Simulated {kind} on {counted(len(done), 'scan')}: {flakes:,} of {rows:,} rows "
             f"are particles, and {lost:,} are hidden."
         )
-    for failure in sorted({str(each) for each in outcomes if isinstance(each, DesnowError)}):
-        complain(failure)
-    if len(done) < len(tasks):
-        raise Exit(1)
+    exit_on({str(each) for each in outcomes if isinstance(each, DesnowError)})

@@ -1,62 +1,79 @@
 """What the training commands share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from desnow.cli import options
 from desnow.cli.console import note, say
-from desnow.cli.options import output_file
-from desnow.errors import import_optional
 
 if TYPE_CHECKING:
     from desnow.io.weights import Weights
     from desnow.training.course import Epoch, Run
 
-Output = Annotated[Path, output_file("--output", "-o", help="The .safetensors file to write.")]
 Start = Annotated[
     str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune these weights.")
 ]
-Card = Annotated[Path | None, Option(help="A JSON object for the card: credit, terms, limits.")]
-Scans = Annotated[int, Option(min=1, help="Use at most this many of each kind, evenly spread.")]
-Minutes = Annotated[float | None, Option(min=0.01, help="Stop after so long at the latest.")]
-Rate = Annotated[float | None, Option(min=0, help="The learning rate.")]
-Sector = Annotated[float | None, Option(min=1, max=360, help="Train on so many degrees at a time.")]
-Devices = Annotated[int, Option(min=1, help="GPUs, or CPU processes, on each machine.")]
-Nodes = Annotated[
-    int, Option(min=1, help="Machines; each needs MASTER_ADDR, MASTER_PORT and NODE_RANK.")
-]
-MixedPrecision = Annotated[bool, Option(help="Use 16 bits where that is fast.")]
+MostScans = Annotated[int | None, Option(min=1, help="The most of each kind, evenly spread; 500.")]
 
 
-def begin(output: Path, card: Path | None, *, overwrite: bool) -> dict[str, Any]:
-    """Fail before the long work if the result has no place. Gives the notes for its card."""
-    from desnow.io.atomic import check_writable
-    from desnow.io.weights import read_notes
+@dataclass
+class RunOptions:
+    """The run and its result."""
 
-    check_writable(output, overwrite=overwrite)
-    return read_notes(card) if card else {}
+    output: Annotated[Path, options.output_file("The .safetensors file to write.")]
+    card: Annotated[
+        Path | None, Option(help="A JSON object for the card: credit, terms, limits.")
+    ] = None
+    overwrite: options.Overwrite = False
+    seed: options.Seed = 0
+    device: options.Device = None
+
+    def begin(self, epochs: int | None, **settings: Any) -> "Run":
+        """Fails before the long work if the result has no place."""
+        from desnow.io.atomic import check_writable
+        from desnow.io.weights import checkpoints_for, read_notes
+        from desnow.training.course import Run
+
+        check_writable(self.output, overwrite=self.overwrite)
+        notes = read_notes(self.card) if self.card else {}
+        given = options.given(epochs=epochs, device=self.device, **settings)
+        return Run(seed=self.seed, checkpoints=checkpoints_for(self.output), notes=notes, **given)
+
+    def finish(self, weights: "Weights", history: "Sequence[Epoch]" = (), *, use: str) -> None:
+        from desnow.io.weights import write_trained
+
+        write_trained(self.output, weights, overwrite=self.overwrite)
+        if history:
+            from desnow.view.curves import write_curves
+
+            note(f"The loss curves are in {write_curves(self.output, history)}.")
+        say(f"Wrote {self.output}. Use it with {use} {self.output}, and score it on other data.")
 
 
-def run(output: Path | None, epochs: int, seed: int, device: str | None, **more: Any) -> "Run":
-    from desnow.io.weights import checkpoints_for
+@dataclass
+class RecipeOptions:
+    """The recipe."""
 
-    checkpoints = output and checkpoints_for(output)
-    made: Run = import_optional("desnow.training.course").Run(
-        epochs, seed, device=device or "auto", checkpoints=checkpoints, **more
-    )
-    return made
+    batch: Annotated[
+        int | None, Option(min=1, help="Scans in a step, for each process and kind of scan.")
+    ] = None
+    rate: Annotated[float | None, Option(min=0, help="The learning rate.")] = None
+    sector: Annotated[
+        float | None, Option(min=1, max=360, help="Train on so many degrees at a time.")
+    ] = None
 
 
-def finish(
-    output: Path, weights: "Weights", history: "Sequence[Epoch]" = (), *, overwrite: bool, use: str
-) -> None:
-    from desnow.io.weights import write_trained
+@dataclass
+class HardwareOptions:
+    """Time and hardware."""
 
-    write_trained(output, weights, overwrite=overwrite)
-    if history:
-        from desnow.view.curves import write_curves
-
-        note(f"The loss curves are in {write_curves(output, history)}.")
-    say(f"Wrote {output}. Use it with {use} {output}, and score it on other data.")
+    minutes: Annotated[float | None, Option(min=0.01, help="Stop after so long at most.")] = None
+    devices: Annotated[int, Option(min=1, help="GPUs, or CPU processes, on each machine.")] = 1
+    nodes: Annotated[
+        int, Option(min=1, help="Machines; each needs MASTER_ADDR, MASTER_PORT and NODE_RANK.")
+    ] = 1
+    mixed_precision: Annotated[bool, Option(help="Use 16 bits where that is fast.")] = True

@@ -5,29 +5,24 @@ from typer import Option
 
 from desnow.cli import options
 from desnow.cli.console import print_json, progress, say
+from desnow.cli.method_options import MethodOptions, Preset, Threads, parse_method
+from desnow.cli.reading import DatasetOptions, DatasetRoot
 from desnow.errors import DesnowError
 
 
 def tune(
-    dataset: options.Dataset,
+    dataset: DatasetRoot,
+    reading: DatasetOptions,
     method: Annotated[str, Option("--method", "-m", help="The method to start from.")],
-    output: Annotated[
-        Path | None,
-        options.output_file("--output", "-o", help="The file to write; by default METHOD.json."),
-    ] = None,
+    output: Annotated[Path | None, options.output_file("By default, METHOD.json.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Hold a parameter at a value.")
     ] = None,
-    preset: options.Preset = None,
+    preset: Preset = None,
     trials: Annotated[int, Option(min=1, help="Sets of parameters to try.")] = 200,
     scans: Annotated[int, Option(min=1, help="Use at most this many scans, evenly spread.")] = 20,
     seed: options.Seed = 0,
-    split: options.Split = None,
-    drives: options.Drives = None,
-    snow_labels: options.SnowLabels = None,
-    origin: options.OriginText = None,
-    columns: options.Columns = None,
-    threads: options.Threads = None,
+    threads: Threads = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -42,22 +37,14 @@ def tune(
     from desnow.io.atomic import check_writable
     from desnow.methods.parameter_file import write_parameters
 
-    given = options.parse_settings(settings, preset=preset, threads=threads)
-    (start,) = options.build_methods([method], given).values()
+    choosing = MethodOptions(pairs=settings, preset=preset, threads=threads)
+    (start,) = choosing.build([method]).values()
     output = output or Path(f"{start.name}.json")
     if output.suffix.lower() != ".json":
         raise DesnowError(f"{output}: a parameter file's name must end in .json")
     check_writable(output, overwrite=overwrite)
-    samples = find_samples(
-        dataset,
-        split=split,
-        drives=drives or (),
-        snow_classes=snow_labels or (),
-        columns=columns,
-        origin=options.parse_origin(origin),
-    )
-    samples = spread_over(samples, scans)
-    fixed = {*given, *options.parse_method(method)[1]}
+    samples = spread_over(find_samples(reading.dataset(dataset)), scans)
+    fixed = {*choosing.parameters(), *parse_method(method)[1]}
     fits = tuning.tune(start, samples, trials=trials, fixed=fixed, seed=seed)
     first, *_, best = progress(fits, trials + 1, "Tuning")
 

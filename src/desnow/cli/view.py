@@ -1,5 +1,6 @@
 import tempfile
 import webbrowser
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,27 +8,25 @@ from typer import Argument, Option
 
 from desnow.cli import options
 from desnow.cli.console import note, say
+from desnow.cli.method_options import MethodOptions, MethodsOrNone
+from desnow.cli.reading import RecordingOptions, SnowLabels
 from desnow.errors import DesnowError, unknown
 
 _SUFFIXES = (".html", ".png", ".gif")
-_MOST_FRAMES, _MOST_PANELS = 100, 9
+_MOST_FRAMES = 100  # Scans in one page, which holds all their points.
+_MOST_PANELS = 9  # Methods side by side, three by three.
+_COLOURS = "verdict, errors, probability, intensity, range or class."
 
 
 def view(
     source: Annotated[Path, Argument(help="A scan, a folder of scans, or a recording.")],
+    choosing: MethodOptions,
+    reading: RecordingOptions,
     output: Annotated[
-        Path | None,
-        options.output_file(
-            "--output", "-o", help="A .html, .png or .gif. Without it, the browser opens."
-        ),
+        Path | None, options.output_file("A .html, .png or .gif. Without it, the browser opens.")
     ] = None,
-    method: options.MethodsOrNone = None,
-    colour: Annotated[
-        str | None,
-        Option(
-            "--colour", "--color", help="verdict, errors, probability, intensity, range or class."
-        ),
-    ] = None,
+    method: MethodsOrNone = None,
+    colour: Annotated[str | None, Option("--colour", "--color", help=_COLOURS)] = None,
     labels: Annotated[
         Path | None, Option(help="The scan's labels, unless they lie where a data set has them.")
     ] = None,
@@ -43,14 +42,8 @@ def view(
     radius: Annotated[
         float | None, Option(min=0.1, max=10_000, help="Metres that a picture shows from above.")
     ] = None,
-    threshold: options.Threshold = None,
-    weights: options.Weights = None,
-    settings: options.Settings = None,
     topic: Annotated[str | None, Option(help="A recording's topic; else its first LiDAR.")] = None,
-    origins: options.Origins = None,
-    sensor_frames: options.SensorFrames = None,
-    snow_labels: options.SnowLabels = None,
-    columns: options.Columns = None,
+    snow_labels: SnowLabels = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Look at a scan, and at what methods remove from it.
@@ -60,6 +53,7 @@ def view(
       desnow view scan.bin -m raynet -m dsor --labels scan.label -o errors.png
       desnow view drive.bag --objects --restore -o drive.html
     """
+    from desnow.cloud import as_cloud
     from desnow.io.atomic import check_writable
     from desnow.restoring.restorer import Restorer, weights_beside
     from desnow.view.frames import make_frame
@@ -71,17 +65,17 @@ def view(
         raise DesnowError(f"{output}: {unknown('kind of picture', kind, _SUFFIXES)}")
     if output:
         check_writable(output, overwrite=overwrite)
-    given = options.parse_settings(settings, threshold=threshold, weights=weights)
-    methods = options.build_methods_or_none(method, given)
+    methods = choosing.build_or_none(method)
     if len(methods) > _MOST_PANELS:
         raise DesnowError(f"at most {_MOST_PANELS} methods fit side by side")
     selection = Selection(1 if kind == ".png" else frames, start, stop)
-    choice = options.choose_topics([topic] if topic else None, origins, sensor_frames)
-    sources = Reading(choice, columns, labels, snow_labels or ()).sources(source, selection)
+    choice = reading.choice([topic] if topic else None)
+    sources = Reading(choice, reading.columns, labels, snow_labels or ()).sources(source, selection)
     restorer = Restorer(weights=weights_beside(methods.values())) if restore else None
     shown = []
     for each in sources:
-        frame = make_frame(each, methods, restorer, objects=objects)
+        in_units = replace(each, cloud=as_cloud(each.cloud, units=reading.units))
+        frame = make_frame(in_units, methods, restorer, objects=objects)
         most = points_that_fit(len(selection.places()), len(methods))
         shown.append(frame if kind == ".png" else frame.thinned(most))
     if len(shown) < (total := selection.available):

@@ -1,6 +1,7 @@
-from desnow.cli import object_options, options, training
+from desnow.cli import object_options, options
 from desnow.cli.console import print_json, print_table
-from desnow.errors import import_optional
+from desnow.cli.reading import FileOptions
+from desnow.errors import needing_extras
 
 _COLUMNS = {
     "Train acc.": "train_accuracy",
@@ -16,23 +17,23 @@ _COLUMNS = {
 
 def voxnet_table(
     objects: object_options.Objects,
+    inputs: object_options.InputOptions,
+    reading: FileOptions,
     epochs: object_options.Epochs = None,
-    voxel: object_options.Voxel = 0.2,
-    jitter: object_options.Jitter = None,
-    scaling: object_options.Scaling = None,
     seed: options.Seed = 0,
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Rerun the VoxNet report's table 3. It trains on three folds, and tests on the last."""
-    from desnow.datasets.object_sets import read_objects
+    with needing_extras():
+        from desnow.datasets.object_sets import read_objects
+        from desnow.evaluation.classifiers import table_3
+        from desnow.objects.training.settings import ClassifierSettings
+        from desnow.training.course import Run
 
-    experiments, found = import_optional("desnow.evaluation.classifiers"), read_objects(objects)
-    recipe = experiments.ObjectRecipe(
-        **options.given(epochs=epochs, jitter=jitter, scaling=scaling)
-    )
-    run = training.run(None, recipe.epochs, seed, device)
-    rows = dict(experiments.table_3(found, recipe, voxel or None, run))
+    found = read_objects(objects, reading.settings())
+    run = Run(seed=seed, **options.given(epochs=epochs, device=device))
+    rows = table_3(found, ClassifierSettings("voxnet", **vars(inputs)), run)
     if as_json:
         print_json({"classes": found.classes, "models": rows})
         return

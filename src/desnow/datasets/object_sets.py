@@ -9,53 +9,59 @@ from pathlib import Path
 import numpy as np
 
 from desnow.cloud import Singles
+from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.errors import DesnowError, concerning
 from desnow.io.folders import scans_among
-from desnow.io.formats import read
 
-FOLDS = 4
+FOLDS = 4  # As Sydney Urban Objects has.
 SYDNEY_CLASSES = (
     *("4wd", "building", "bus", "car", "pedestrian", "pillar", "pole"),
     *("traffic_lights", "traffic_sign", "tree", "truck", "trunk", "ute", "van"),
 )
 VEHICLES = ("4wd", "bus", "car", "truck", "ute", "van")
-_FEWEST_POINTS = 4
+_FEWEST_POINTS = 4  # Fewer span no volume.
 
 
 @dataclass(frozen=True)
-class Specimen:
+class LabelledObject:
     xyz: Singles
-    """Finite, with z up, around their own centre."""
+    """Finite, with z up, in metres around their own centre."""
     label: int
     fold: int
+    name: str
+    """Its file, within the data set."""
 
 
 @dataclass(frozen=True)
 class ObjectSet:
     classes: tuple[str, ...]
-    specimens: tuple[Specimen, ...]
+    items: tuple[LabelledObject, ...]
 
     @property
     def labels(self) -> list[int]:
-        return [specimen.label for specimen in self.specimens]
+        return [item.label for item in self.items]
+
+    @property
+    def names(self) -> list[str]:
+        return [item.name for item in self.items]
 
     @property
     def folds(self) -> list[int]:
-        return sorted({specimen.fold for specimen in self.specimens})
+        return sorted({item.fold for item in self.items})
 
     @property
     def checksum(self) -> int:
-        parts = [(zlib.crc32(each.xyz.tobytes()), each.label, each.fold) for each in self.specimens]
+        parts = [(zlib.crc32(each.xyz.tobytes()), each.label, each.fold) for each in self.items]
         return zlib.crc32(repr(parts).encode())
 
     def in_folds(self, folds: Collection[int]) -> "ObjectSet":
-        return ObjectSet(self.classes, tuple(s for s in self.specimens if s.fold in folds))
+        return ObjectSet(self.classes, tuple(s for s in self.items if s.fold in folds))
 
     def __len__(self) -> int:
-        return len(self.specimens)
+        return len(self.items)
 
 
-def read_objects(root: Path, columns: str | None = None) -> ObjectSet:
+def read_objects(root: Path, reading: ReadSettings = AS_STORED) -> ObjectSet:
     with concerning(root):
         listed = _sydney(root) if (root / "folds").is_dir() else _by_folder(root)
     classes = tuple(sorted({name for _, name, _ in listed}))
@@ -64,13 +70,11 @@ def read_objects(root: Path, columns: str | None = None) -> ObjectSet:
             f"{root}: needs a folder of files for each of two classes or more, or else Sydney's "
             "objects/ and folds/"
         )
-    return ObjectSet(
-        classes,
-        tuple(
-            Specimen(_points(path, columns), classes.index(name), fold)
-            for path, name, fold in listed
-        ),
-    )
+    items = []
+    for path, name, fold in listed:
+        file = path.relative_to(root).as_posix() if root in path.parents else path.name
+        items.append(LabelledObject(_points(path, reading), classes.index(name), fold, file))
+    return ObjectSet(classes, tuple(items))
 
 
 def _sydney(root: Path) -> list[tuple[Path, str, int]]:
@@ -100,8 +104,9 @@ def _natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name)
 
 
-def _points(path: Path, columns: str | None) -> Singles:
-    xyz = read(path, columns=columns).xyz.astype(np.float64)
+def _points(path: Path, reading: ReadSettings) -> Singles:
+    cloud = reading.read(path)
+    xyz = cloud.xyz.astype(np.float64) * cloud.scale
     xyz = xyz[np.isfinite(xyz).all(axis=1)]
     if len(xyz) < _FEWEST_POINTS:
         raise DesnowError(f"{path}: has too few points to learn from; leave it out")

@@ -42,10 +42,8 @@ def prepare(samples: Iterable[Sample], output: Path, *, overwrite: bool = False)
             copies[sample] = originals[digest]
             continue
         drive = output / "sequences" / sample.drive
-        scan_path, labels_path = (
-            drive / "velodyne" / sample.scan.name,
-            drive / "labels" / sample.labels.name,
-        )
+        scan_path = drive / "velodyne" / sample.scan.name
+        labels_path = drive / "labels" / sample.labels.name
         check_apart([sample.scan, sample.labels], [scan_path, labels_path])
         if not report.scans:  # First, so that even an interrupted copy is read rightly.
             write_manifest(output, 1, overwrite=overwrite)

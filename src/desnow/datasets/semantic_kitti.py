@@ -2,24 +2,25 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Mask, Origin, PointCloud
+from desnow.cloud import Mask, PointCloud
+from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.wads import in_split
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import atomic
 from desnow.io.folders import scans_among
-from desnow.io.formats import read, stem
+from desnow.io.formats import stem
 from desnow.io.labels import CLASS_BITS, read_labels
 
 Item = TypeVar("Item")
 
-WADS_SNOW = 110
+WADS_SNOW = 110  # The class of falling snow in WADS.
 
 _WITHOUT_LABELS = ". Without labels, compare methods with `desnow view -m A -m B`"
 _MANIFEST = "dataset.json"
@@ -36,15 +37,19 @@ class Sample:
     scan: Path
     labels: Path
     snow_classes: tuple[int, ...]
-    columns: str | None = None
-    origin: Origin | None = None
+    reading: ReadSettings = AS_STORED
+
+    @property
+    def name(self) -> str:
+        """What tells it from the other scans of its data set."""
+        return f"{self.drive}/{self.scan.name}"
 
     def __str__(self) -> str:
         return str(self.scan)
 
     def read(self) -> tuple[PointCloud, Mask]:
         """The cloud, and which of its rows are labelled snow."""
-        cloud = read(self.scan, columns=self.columns, origin=self.origin)
+        cloud = self.reading.read(self.scan)
         return cloud, has_class(read_labels(self.labels, len(cloud)), self.snow_classes)
 
 
@@ -55,37 +60,43 @@ def has_class(labels: NDArray[np.uint32], classes: Sequence[int]) -> Mask:
 def check_has_snow(labelled: Iterable[Mask]) -> None:
     """Refuse to learn from scans without snow, which mostly means a wrong class."""
     if not any(snow.any() for snow in labelled):
-        raise DesnowError("no point is labelled snow; name its class with --snow-label")
+        raise DesnowError("no point is labelled snow; name its class with `snow_classes=`")
 
 
-def find_samples(
-    root: Path,
-    *,
-    split: str | None = None,
-    drives: Sequence[str] = (),
-    snow_classes: Sequence[int] = (),
-    columns: str | None = None,
-    origin: Origin | None = None,
-) -> list[Sample]:
+@dataclass(frozen=True)
+class Dataset:
+    """Which labelled scans to use, and how to read them."""
+
+    root: Path
+    """A data set, one drive, or a plain folder of scans and labels."""
+    split: str | None = None
+    drives: Sequence[str] = ()
+    snow_classes: Sequence[int] = ()
+    """By default, the one that the data set's manifest or layout implies."""
+    reading: ReadSettings = AS_STORED
+
+    def has_drive(self, drive: str) -> bool:
+        listed = not self.drives or drive.lstrip("0") in [name.lstrip("0") for name in self.drives]
+        return listed and (not self.split or in_split(drive, self.split))
+
+
+def find_samples(source: Dataset | Path) -> list[Sample]:
     """The labelled scans of a data set, of one drive, or of a plain folder of scans and labels."""
-    with concerning(root):
-        found = _drives(root)
-        wanted = {name.lstrip("0") for name in drives}
+    dataset = source if isinstance(source, Dataset) else Dataset(source)
+    with concerning(dataset.root):
+        found = _drives(dataset.root)
+        wanted = {name.lstrip("0") for name in dataset.drives}
         if missing := wanted - {name.lstrip("0") for name in found}:
             raise DesnowError(f"has no drive {min(missing)}, only {', '.join(found)}")
         samples = []
-        for drive, scans in found.items():
-            if (wanted and drive.lstrip("0") not in wanted) or (
-                split and not in_split(drive, split)
-            ):
-                continue
-            classes = tuple(snow_classes or [snow_class_in(scans)])
+        for drive in filter(dataset.has_drive, found):
+            classes = tuple(dataset.snow_classes or [snow_class_in(found[drive])])
             samples += [
-                Sample(drive, scan, labels_path(scan), classes, columns, origin)
-                for scan in scans_among(sorted(scans.iterdir()))
+                Sample(drive, scan, labels_path(scan), classes, dataset.reading)
+                for scan in scans_among(sorted(found[drive].iterdir()))
             ]
         if not samples:
-            chosen = f"the split {split}" if split else "the chosen drives"
+            chosen = f"the split {dataset.split}" if dataset.split else "the chosen drives"
             raise DesnowError(f"has no scans in {chosen}; its drives are {', '.join(found)}")
     for sample in samples:
         if not sample.labels.is_file():
@@ -99,8 +110,18 @@ def spread_over(samples: Sequence[Item], most: int) -> list[Item]:
     return [samples[index * len(samples) // count] for index in range(count)]
 
 
-def hold_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """All but the last tenth, and that tenth. Scans picked at random would neighbour the rest."""
+def hold_out(dataset: Dataset, validation: Path | None = None) -> tuple[list[Sample], list[Sample]]:
+    """The scans to train on, and those to validate on.
+
+    The latter are those under `validation`, or else the split's own, or else the last tenth:
+    scans picked at random would neighbour the rest.
+    """
+    samples, every_drive = find_samples(dataset), replace(dataset, drives=())
+    if validation:
+        return samples, find_samples(replace(every_drive, root=validation, split=None))
+    paper, _, part = (dataset.split or "").partition("-")
+    if part == "train":
+        return samples, find_samples(replace(every_drive, split=f"{paper}-val"))
     kept = max(len(samples) * 9 // 10, 1)
     return samples[:kept], samples[kept:]
 

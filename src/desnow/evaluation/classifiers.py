@@ -1,12 +1,12 @@
 """Cross-validation, and the report's table 3."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
-import torch
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from desnow.cloud import Doubles
@@ -15,27 +15,27 @@ from desnow.errors import DesnowError
 from desnow.geometry.pose import Posed
 from desnow.io.weights import Weights
 from desnow.objects.classifier import from_weights
-from desnow.papers.voxnet.classifier import ObjectDesign, Voting, load
-from desnow.papers.voxnet.training import Copies, ObjectRecipe, train_object_network
-from desnow.training.course import Epoch, Run
+from desnow.objects.training.settings import ClassifierSettings
+from desnow.papers.voxnet.classifier import load
+from desnow.papers.voxnet.training import Copies
+from desnow.training.course import Run, Trained
 
 _log = logging.getLogger(__name__)
 
-Trainer = Callable[[ObjectSet, Run], tuple[Weights, list[Epoch]]]
+Trainer = Callable[[ObjectSet, Run], Trained]
 
-TABLE_3 = {
-    "VoxNet": (ObjectDesign("voxnet"), 0.0, 62.37),
-    "VoxNet-Outliers": (ObjectDesign("voxnet", remove_outliers=True), 0.0, 65.63),
-    "VoxNet-DMP": (ObjectDesign("voxnet-dmp"), 0.0, 67.12),
-    "VoxNet-Conv": (ObjectDesign("voxnet-conv"), 0.0, 61.70),
-    "VoxNet-Reg 0.01": (ObjectDesign("voxnet"), 0.01, 63.06),
-    "VoxNet-Reg 0.1": (ObjectDesign("voxnet"), 0.1, 53.86),
+TABLE_3: dict[str, tuple[dict[str, Any], float]] = {
+    "VoxNet": ({}, 62.37),
+    "VoxNet-Outliers": ({"remove_outliers": True}, 65.63),
+    "VoxNet-DMP": ({"model": "voxnet-dmp"}, 67.12),
+    "VoxNet-Conv": ({"model": "voxnet-conv"}, 61.70),
+    "VoxNet-Reg 0.01": ({"l2": 0.01}, 63.06),
+    "VoxNet-Reg 0.1": ({"l2": 0.1}, 53.86),
 }
-"""Each row's design and λ, and the F1 that the report gives it."""
+"""How each row differs from the plain VoxNet, and the F1 that the report gives it."""
 
-_REPORT_TEST_FOLD = 3
-_CALIBRATION_BINS = 10
-_BATCH = 128
+_REPORT_TEST_FOLD = 3  # The report trains on the folds before it.
+_CALIBRATION_BINS = 10  # Of confidence, as is usual for the expected calibration error.
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Scores:
 
 def _predict(weights: Weights, objects: ObjectSet) -> Doubles:
     """Among the set's own classes: in these tests, `unknown` is no answer."""
-    posed = [Posed.of(specimen.xyz) for specimen in objects.specimens]
-    return from_weights(weights).probabilities(posed)[:, : len(objects.classes)]
+    posed = [Posed.of(item.xyz) for item in objects.items]
+    return from_weights(weights).model.probabilities(posed)[:, : len(objects.classes)]
 
 
 def cross_validate(objects: ObjectSet, train: Trainer, run: Run) -> tuple[list[Scores], Scores]:
@@ -118,38 +118,24 @@ def _each_and_pooled(
     return list(map(Scores.of, answers, labels)), pooled
 
 
-def table_3(
-    objects: ObjectSet, recipe: ObjectRecipe, voxel: float | None, run: Run
-) -> Iterator[tuple[str, dict[str, object]]]:
+def table_3(objects: ObjectSet, plain: ClassifierSettings, run: Run) -> dict[str, dict[str, Any]]:
     """As in the report, every copy of an object is scored by itself."""
     _check_folds(objects)
-    training, test = (
-        objects.in_folds(range(_REPORT_TEST_FOLD)),
-        objects.in_folds([_REPORT_TEST_FOLD]),
-    )
-    for name, (published, l2, reported_f1) in TABLE_3.items():
-        design, own = replace(published, voxel=voxel), replace(recipe, l2=l2)
-        weights, _ = train_object_network(training, run, design, own)
+    training = objects.in_folds(range(_REPORT_TEST_FOLD))
+    test = objects.in_folds([_REPORT_TEST_FOLD])
+    rows = {}
+    for name, (changes, reported_f1) in TABLE_3.items():
+        settings = replace(plain, **changes)
+        weights, _ = settings.train(training, run)
+        design, recipe = settings.design, settings.recipe
         on_training, on_test = (
-            _score_copies(load(weights), Copies(part, design, own, run.seed))
-            for part in (training, test)
+            Scores.of(copies.probabilities(load(weights)), copies.labels.tolist())
+            for copies in (Copies(part, design, recipe, run.seed) for part in (training, test))
         )
-        yield (
-            name,
-            {
-                "train_accuracy": on_training.accuracy,
-                **asdict(on_test),
-                "f1_by_vote": Scores.of(_predict(weights, test), test.labels).f1,
-                "reported_f1": reported_f1,
-            },
-        )
-
-
-def _score_copies(classifier: Voting, copies: Copies) -> Scores:
-    logits = [
-        classifier.logits(
-            [copies[index] for index in range(start, min(start + _BATCH, len(copies)))]
-        )
-        for start in range(0, len(copies), _BATCH)
-    ]
-    return Scores.of(torch.cat(logits).double().softmax(dim=1).numpy(), copies.labels.tolist())
+        rows[name] = {
+            "train_accuracy": on_training.accuracy,
+            **asdict(on_test),
+            "f1_by_vote": Scores.of(_predict(weights, test), test.labels).f1,
+            "reported_f1": reported_f1,
+        }
+    return rows

@@ -24,8 +24,8 @@ from desnow.methods.base import Method, Verdict
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
 
-_BINS = 200
-_EDGES = (0, 5, 10, 20, 40)
+_BINS = 200  # Of probability: the thresholds on a precision-recall curve.
+_EDGES = (0, 5, 10, 20, 40)  # Metres of range. Most flakes are near, so near bands are narrow.
 BANDS = (*(f"{near}-{far} m" for near, far in pairwise(_EDGES)), f"{_EDGES[-1]}+ m")
 
 
@@ -49,13 +49,14 @@ class ScanScore:
     seconds: float | None
     histogram: NDArray[np.intp] | None = None
     """(2, bins): the scene's points and the snow's, by their probability."""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class ScoringJob:
-    """Scores every contestant on one sample."""
+    """Scores every predictor, a method or a tool's files, on one sample."""
 
-    contestants: Mapping[str, Method | Predictions]
+    predictors: Mapping[str, Method | Predictions]
     with_curves: bool = False
 
     def __call__(self, sample: Sample) -> dict[str, ScanScore]:
@@ -66,18 +67,19 @@ class ScoringJob:
         bands = [band_of_point == band for band in range(len(BANDS))]
         scores = {}
         done: dict[Method | Predictions, tuple[Verdict, float | None]] = {}
-        for name, contestant in self.contestants.items():
-            if isinstance(contestant, Vote) and all(each in done for each in contestant.members):
-                verdicts, times = zip(*(done[each] for each in contestant.members), strict=True)
-                done[contestant] = contestant.count(each.snow for each in verdicts), sum(times)
+        for name, predictor in self.predictors.items():
+            notes: list[str] = []
+            if isinstance(predictor, Vote) and all(each in done for each in predictor.members):
+                verdicts, times = zip(*(done[each] for each in predictor.members), strict=True)
+                done[predictor] = predictor.count(each.snow for each in verdicts), sum(times)
             else:
-                done[contestant] = _predict(contestant, sample, scan)
-            verdict, seconds = done[contestant]
+                done[predictor] = _predict(predictor, sample, scan, notes)
+            verdict, seconds = done[predictor]
             counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
-            if self.with_curves and isinstance(contestant, LearnedMethod):
+            if self.with_curves and isinstance(predictor, LearnedMethod):
                 bins = (verdict.probability * (_BINS - 1)).astype(np.intp)
                 histogram = np.bincount(bins + _BINS * snow, minlength=2 * _BINS).reshape(2, -1)
-            scores[name] = ScanScore(counts, seconds, histogram)
+            scores[name] = ScanScore(counts, seconds, histogram, notes)
         return scores
 
 
@@ -87,33 +89,40 @@ def _warm(method: Method) -> Method:
 
 
 def _predict(
-    contestant: Method | Predictions, sample: Sample, scan: Scan
+    predictor: Method | Predictions, sample: Sample, scan: Scan, notes: list[str]
 ) -> tuple[Verdict, float | None]:
-    """A method starts from the rows, as it would in use, so that its time is a true one."""
-    if isinstance(contestant, Predictions):
-        return Verdict(scan.to_points(contestant.read(sample, len(scan.cloud)))), None
+    """A method starts from the rows, as it would in use, so that its time is a true one.
+
+    What it has to say of the scan is added to `notes`.
+    """
+    if isinstance(predictor, Predictions):
+        return Verdict(scan.to_points(predictor.read(sample, len(scan.cloud)))), None
     with concerning(sample.scan):
-        cleaner, start = Cleaner(_warm(contestant)), time.perf_counter()
+        cleaner, start = Cleaner(_warm(predictor)), time.perf_counter()
         cleaning = cleaner(scan.cloud)
         seconds, rows = time.perf_counter() - start, scan.first_rows()
+    notes += cleaning.notes
     return Verdict(cleaning.snow[rows], cleaning.probability[rows]), seconds
 
 
 @dataclass
 class Result:
-    """One contestant's pooled counts."""
+    """One predictor's pooled counts."""
 
     by_drive: dict[str, Confusion] = field(default_factory=lambda: defaultdict(Confusion))
     by_range: dict[str, Confusion] = field(default_factory=lambda: defaultdict(Confusion))
     by_scan: dict[Sample, Confusion] = field(default_factory=dict)
     seconds: list[float] = field(default_factory=list)
     histogram: NDArray[np.intp] = field(default_factory=lambda: np.zeros((2, _BINS), np.intp))
+    notes: Counter[str] = field(default_factory=Counter)
+    """On how many scans each was made."""
 
     def add(self, sample: Sample, score: ScanScore) -> None:
         for band, counts in zip(BANDS, score.bands, strict=True):
             self.by_range[band] += counts
         self.by_scan[sample] = sum(score.bands, Confusion())
         self.by_drive[sample.drive] += self.by_scan[sample]
+        self.notes.update(score.notes)
         self.seconds += [] if score.seconds is None else [score.seconds]
         self.histogram += 0 if score.histogram is None else score.histogram
 
@@ -143,7 +152,7 @@ class Result:
 def pool(
     outcomes: Iterable[tuple[Sample, dict[str, ScanScore] | DesnowError]],
 ) -> dict[str, Result]:
-    """Each contestant's result. A failed scan is an error: a score over the rest would mislead."""
+    """Each predictor's result. A failed scan is an error: a score over the rest would mislead."""
     results: dict[str, Result] = defaultdict(Result)
     for sample, scores in outcomes:
         if isinstance(scores, DesnowError):
@@ -151,6 +160,24 @@ def pool(
         for name, score in scores.items():
             results[name].add(sample, score)
     return dict(results)
+
+
+def notes_on(
+    results: Mapping[str, Result], methods: Mapping[str, Method], samples: Sequence[Sample]
+) -> list[str]:
+    """What a reader of the scores should know."""
+    notes = [
+        f"{name} was trained on a drive {drive}; its scores on these {scans} scans flatter it"
+        for name, method in methods.items()
+        for drive, scans in seen_in_training(method, samples).items()
+    ]
+    if not any(result.overall.snow for result in results.values()):
+        notes.append(f"no point has the class {samples[0].snow_classes[0]}; see `snow_classes=`")
+    return notes + [
+        f"{name}, on {scans} of {len(samples)} scans: {note}"
+        for name, result in results.items()
+        for note, scans in result.notes.items()
+    ]
 
 
 def seen_in_training(method: Method, samples: Iterable[Sample]) -> dict[str, int]:

@@ -14,17 +14,20 @@ from desnow.compute.jit import inline, kernel
 from desnow.geometry.pose import Posed
 
 VERSION = 1
-COUNT = 211
+COUNT = 211  # Numbers in a descriptor.
 
-_HEIGHTS = (1.0, 1.3, 1.5, 1.7, 1.9, 2.1, 2.4, 2.8, 3.3)
-_LENGTHS = (1.5, 2.5, 3.5, 4.2, 4.8, 5.5, 7.0, 10.0)
-_VOXELS, _VOXEL_SLOTS = (0.1, 0.2, 0.4), 4096
-_LAYERS, _SLICES = 8, 10
-_RADII, _PROBES = (0.14, 0.28, 0.6), 96
+_HEIGHTS = (1.0, 1.3, 1.5, 1.7, 1.9, 2.1, 2.4, 2.8, 3.3)  # Metres, around those of road users.
+_LENGTHS = (1.5, 2.5, 3.5, 4.2, 4.8, 5.5, 7.0, 10.0)  # Metres, from a car's end to a bus.
+_VOXELS = (0.1, 0.2, 0.4)  # Metres: the sizes at which occupied voxels are counted.
+_VOXEL_SLOTS = 4096  # In the hash table that counts them.
+_LAYERS = 8  # Into which an object's height is cut.
+_SLICES = 10  # Into which its length is cut.
+_RADII = (0.14, 0.28, 0.6)  # Metres: the neighbourhoods whose local shape is measured.
+_PROBES = 96  # Points at which it is measured, which bounds the time for a large object.
 _DENSE = 256  # More points than this say nothing of the object, only of the sensor.
 
 
-class _Sheet(NamedTuple):
+class _Output(NamedTuple):
     values: Singles
     filled: NDArray[np.intp]
 
@@ -45,10 +48,10 @@ class _Moments(NamedTuple):
 
 
 @inline
-def _put(sheet: _Sheet, *values: float) -> None:
+def _put(output: _Output, *values: float) -> None:
     for value in values:
-        sheet.values[sheet.filled[0]] = value
-        sheet.filled[0] += 1
+        output.values[output.filled[0]] = value
+        output.filled[0] += 1
 
 
 @inline
@@ -115,35 +118,35 @@ def _voxels_taken(points: Doubles, voxel: float) -> int:
 
 
 @kernel
-def _put_size(points: Doubles, sheet: _Sheet) -> None:
+def _put_size(points: Doubles, output: _Output) -> None:
     length, width, height = _span(points[0]), _span(points[1]), points[2, -1]
     whole = _moments(points, 0, points.shape[1], 0, np.inf)
     for size in (length, width, height, _root(whole.xx), _root(whole.yy), _root(whole.zz), whole.z):
-        _put(sheet, _log(size), min(size, 6.0))
+        _put(output, _log(size), min(size, 6.0))
     for mark in _HEIGHTS:
-        _put(sheet, math.tanh(6 * (height - mark)))
+        _put(output, math.tanh(6 * (height - mark)))
     for mark in _LENGTHS:
-        _put(sheet, math.tanh(2 * (length - mark)))
-    _put(sheet, math.log(min(whole.n, _DENSE)))
+        _put(output, math.tanh(2 * (length - mark)))
+    _put(output, math.log(min(whole.n, _DENSE)))
     for voxel in _VOXELS:
         taken, sides = _voxels_taken(points, voxel), (length + width + voxel) * (height + voxel)
-        _put(sheet, math.log(taken), math.log(taken * voxel**2 / sides))
+        _put(output, math.log(taken), math.log(taken * voxel**2 / sides))
 
 
 @kernel
-def _put_layer(points: Doubles, bottom: float, top: float, sheet: _Sheet) -> None:
+def _put_layer(points: Doubles, bottom: float, top: float, output: _Output) -> None:
     """The cross-section between two heights."""
     start, stop = _below(points, bottom), _below(points, top + 1e-8)
     layer = _moments(points, start, stop, 0, np.inf)
     middle, apart = (layer.xx + layer.yy) / 2, math.hypot((layer.xx - layer.yy) / 2, layer.xy)
-    _put(sheet, _log(2 * _root(middle + apart)), _log(4 * _root(middle - apart)))
-    _put(sheet, _log(max(_span(points[0, start:stop]), 0.0)), 1.0 * (layer.n > 1))
-    _put(sheet, math.asinh(5 * layer.x), math.asinh(5 * layer.y))
-    _put(sheet, _root(layer.n / points.shape[1]))
+    _put(output, _log(2 * _root(middle + apart)), _log(4 * _root(middle - apart)))
+    _put(output, _log(max(_span(points[0, start:stop]), 0.0)), 1.0 * (layer.n > 1))
+    _put(output, math.asinh(5 * layer.x), math.asinh(5 * layer.y))
+    _put(output, _root(layer.n / points.shape[1]))
 
 
 @kernel
-def _put_side(points: Doubles, sheet: _Sheet) -> None:
+def _put_side(points: Doubles, output: _Output) -> None:
     """The roof's line, the sill's and the breadth, along the object."""
     length, height = _span(points[0]) + 1e-3, points[2, -1] + 1e-3
     for part in range(_SLICES):
@@ -152,13 +155,13 @@ def _put_side(points: Doubles, sheet: _Sheet) -> None:
             if int((points[0, point] / length + 0.5) * _SLICES) == part:
                 right, left = min(right, points[1, point]), max(left, points[1, point])
                 sill, roof, count = min(sill, points[2, point]), points[2, point], count + 1
-        _put(sheet, roof / height, min(roof, 3.0))
-        _put(sheet, sill / height if count else 0.0, _log(left - right) if count else 0.0)
-        _put(sheet, _root(count / points.shape[1]))
+        _put(output, roof / height, min(roof, 3.0))
+        _put(output, sill / height if count else 0.0, _log(left - right) if count else 0.0)
+        _put(output, _root(count / points.shape[1]))
 
 
 @kernel
-def _put_stem(points: Doubles, top: float, sheet: _Sheet) -> None:
+def _put_stem(points: Doubles, top: float, output: _Output) -> None:
     """How the part below a height leans, spreads, bends and tapers, as a trunk does."""
     count = _below(points, top + 1e-8)
     stem = _moments(points, 0, count, 0, np.inf)
@@ -170,10 +173,10 @@ def _put_stem(points: Doubles, top: float, sheet: _Sheet) -> None:
         bend_x, bend_y = bend_x + x * rise**2, bend_y + y * rise**2
         widening, girth = widening + rise * _root(x * x + y * y), girth + _root(x * x + y * y)
     bend = math.hypot(bend_x, bend_y) / (count * stem.zz + 1e-6)
-    _put(sheet, _log(5 * math.hypot(lean_x, lean_y)), _log(10 * bend))
+    _put(output, _log(5 * math.hypot(lean_x, lean_y)), _log(10 * bend))
     for spread in (stem.xx - lean_x * stem.xz, stem.yy - lean_y * stem.yz):
-        _put(sheet, _log(3 * _root(spread)))
-    _put(sheet, math.asinh(5 * widening / (_root(stem.zz) * girth + 1e-4)))
+        _put(output, _log(3 * _root(spread)))
+    _put(output, math.asinh(5 * widening / (_root(stem.zz) * girth + 1e-4)))
 
 
 @kernel
@@ -202,7 +205,7 @@ def _patch(m: _Moments) -> tuple[float, float, float, float, float]:
 
 
 @kernel
-def _put_texture(points: Doubles, start: int, stop: int, radius: float, sheet: _Sheet) -> None:
+def _put_texture(points: Doubles, start: int, stop: int, radius: float, output: _Output) -> None:
     """The mean shape of the neighbourhoods of a span of points."""
     totals, probes, patches = np.zeros(5), 0.1, 0.1
     for probe in range(start, stop, points.shape[1] // _PROBES + 1):
@@ -216,44 +219,44 @@ def _put_texture(points: Doubles, start: int, stop: int, radius: float, sheet: _
             patches += 1
             for index, value in enumerate(_patch(near)):
                 totals[index] += value
-    _put(sheet, patches / probes)
+    _put(output, patches / probes)
     for total in totals:
-        _put(sheet, total / patches)
+        _put(output, total / patches)
 
 
 @kernel
-def _put_outline(points: Doubles, sheet: _Sheet) -> None:
+def _put_outline(points: Doubles, output: _Output) -> None:
     height = points[2, -1]
-    _put_size(points, sheet)
+    _put_size(points, output)
     for layer in range(_LAYERS):
-        _put_layer(points, height * layer / _LAYERS, height * (layer + 1) / _LAYERS, sheet)
+        _put_layer(points, height * layer / _LAYERS, height * (layer + 1) / _LAYERS, output)
     for bottom, top in ((height - 0.3, height), (0.0, 0.6 * height), (0.7 * height, height)):
-        _put_layer(points, bottom, top, sheet)
-    _put_side(points, sheet)
+        _put_layer(points, bottom, top, output)
+    _put_side(points, output)
     for share in (0.6, 1.0):
-        _put_stem(points, share * height, sheet)
+        _put_stem(points, share * height, output)
 
 
 @kernel
-def _put_textures(points: Doubles, sheet: _Sheet) -> None:
+def _put_textures(points: Doubles, output: _Output) -> None:
     waist = _below(points, 0.6 * points[2, -1])
     for radius in _RADII:
         for start, stop in ((0, waist), (waist, points.shape[1])):
-            _put_texture(points, start, stop, radius, sheet)
-    assert sheet.filled[0] == COUNT
+            _put_texture(points, start, stop, radius, output)
+    assert output.filled[0] == COUNT
 
 
 def describe(points: Doubles) -> Singles:
     """(COUNT,), for the points of a `Posed`."""
-    sheet = _Sheet(np.empty(COUNT, np.float32), np.zeros(1, np.intp))
-    _put_outline(points, sheet)
-    _put_textures(points, sheet)
-    return sheet.values
+    output = _Output(np.empty(COUNT, np.float32), np.zeros(1, np.intp))
+    _put_outline(points, output)
+    _put_textures(points, output)
+    return output.values
 
 
 def both_ways(posed: Posed) -> tuple[Singles, Singles]:
     """From either end, since nothing tells front from back. The costly texture is the same."""
     first = describe(posed.points)
-    second = _Sheet(first.copy(), np.zeros(1, np.intp))
+    second = _Output(first.copy(), np.zeros(1, np.intp))
     _put_outline(posed.mirrored(0).points, second)
     return first, second.values

@@ -13,11 +13,12 @@ from desnow.errors import DesnowError
 from desnow.geometry.pose import Posed
 from desnow.io.weights import Weights
 from desnow.objects import descriptor
-from desnow.objects.classifier import DEFAULT, Classifier
 
-_GRAIN = 8
-_WIDEST_SWING = 4.0  # Standard deviations. Beyond them, a network's answer is arbitrary.
-_STEPS = (-1, 0, 1)
+NAME = "classifier"
+
+_GRAIN = 8  # The fewest objects that are worth a thread.
+_LARGEST_SCORE = 4.0  # Standard deviations. Beyond them, a network's answer is arbitrary.
+_STEPS = (-1, 0, 1)  # Standard deviations at which each feature gets a soft step.
 INPUTS = descriptor.COUNT * (1 + len(_STEPS))
 
 
@@ -30,12 +31,13 @@ class Standard:
 
     def apply(self, descriptors: Singles) -> Singles:
         """(rows, INPUTS). The soft steps let a network cut along one feature, as a tree would."""
-        scores = ((descriptors - self.means) / self.spreads).clip(-_WIDEST_SWING, _WIDEST_SWING)
+        scores = ((descriptors - self.means) / self.spreads).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         return np.hstack([scores, *(np.tanh(2 * (scores - step)) for step in _STEPS)])
 
 
 @dataclass(frozen=True)
-class Ensemble(Classifier):
+class Ensemble:
+    classes: tuple[str, ...]
     standard: Standard
     members: Sequence[Perceptron]
     temperature: float
@@ -62,7 +64,7 @@ class Ensemble(Classifier):
             "members": len(self.members),
             "temperature": self.temperature,
         }
-        return Weights(DEFAULT, arrays, config, card)
+        return Weights(NAME, arrays, config, card)
 
 
 def load(weights: Weights) -> Ensemble:

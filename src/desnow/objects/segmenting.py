@@ -6,10 +6,15 @@ from desnow.cloud import Doubles, Singles
 from desnow.geometry.clusters import cluster
 from desnow.geometry.neighbours import PointIndices
 
-_CLEARANCE = 0.2
-_CEILING = 4.0  # Above it, crowns and wires would join a whole street into one.
-_FEWEST_POINTS, _LEAST_HEIGHT, _HIGHEST_FOOT = 15, 0.4, 2.0
-_LOW_CEILING, _HEADROOM, _FINENESS, _FEWEST_IN_A_PART = 2.5, 0.25, 0.55, 40
+_CLEARANCE = 0.2  # Metres above the ground under which a point is ground, or a kerb.
+_CEILING = 4.0  # Metres. Above it, crowns and wires would join a whole street into one.
+_FEWEST_POINTS = 15  # A smaller group shows no shape.
+_LEAST_HEIGHT = 0.4  # Metres. A lower group is rough ground.
+_HIGHEST_BOTTOM = 2.0  # Metres. A group that begins higher does not stand on the ground.
+_LOW_CEILING = 2.5  # Metres: above a car, and below an awning.
+_HEADROOM = 0.25  # Metres under that ceiling. A part that comes nearer was cut from a taller thing.
+_PART_GAP_FACTOR = 0.55  # On the gap that separates clusters, when they are split into parts.
+_FEWEST_IN_A_PART = 40  # Points. Splitting leaves many small scraps.
 
 
 def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[PointIndices]:
@@ -18,18 +23,18 @@ def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[PointIndic
     return [
         group
         for group in _groups(standing, cluster(xyz[standing], threads), _FEWEST_POINTS)
-        if heights[group].max() > _LEAST_HEIGHT and heights[group].min() < _HIGHEST_FOOT
+        if heights[group].max() > _LEAST_HEIGHT and heights[group].min() < _HIGHEST_BOTTOM
     ]
 
 
 def parts_of(
     xyz: Doubles, heights: Singles, among: PointIndices, threads: int = 1
 ) -> list[PointIndices]:
-    """What comes loose when the gaps are smaller and the awnings are off: a car by a hedge."""
+    """The groups that smaller gaps and a lower ceiling separate, such as a car by a hedge."""
     low = among[heights[among] < _LOW_CEILING]
     return [
         part
-        for part in _groups(low, cluster(xyz[low], threads, _FINENESS), _FEWEST_IN_A_PART)
+        for part in _groups(low, cluster(xyz[low], threads, _PART_GAP_FACTOR), _FEWEST_IN_A_PART)
         if heights[part].max() < _LOW_CEILING - _HEADROOM
     ]
 

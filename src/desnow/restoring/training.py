@@ -1,15 +1,13 @@
 """Training the restorer, with no labels: rays of clear scans are blocked at random."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import PointCloud
 from desnow.geometry.scan import Scan
-from desnow.io.weights import Weights, card_for
+from desnow.io.weights import Weights
 from desnow.methods.raynet.method import Raynet
 from desnow.restoring.candidates import CANDIDATES
 from desnow.restoring.restorer import FEATURES_VERSION, NAME, propose
@@ -21,16 +19,20 @@ from desnow.training.course import Run
 from desnow.training.fitting import Table, fit_perceptron
 from desnow.training.unlabelled import Scans
 
-_LAYERS = (64, 32)
-_RAYS_PER_EXAMPLE = 1500
-_RIGHT, _INVENTED, _INVENTING_COST = 0.2, 1.0, 3.0
-_STREET_SHARE = 0.3
+_LAYERS = (64, 32)  # Hidden units: few, since every candidate of every flake goes through them.
+_EXAMPLES = 2000  # Variants of the scans and streets, by default.
+_EPOCHS = 12  # Passes over them, by default.
+_RAYS_PER_EXAMPLE = 1500  # At most, so that a dense sensor does not outweigh the others.
+_RIGHT = 0.2  # Metres from the true surface within which a candidate is right.
+_INVENTED = 1.0  # Metres from it beyond which a candidate would be a false obstacle.
+_INVENTING_COST = 3.0  # The weight of such a candidate in the loss, against 1 for the others.
+_STREET_SHARE = 0.3  # Of the examples, where there are real scans too.
 
 
-def train_restorer(
-    scans: Scans, examples: int, run: Run, notes: Mapping[str, Any] | None = None
-) -> Weights:
+def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
     """Train on the scans, if any, less their snow; and on streets made in code."""
+    run, examples = run.with_default_epochs(_EPOCHS), examples or _EXAMPLES
+    scans = scans.at_most(run.most_scans)
     clear = [example[~Raynet().detect(example.xyz)] for example in scans.examples()]
 
     def tabulate(random: Generator) -> Table:
@@ -45,10 +47,7 @@ def train_restorer(
 
     table = Table.of_examples(tabulate, examples, (run.seed,))
     judge = fit_perceptron(NAME, table, _LAYERS, run)
-    card = card_for(notes, None, ()) | {
-        "scans": len(clear),
-        "recipe": {"examples": examples, "epochs": run.epochs, "seed": run.seed},
-    }
+    card = run.card({"scans": scans.names()}, {"examples": examples}) | {"scans": len(clear)}
     return Weights(NAME, judge.to_arrays("judge"), {"features": FEATURES_VERSION}, card)
 
 

@@ -30,13 +30,8 @@ class Checkpoint:
 
     def keep_moments(self, optimiser: torch.optim.Optimizer) -> None:
         state = optimiser.state_dict()["state"]
-        self.moments = to_arrays(
-            {
-                f"{index}.{name}": value
-                for index, own in state.items()
-                for name, value in own.items()
-            }
-        )
+        named = {f"{i}.{name}": value for i, own in state.items() for name, value in own.items()}
+        self.moments = to_arrays(named)
 
     def restore_moments(self, optimiser: torch.optim.Optimizer) -> None:
         state: dict[int, dict[str, Any]] = defaultdict(dict)

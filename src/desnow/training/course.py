@@ -1,21 +1,19 @@
-"""What the trainer needs to know of a network, and of a run."""
+"""The settings of one training run, and its record. Neither needs PyTorch."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import torch
-from torch import Tensor, nn
+from desnow.io.weights import Weights, card_for
 
 
 @dataclass(frozen=True)
 class Run:
     """How a training is carried out."""
 
-    epochs: int
+    epochs: int = 0
+    """With 0, the model's own number."""
     seed: int = 0
     minutes: float | None = None
     """Stop after so long, if the epochs have not ended. Annealing then follows the clock."""
@@ -27,6 +25,26 @@ class Run:
     mixed_precision: bool = False
     checkpoints: Path | None = None
     """A folder from which a killed run resumes."""
+    most_scans: int = 500
+    """Of each kind, evenly spread, for the models that hold all their scans in memory."""
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """What the user wants on the card: credit, terms and limits."""
+
+    def with_default_epochs(self, epochs: int) -> Self:
+        return replace(self, epochs=self.epochs or epochs)
+
+    def card(
+        self,
+        files: Mapping[str, Sequence[str]],
+        recipe: Mapping[str, Any],
+        parent: Weights | None = None,
+        drives: Iterable[str] = (),
+    ) -> dict[str, Any]:
+        """What every card holds. `files` names each kind's files within their data set."""
+        return card_for(self.notes, parent, drives) | {
+            "files": {kind: list(names) for kind, names in files.items() if names},
+            "recipe": {"epochs": self.epochs, **recipe, "seed": self.seed},
+        }
 
 
 @dataclass(frozen=True)
@@ -39,39 +57,4 @@ class Epoch:
     validation_f1: float | None = None
 
 
-class Course(ABC):
-    """A network, and what it learns from."""
-
-    title: str
-    network: nn.Module
-    fingerprint: str
-    """Of the data and the recipe. A checkpoint resumes only under the same one."""
-    progress = 0.0
-    """From 0 to 1 over the whole training. The trainer keeps it."""
-
-    @abstractmethod
-    def steps(self, processes: int) -> int:
-        """Batches in an epoch, for each process."""
-
-    @abstractmethod
-    def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[Any]:
-        """Without end, and the same for an epoch wherever the stream began."""
-
-    @abstractmethod
-    def loss(self, batch: Any) -> Tensor: ...
-
-    @abstractmethod
-    def optimiser(self) -> torch.optim.Optimizer: ...
-
-    @abstractmethod
-    def rate(self, epoch: int) -> float:
-        """The learning rate."""
-
-    def validate(self, device: torch.device) -> tuple[float, float] | None:
-        """The loss and the F1 on held-out data, if there is any."""
-        return None
-
-
-def warm_up_and_anneal(progress: float) -> float:
-    """A factor on the learning rate."""
-    return min(0.02 + progress / 0.1, 1) * (1 + math.cos(math.pi * min(progress, 1))) / 2
+Trained = tuple[Weights, list[Epoch]]

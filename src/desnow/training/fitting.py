@@ -14,15 +14,17 @@ from torch import Tensor, nn
 from desnow.cloud import Mask, Singles
 from desnow.compute import threads
 from desnow.compute.perceptron import Perceptron
-from desnow.training.course import Course, Run, warm_up_and_anneal
+from desnow.training.course import Run
 from desnow.training.state import load_arrays, to_arrays
+from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit
 
 _log = logging.getLogger(__name__)
 
-_BATCH = 4096
+_BATCH = 4096  # Rows. A perceptron is so small that fewer would leave the device idle.
 _LEAST_STEPS = 50  # In an epoch; a small table gets smaller batches.
-_RATE, _FINE_TUNING_RATE = 1e-2, 1e-3
+_RATE = 1e-2  # The peak learning rate, from random weights.
+_FINE_TUNING_RATE = 1e-3  # Lower, so that trained weights keep what they know.
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Table:
         return cls(*map(np.concatenate, columns))
 
 
-class _TableCourse(Course):
+class _TableTask(TrainingTask):
     def __init__(
         self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
     ) -> None:
@@ -68,9 +70,8 @@ class _TableCourse(Course):
     def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Tensor]]:
         """Slices of whole tensors, which a DataLoader would collate row by row."""
         for epoch in count(first_epoch):
-            order = np.random.default_rng((self.seed, epoch, rank)).permutation(
-                len(self.tensors[0])
-            )
+            random = np.random.default_rng((self.seed, epoch, rank))
+            order = random.permutation(len(self.tensors[0]))
             for rows in torch.from_numpy(order).tensor_split(self.steps(processes)):
                 yield [tensor.index_select(0, rows) for tensor in self.tensors]
 
@@ -106,14 +107,14 @@ def fit_perceptron(
         (matrix, biases), *rest = start.layers
         layers = [(matrix * scale, biases + matrix @ mean), *rest]
         sizes = [len(mean), *(len(biases) for _, biases in layers)]
-        course = _TableCourse(title, table, sizes, _FINE_TUNING_RATE, run.seed)
+        task = _TableTask(title, table, sizes, _FINE_TUNING_RATE, run.seed)
         parts = (part for layer in layers for part in layer)
-        load_arrays(course.network, dict(zip(course.network.state_dict(), parts, strict=True)))
+        load_arrays(task.network, dict(zip(task.network.state_dict(), parts, strict=True)))
     else:
-        course = _TableCourse(title, table, [len(mean), *start, 1], _RATE, run.seed)
-    fit(course, run)
+        task = _TableTask(title, table, [len(mean), *start, 1], _RATE, run.seed)
+    fit(task, run)
 
-    learned = list(to_arrays(course.network.state_dict()).values())
+    learned = list(to_arrays(task.network.state_dict()).values())
     learned[0] = (learned[0] / scale).astype(np.float32)
     learned[1] = learned[1] - learned[0] @ mean
     return Perceptron(list(zip(learned[::2], learned[1::2], strict=True)))

@@ -14,14 +14,15 @@ from torch import Tensor
 
 from desnow.errors import DesnowError
 from desnow.training.checkpoint import Checkpoint
-from desnow.training.course import Course, Epoch, Run
+from desnow.training.course import Epoch, Run
 from desnow.training.devices import fast_dtype, find_device
 from desnow.training.state import load_arrays, to_arrays
+from desnow.training.task import TrainingTask
 
 _log = logging.getLogger(__name__)
 
 _SAVING_SHARE = 0.03  # Of the time, at most, goes to checkpoints.
-_REPORT_SECONDS = 10
+_REPORT_SECONDS = 10  # Between lines of progress, so that a log stays short.
 _PRECISIONS: dict[torch.dtype, Literal["32-true", "bf16-mixed", "16-mixed"]] = {
     torch.float32: "32-true",
     torch.bfloat16: "bf16-mixed",
@@ -29,25 +30,25 @@ _PRECISIONS: dict[torch.dtype, Literal["32-true", "bf16-mixed", "16-mixed"]] = {
 }
 
 
-def fit(course: Course, run: Run) -> list[Epoch] | None:
+def fit(task: TrainingTask, run: Run) -> list[Epoch] | None:
     """Train, and leave the network at its best validation. Only DDP's rank 0 gets the history."""
-    fingerprint = f"{course.fingerprint} {run.epochs} {run.seed} {run.minutes}"
-    path = run.checkpoints and run.checkpoints / f"{course.title.replace(' ', '-')}.safetensors"
+    fingerprint = f"{task.fingerprint} {run.epochs} {run.seed} {run.minutes}"
+    path = run.checkpoints and run.checkpoints / f"{task.title.replace(' ', '-')}.safetensors"
     state = Checkpoint(fingerprint)
     if path and path.exists():
         state = Checkpoint.read(path, fingerprint)
-        load_arrays(course.network, state.network)
-        _log.info("%s: resuming after epoch %d", course.title, len(state.history))
+        load_arrays(task.network, state.network)
+        _log.info("%s: resuming after epoch %d", task.title, len(state.history))
     if not state.finished:
         # Lightning's tips and banners concern its own users, not ours.
         logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
             trainer = _trainer(run, run.epochs - len(state.history))
-            trainer.fit(_Module(course, run, state, path))
+            trainer.fit(_Module(task, run, state, path))
         if not trainer.is_global_zero:
             return None
-    load_arrays(course.network, state.best or state.network)
+    load_arrays(task.network, state.best or state.network)
     return state.history
 
 
@@ -57,7 +58,7 @@ def _trainer(run: Run, epochs: int) -> lightning.Trainer:
         device.type != "cpu"
         and (device.index or 0) + run.devices > torch.accelerator.device_count()
     ):
-        raise DesnowError(f"--devices {run.devices} asks for more than this machine has")
+        raise DesnowError(f"`devices={run.devices}` asks for more than this machine has")
     first = device.index or 0
     return lightning.Trainer(
         accelerator=device.type,
@@ -88,10 +89,10 @@ class _Epochs:
 
 
 class _Module(lightning.LightningModule):
-    def __init__(self, course: Course, run: Run, state: Checkpoint, path: Path | None) -> None:
+    def __init__(self, task: TrainingTask, run: Run, state: Checkpoint, path: Path | None) -> None:
         super().__init__()
-        self.network = course.network.train()
-        self.course, self.run, self.state, self.path = course, run, state, path
+        self.network = task.network.train()
+        self.task, self.run, self.state, self.path = task, run, state, path
         self.losses: list[Tensor] = []
         self.started = self.next_save = self.next_report = 0.0
 
@@ -101,11 +102,11 @@ class _Module(lightning.LightningModule):
 
     def train_dataloader(self) -> _Epochs:
         processes = self.trainer.world_size
-        stream = self.course.batches(len(self.state.history), self.global_rank, processes)
-        return _Epochs(stream, self.course.steps(processes))
+        stream = self.task.batches(len(self.state.history), self.global_rank, processes)
+        return _Epochs(stream, self.task.steps(processes))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        optimiser = self.course.optimiser()
+        optimiser = self.task.optimiser()
         self.state.restore_moments(optimiser)
         return optimiser
 
@@ -126,14 +127,14 @@ class _Module(lightning.LightningModule):
                 progress, self.trainer.strategy.broadcast(self.seconds) / 60 / self.run.minutes
             )
             self.trainer.should_stop = progress >= 1
-        self.course.progress = progress
+        self.task.progress = progress
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = self.course.rate(epoch)
+            group["lr"] = self.task.rate(epoch)
         if self.seconds > self.next_report + 3 * _REPORT_SECONDS:
             self._report(f"batch {batch_idx + 1} of {self.trainer.num_training_batches}", epoch + 1)
 
     def training_step(self, batch: Any) -> Tensor:
-        loss = self.course.loss(batch)
+        loss = self.task.loss(batch)
         self.losses.append(loss.detach())
         return loss
 
@@ -162,7 +163,7 @@ class _Module(lightning.LightningModule):
     def _validate(self) -> tuple[float, float] | None:
         self.network.eval()
         with torch.no_grad(), self.trainer.precision_plugin.forward_context():
-            validation = self.course.validate(self.device)
+            validation = self.task.validate(self.device)
         self.network.train()
         if validation and all(
             validation[1] >= (past.validation_f1 or 0) for past in self.state.history
@@ -181,11 +182,5 @@ class _Module(lightning.LightningModule):
     def _report(self, news: str, epoch: int) -> None:
         self.next_report = self.seconds + _REPORT_SECONDS
         if self.trainer.is_global_zero:
-            _log.info(
-                "%s, epoch %d of %d, %.0f s: %s",
-                self.course.title,
-                epoch,
-                self.run.epochs,
-                self.seconds,
-                news,
-            )
+            place = f"epoch {epoch} of {self.run.epochs}, {self.seconds:.0f} s"
+            _log.info("%s, %s: %s", self.task.title, place, news)

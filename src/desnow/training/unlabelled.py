@@ -1,46 +1,49 @@
 """A user's scans without labels, as every training reads them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
-from desnow.cloud import Mask, Origin, PointCloud
+from desnow.cloud import Mask, PointCloud
+from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
-from desnow.io.formats import read
 from desnow.training.augmentation import Example
 
-_FEWEST_POINTS = 1000
+_FEWEST_POINTS = 1000  # A file with fewer is an object or a scrap, and no scan.
 
 
 @dataclass(frozen=True)
 class Scans:
     paths: Sequence[Path] = ()
-    columns: str | None = None
-    origin: Origin | None = None
+    reading: ReadSettings = AS_STORED
+    roots: Sequence[Path] = field(default=(), compare=False)
 
     @classmethod
-    def under(
-        cls,
-        roots: Sequence[Path] | None,
-        most: int | None,
-        columns: str | None,
-        origin: Origin | None,
-    ) -> "Scans":
+    def under(cls, roots: Sequence[Path] | None, reading: ReadSettings = AS_STORED) -> Self:
         found = [path.absolute() for root in roots or () for path in find_scans(root)]
-        return cls(spread_over(found, most or len(found)), columns, origin)
+        return cls(found, reading, [root.absolute() for root in roots or ()])
 
     def __len__(self) -> int:
         return len(self.paths)
 
-    def read(self, path: Path) -> PointCloud:
-        return read(path, columns=self.columns, origin=self.origin)
+    def at_most(self, most: int) -> Self:
+        return replace(self, paths=spread_over(self.paths, most))
+
+    def names(self) -> list[str]:
+        """Each scan's path within the folder that was given; or else its name alone."""
+
+        def folder_of(path: Path) -> Path:
+            return next((root for root in self.roots if root in path.parents), path.parent)
+
+        return [path.relative_to(folder_of(path)).as_posix() for path in self.paths]
 
     def examples(self) -> list[Example]:
-        return [checked_example(path, self.read(path)) for path in self.paths]
+        return [checked_example(path, self.reading.read(path)) for path in self.paths]
 
 
 def checked_example(path: Path, cloud: PointCloud, snow: Mask | None = None) -> Example:

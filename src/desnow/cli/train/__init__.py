@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import typer
 
 from desnow.cli import object_options
+from desnow.cli.commands import add_command
 from desnow.cli.train import classifier, gan, network, raynet, restorer
 
 app = typer.Typer(
@@ -19,4 +20,4 @@ _MODELS: dict[Callable[..., None], Sequence[str]] = {
 }
 for command, models in _MODELS.items():
     for model in models:
-        app.command(model, no_args_is_help=True)(command)
+        add_command(app, model, command, no_args_is_help=True)

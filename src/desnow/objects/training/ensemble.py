@@ -1,8 +1,7 @@
 """Training the default classifier: all its members at once, and their temperature."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, pairwise
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,18 +11,24 @@ from desnow.cloud import Singles
 from desnow.compute.perceptron import Perceptron
 from desnow.datasets.object_sets import SYDNEY_CLASSES, ObjectSet
 from desnow.geometry.pose import Posed
-from desnow.io.weights import Weights, card_for
-from desnow.objects.classifier import DEFAULT, UNKNOWN
-from desnow.objects.ensemble import INPUTS, Ensemble, Standard
+from desnow.objects.classifier import UNKNOWN
+from desnow.objects.ensemble import INPUTS, NAME, Ensemble, Standard
 from desnow.objects.training.table import Table, tabulate
-from desnow.training.course import Course, Epoch, Run, warm_up_and_anneal
+from desnow.training.course import Run, Trained
+from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit
 
-EPOCHS = 16
-_STEPS_PER_EPOCH, _BATCH, _RATE, _DECAY = 100, 64, 5e-3, 1.0
-_MEMBERS, _HIDDEN = 5, (128, 64)
-_INPUT_DROPOUT, _DROPOUT, _SMOOTHING = 0.2, 0.3, 0.02
-_TEMPERATURES = np.geomspace(0.5, 4, 60)
+_EPOCHS = 16  # By default.
+_STEPS_PER_EPOCH = 100  # Rows are drawn at random, so an epoch only spaces the checkpoints.
+_BATCH = 64  # Rows for each member in a step.
+_RATE = 5e-3  # The peak learning rate.
+_DECAY = 1.0  # AdamW's weight decay: strong, since a few hundred objects are easily memorised.
+_MEMBERS = 5  # Perceptrons whose logits are averaged.
+_HIDDEN = (128, 64)  # Units in each one's hidden layers.
+_INPUT_DROPOUT = 0.2  # The share of features dropped, so that none is relied on alone.
+_DROPOUT = 0.3  # The share of hidden units dropped.
+_SMOOTHING = 0.02  # The share of each label that is spread over all classes.
+_TEMPERATURES = np.geomspace(0.5, 4, 60)  # Those that calibration tries.
 
 
 class _Layer(nn.Module):
@@ -54,14 +59,14 @@ class _Layer(nn.Module):
         return weight[member].T.cpu().numpy(), bias[member, 0].cpu().numpy()
 
 
-class _EnsembleCourse(Course):
+class _EnsembleTask(TrainingTask):
     def __init__(
         self, table: Table, left_out: Sequence[int | None], checksum: int, seed: int
     ) -> None:
         """Each member has a fold that it leaves out, or None."""
-        self.title, self.fingerprint, self.seed = DEFAULT, str(checksum), seed
+        self.title, self.fingerprint, self.seed = NAME, str(checksum), seed
         self.features, self.right = map(torch.from_numpy, (table.descriptors, table.right))
-        self.chances = [table.chances * (table.folds != fold) for fold in left_out]
+        self.frequencies = [table.frequencies * (table.folds != fold) for fold in left_out]
         torch.manual_seed(seed)
         sizes = (INPUTS, *_HIDDEN, table.right.shape[1])
         self.layers = [
@@ -76,18 +81,18 @@ class _EnsembleCourse(Course):
     def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Tensor]]:
         for epoch in count(first_epoch):
             random, size = np.random.default_rng((self.seed, epoch)), (_STEPS_PER_EPOCH, _BATCH)
-            drawn = [random.choice(len(own), size, p=own / own.sum()) for own in self.chances]
+            drawn = [random.choice(len(own), size, p=own / own.sum()) for own in self.frequencies]
             for rows in torch.from_numpy(np.stack(drawn, axis=1)):
                 # Dropout, with NumPy's random bytes: PyTorch's would take half of each step.
-                luck = random.integers(256, size=(*rows.shape, INPUTS), dtype=np.uint8)
-                kept = (luck >= 256 * _INPUT_DROPOUT) * np.float32(1 / (1 - _INPUT_DROPOUT))
+                draws = random.integers(256, size=(*rows.shape, INPUTS), dtype=np.uint8)
+                kept = (draws >= 256 * _INPUT_DROPOUT) * np.float32(1 / (1 - _INPUT_DROPOUT))
                 yield [self.features[rows] * torch.from_numpy(kept), self.right[rows]]
 
     def loss(self, batch: list[Tensor]) -> Tensor:
         features, right = batch
-        chances: Tensor = self.network(features).log_softmax(dim=-1)
-        of_right = chances.masked_fill(~right, -torch.inf).logsumexp(dim=-1)
-        return -(1 - _SMOOTHING) * of_right.mean() - _SMOOTHING * chances.mean()
+        log_probabilities: Tensor = self.network(features).log_softmax(dim=-1)
+        of_right = log_probabilities.masked_fill(~right, -torch.inf).logsumexp(dim=-1)
+        return -(1 - _SMOOTHING) * of_right.mean() - _SMOOTHING * log_probabilities.mean()
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.network.parameters(), weight_decay=_DECAY, fused=True)
@@ -96,20 +101,19 @@ class _EnsembleCourse(Course):
         return _RATE * warm_up_and_anneal(self.progress)
 
 
-def train_ensemble(
-    objects: ObjectSet, run: Run, notes: Mapping[str, Any] | None = None
-) -> tuple[Weights, list[Epoch]]:
+def train_ensemble(objects: ObjectSet, run: Run) -> Trained:
     """Beside the members, one more for each fold learns without it, and shows how sure to be."""
+    run = run.with_default_epochs(_EPOCHS)
     classes = objects.classes + (UNKNOWN,) * (objects.classes == SYDNEY_CLASSES)
     table = tabulate(objects, classes, run.seed)
     standard = Standard(table.descriptors.mean(axis=0), table.descriptors.std(axis=0) + 1e-3)
     table = table._replace(descriptors=standard.apply(table.descriptors))
     folds = objects.folds if len(objects.folds) > 1 else []
-    course = _EnsembleCourse(table, [*folds, *[None] * _MEMBERS], objects.checksum, run.seed)
-    history = fit(course, run) or []
+    task = _EnsembleTask(table, [*folds, *[None] * _MEMBERS], objects.checksum, run.seed)
+    history = fit(task, run) or []
 
     members = [
-        Perceptron([layer.folded(member) for layer in course.layers])
+        Perceptron([layer.folded(member) for layer in task.layers])
         for member in range(len(folds) + _MEMBERS)
     ]
     held_out = [
@@ -117,10 +121,7 @@ def train_ensemble(
         for fold, member in zip(folds, members, strict=False)
     ]
     ensemble = Ensemble(classes, standard, members[len(folds) :], _temperature(held_out))
-    card = card_for(notes, None, ()) | {
-        "objects": len(objects),
-        "recipe": {"epochs": len(history), "seed": run.seed},
-    }
+    card = run.card({"objects": objects.names}, {}) | {"objects": len(objects)}
     return ensemble.to_weights(card), history
 
 
@@ -128,7 +129,7 @@ def _temperature(held_out: Sequence[tuple[Ensemble, ObjectSet]]) -> float:
     """The one at which members best predict the objects that they have not seen."""
     losses = np.zeros(len(_TEMPERATURES))
     for member, objects in held_out:
-        logits = torch.from_numpy(member.logits([Posed.of(each.xyz) for each in objects.specimens]))
+        logits = torch.from_numpy(member.logits([Posed.of(each.xyz) for each in objects.items]))
         labels = torch.tensor(objects.labels)
         losses += [
             float(nn.functional.cross_entropy(logits / temperature, labels, reduction="sum"))

@@ -16,9 +16,12 @@ from desnow.objects.training import views
 
 _log = logging.getLogger(__name__)
 
-_VIEWS, _VIEWS_OF_ONE = 50_000, (4, 96)
-_STREETS, _STREET_SHARE, _OFFCUT_SHARE = 40, 0.2, 0.2
-_NO_FOLD = -1
+_VIEWS = 50_000  # Of all objects together, which bounds the time for a large set.
+_VIEWS_OF_ONE = (4, 96)  # The fewest and the most views of one object.
+_STREETS = 40  # Synthetic ones, which supply the clutter.
+_STREET_SHARE = 0.2  # How often their clusters are drawn, against 1 for the real objects.
+_FRAGMENT_SHARE = 0.2  # The same, for fragments of the real objects.
+_NO_FOLD = -1  # A street's, so that no member leaves it out.
 
 Row = tuple[Singles, Sequence[str], int, str]
 """A descriptor, its right names, its fold, and the kind of its source."""
@@ -29,8 +32,8 @@ class Table(NamedTuple):
     right: Mask
     """(rows, classes): the answers that are right. Clutter may have several."""
     folds: NDArray[np.intp]
-    chances: Doubles
-    """Of being drawn, up to a factor."""
+    frequencies: Doubles
+    """How often each row is drawn, up to a factor."""
 
 
 def _describe(xyz: Floats, random: np.random.Generator) -> Singles:
@@ -58,20 +61,22 @@ def tabulate(objects: ObjectSet, classes: Sequence[str], seed: int) -> Table:
 
         if index >= len(objects):
             return rows(views.street_objects(random), _NO_FOLD, "street")
-        specimen = objects.specimens[index]
-        name, whole = objects.classes[specimen.label], specimen.xyz
+        item = objects.items[index]
+        name, whole = objects.classes[item.label], item.xyz
         seen = [whole, *(views.another_view(whole, random) for _ in range(each - 1))]
-        cut = [piece for xyz in seen[::2] * in_street for piece in views.offcuts(xyz, name, random)]
-        real = rows(((xyz, [name]) for xyz in seen), specimen.fold, "real")
-        return real + rows(cut, specimen.fold, "offcut")
+        cut = [
+            piece for xyz in seen[::2] * in_street for piece in views.fragments(xyz, name, random)
+        ]
+        real = rows(((xyz, [name]) for xyz in seen), item.fold, "real")
+        return real + rows(cut, item.fold, "fragment")
 
     _log.info("Making %d views of each of %d objects", each, len(objects))
     parts = threads.run(rows_of, len(objects) + _STREETS * in_street, threads.default_threads())
     descriptors, names, folds, sources = zip(*(row for part in parts for row in part), strict=True)
     right = np.array([[name in own for name in classes] for own in names])
-    chances, source = np.zeros(len(right)), np.array(sources)
-    chances[source == "real"] = sizes[right[source == "real"].argmax(axis=1)] ** -0.5
-    chances /= chances.sum()
-    for kind, share in (("street", _STREET_SHARE), ("offcut", _OFFCUT_SHARE)):
-        chances[source == kind] = share / max(sources.count(kind), 1)
-    return Table(np.array(descriptors), right, np.array(folds), chances)
+    frequencies, source = np.zeros(len(right)), np.array(sources)
+    frequencies[source == "real"] = sizes[right[source == "real"].argmax(axis=1)] ** -0.5
+    frequencies /= frequencies.sum()
+    for kind, share in (("street", _STREET_SHARE), ("fragment", _FRAGMENT_SHARE)):
+        frequencies[source == kind] = share / max(sources.count(kind), 1)
+    return Table(np.array(descriptors), right, np.array(folds), frequencies)

@@ -14,9 +14,11 @@ from desnow.objects.segmenting import segment
 from desnow.simulation.street import Thing, scan_random_street
 from desnow.training.augmentation import log_uniform
 
-FEWEST_POINTS = 15
-_TALL, _THIN = 2.1, 0.4
-_WINDOWS, _OFFCUTS = 12, 2
+FEWEST_POINTS = 15  # In a view: as many as segmenting a scan asks of a group.
+_TALL = 2.1  # Metres: above a car or a person.
+_THIN = 0.4  # Metres. A narrower piece of wall has no corner.
+_WINDOWS = 12  # The most pieces that are cut from one cluster of a street.
+_FRAGMENTS = 2  # Cut from each view of a building or a tree.
 _LIGHT_VEHICLES = ("car", "4wd", "ute", "van")
 _UPRIGHTS = ("pole", "traffic_sign", "traffic_lights", "trunk", "pillar")
 # What a synthetic thing may be called: if it is low, and if it is tall.
@@ -51,7 +53,7 @@ def another_view(xyz: Floats, random: Generator) -> Floats:
     return np.asarray(seen @ build + random.normal(0, random.uniform(0, 0.015), seen.shape))
 
 
-def offcuts(xyz: Floats, name: str, random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
+def fragments(xyz: Floats, name: str, random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
     """What a scan holds beside whole objects, with a real sensor's noise; and its right names."""
     heights = xyz[:, 2] - xyz[:, 2].min()
     if name in _LIGHT_VEHICLES:  # Mostly hidden behind another, and of another city's build.
@@ -61,10 +63,10 @@ def offcuts(xyz: Floats, name: str, random: Generator) -> Iterator[tuple[Floats,
         piece = piece * random.uniform(0.8, 1.1, 3)
         yield random.permutation(piece)[: int(log_uniform(random, 40, 1000))], VEHICLES
     elif name == "building":
-        for _ in range(_OFFCUTS):
+        for _ in range(_FRAGMENTS):
             yield from _wall(_window(xyz, random))
     elif name == "tree":  # A crown at the size of a bush or a hedge.
-        for _ in range(_OFFCUTS):
+        for _ in range(_FRAGMENTS):
             crown = xyz[heights > random.uniform(0.6, 0.8) * heights.max()]
             size = random.uniform([0.6, 0.6, 0.4], [7, 3, 2.6])
             yield crown * size / (np.ptp(crown, axis=0) + 0.1), [UNKNOWN]

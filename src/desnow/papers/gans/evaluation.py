@@ -10,7 +10,6 @@ import torch
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from torch import Tensor
 
-from desnow.cleaning.registry import make_method
 from desnow.cloud import Singles
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample
@@ -21,8 +20,8 @@ from desnow.geometry.scan import Scan
 from desnow.io.weights import read_weights
 from desnow.papers.gans.correcting import to_metres
 from desnow.papers.gans.images import image_of
-from desnow.papers.gans.methods import GanMethod
-from desnow.papers.gans.models import GANS, Gan, critic_loss, filled
+from desnow.papers.gans.methods import GAN_METHODS
+from desnow.papers.gans.models import Gan, critic_loss, filled
 from desnow.papers.segmentation.design import Design
 from desnow.training.unlabelled import Scans
 
@@ -59,15 +58,13 @@ def _mean(scores: Iterable[Fidelity]) -> dict[str, float]:
     return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
 
 
-class Contestant:
+class TrainedGan:
     def __init__(self, weights: Path, **parameters: Any) -> None:
         model = read_weights(weights).model
-        if model not in GANS:
+        if model not in GAN_METHODS:
             raise DesnowError(f"{weights}: holds weights for {model}, which is no GAN")
-        method = make_method(
-            model, weights=str(weights), device="cpu", precision="float32", **parameters
-        )
-        assert isinstance(method, GanMethod)
+        kind = GAN_METHODS[model]
+        method = kind(weights=str(weights), device="cpu", precision="float32", **parameters)
         gan = method.runner.network
         assert isinstance(gan, Gan)
         self.method, self.gan = method, gan
@@ -88,30 +85,30 @@ class Contestant:
 
 @torch.inference_mode()
 def compare(
-    contestants: Mapping[str, Contestant], clear: Scans, labelled: Sequence[Sample]
+    gans: Mapping[str, TrainedGan], clear: Scans, labelled: Sequence[Sample]
 ) -> dict[str, dict[str, Any]]:
     """For each GAN, the identity test; and with labelled scans, all the other scores."""
     results: dict[str, dict[str, Any]] = {}
-    for name, own in contestants.items():
+    for name, own in gans.items():
         identities = []
         for path in clear.paths:
             with concerning(path):
-                image = own.image(Scan(clear.read(path)))
+                image = own.image(Scan(clear.reading.read(path)))
             identities.append(own.fidelity(own.cleared(image), image))
         results[name] = {"identity": _mean(identities)}
         if labelled:
-            results[name] |= _on_labelled(own, contestants, labelled)
+            results[name] |= _on_labelled(own, gans, labelled)
     return results
 
 
 def _on_labelled(
-    own: Contestant, rivals: Mapping[str, Contestant], labelled: Sequence[Sample]
+    own: TrainedGan, gans: Mapping[str, TrainedGan], labelled: Sequence[Sample]
 ) -> dict[str, Any]:
     """The truth is the scan less its snow, which shows the second echoes behind the flakes."""
     critics = {
-        name: rival.gan.clear_critic
-        for name, rival in rivals.items()
-        if rival.design.layout == own.design.layout
+        name: other.gan.clear_critic
+        for name, other in gans.items()
+        if other.design.layout == own.design.layout
     }
     counts, corrected, unchanged = Confusion(), [], []
     losses: dict[str, list[float]] = {name: [] for name in critics}

@@ -16,7 +16,7 @@ from desnow.training.unlabelled import Scans
 
 def measure(scans: Scans, path: Path) -> Measurements:
     with concerning(path):
-        return Measurements.to_learn_from(Scan(scans.read(path)))
+        return Measurements.to_learn_from(Scan(scans.reading.read(path)))
 
 
 def images_of(design: Design, scans: Scans) -> Tensor:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
-from desnow.errors import import_optional
 from desnow.fields import position_fields
 from desnow.geometry.scan import Scan
 from desnow.papers.segmentation.methods import Network
@@ -19,9 +18,11 @@ class GanMethod(Network):
 
     def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
         """Where the generator moves these points. It never abstains."""
+        from desnow.papers.gans.correcting import correct  # Loading the weights found PyTorch.
+
         exact = replace(self, precision="float32")  # Sixteen bits would blur ranges by decimetres.
         measured, runner = self.measure(scan), exact.runner
-        corrected = import_optional("desnow.papers.gans.correcting").correct(runner, measured)
+        corrected = correct(runner, measured)
         points, ranges, intensities = (part[snow[corrected.points]] for part in corrected)
         restoration = Restoration.along_rays(scan, points, ranges)
         if (stored := restoration.cloud.intensity) is not None and measured.scale:
@@ -65,3 +66,6 @@ class StyleCycleGan(GanMethod):
     """A residual CycleGAN with a code for the snow. It needs your own weights, and the nn extra."""
 
     name = "style-cyclegan"
+
+
+GAN_METHODS = {kind.name: kind for kind in (CycleGan, MaskedGan, StyleCycleGan)}

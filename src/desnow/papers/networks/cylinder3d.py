@@ -6,7 +6,9 @@ from torch import Tensor, nn
 from desnow.papers.networks.pillars import CellEncoder, GridInput
 from desnow.papers.networks.sparse import Size, SparseConvolution, Voxels
 
-_ACROSS, _ALONG, _CUBE = (1, 3, 3), (3, 1, 3), (3, 3, 3)
+_ACROSS = (1, 3, 3)  # A kernel's size in voxels. The paper's asymmetric blocks pair it
+_ALONG = (3, 1, 3)  # with this one, which costs less than a cube.
+_CUBE = (3, 3, 3)  # The full kernel.
 
 
 class _Layers(nn.Module):

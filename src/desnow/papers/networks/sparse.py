@@ -20,7 +20,8 @@ from desnow.errors import DesnowError
 
 Size = tuple[int, int, int]
 
-_CHUNK, _CHUNK_STEP = 8192, 512
+_CHUNK = 8192  # Voxels gathered at once, so that they stay in the processor's cache.
+_CHUNK_STEP = 512  # Voxels. Sizes are rounded up to it, since each new size is compiled.
 
 
 class Wiring:

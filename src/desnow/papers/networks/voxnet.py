@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from desnow.papers.voxnet.occupancy import SIDE
 
-_FILTERS, _HIDDEN = 32, 128
+_FILTERS = 32  # In a convolution, as published.
+_HIDDEN = 128  # Units in the dense layer, as published.
 LAYERS = {
     "voxnet": ("convolve", "pool"),
     "voxnet-dmp": ("pool", "convolve", "pool"),

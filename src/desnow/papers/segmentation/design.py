@@ -26,12 +26,8 @@ class Design:
     """Channels in the first block, to which all the others are in proportion."""
 
     def __post_init__(self) -> None:
-        if not (
-            1 <= self.depth <= 6
-            and 0 <= self.dropout < 1
-            and 2 <= self.width <= 128
-            and self.width % 2 == 0
-        ):
+        even_width = self.width % 2 == 0 and 2 <= self.width <= 128
+        if not (1 <= self.depth <= 6 and 0 <= self.dropout < 1 and even_width):
             raise DesnowError(
                 "depth must be 1 to 6, dropout under 1, and width even and at most 128"
             )
@@ -61,14 +57,8 @@ class Design:
             key: tuple(v) if isinstance(v, list) else v for key, v in config["layout"].items()
         }
         layout = Projection(**values) if "rows" in values else CylindricalGrid(**values)
-        return cls(
-            config["model"],
-            config["depth"],
-            config["dropout"],
-            layout,
-            tuple(config["channels"]),
-            config["width"],
-        )
+        shape = {name: config[name] for name in ("model", "depth", "dropout", "width")}
+        return cls(layout=layout, channels=tuple(config["channels"]), **shape)
 
 
 PUBLISHED = {

@@ -11,10 +11,10 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
-from desnow.errors import DesnowError, concerning
+from desnow.errors import DesnowError, concerning, unknown
 from desnow.geometry.scan import Scan
-from desnow.io.atomic import atomic
-from desnow.io.weights import read_weights
+from desnow.io.atomic import atomic, check_apart, check_writable
+from desnow.io.weights import find_weights, read_weights
 from desnow.papers.networks.pillars import GridInput
 from desnow.papers.segmentation.design import Design
 from desnow.papers.segmentation.encoding import encode
@@ -23,8 +23,8 @@ from desnow.papers.segmentation.sensor import Measurements
 from desnow.simulation.snowfall import simulate_snow
 from desnow.simulation.street import scan_street
 
-DENSE = ("salsanext", "weathernet", "polarnet")
-_TOLERANCE = 0.01
+_DENSE = ("salsanext", "weathernet", "polarnet")
+_TOLERANCE = 0.01  # In probability. Rounding alone stays far below it.
 
 
 class _OneScan(nn.Module):
@@ -38,8 +38,13 @@ class _OneScan(nn.Module):
         return self.network(GridInput(features, groups, heights, cells, self.shape))
 
 
-def export(weights_file: Path, model: str, target: Path, *, overwrite: bool) -> float:
+def export(model: str, name: str, target: Path, *, overwrite: bool) -> float:
     """Write a network, and give how far ONNX Runtime's probabilities differ on a new scan."""
+    if model not in _DENSE:
+        raise unknown("dense network", model, _DENSE)
+    weights_file = find_weights(model, name)
+    check_apart([weights_file], [target])
+    check_writable(target, overwrite=overwrite)
     weights = read_weights(weights_file, model)
     with concerning(weights_file):
         design, _, network = load_network(weights)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from desnow.cloud import Singles
-from desnow.errors import DesnowError, import_optional
+from desnow.errors import DesnowError, needing_extras
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.learned import LearnedMethod
@@ -25,11 +25,9 @@ class Network(LearnedMethod):
 
     def _load(self) -> "tuple[Weights, SensorProfile, Runner]":
         """Cached for the process, so that the method itself stays light enough to send."""
-        runners = import_optional("desnow.papers.segmentation.runner")
-        loaded: tuple[Weights, SensorProfile, Runner] = runners.load_runner(
-            self.file, self.name, self.device, self.precision == "auto"
-        )
-        return loaded
+        with needing_extras():
+            from desnow.papers.segmentation.runner import load_runner
+        return load_runner(self.file, self.name, self.device, self.precision == "auto")
 
     @property
     def stored(self) -> Weights:
@@ -56,7 +54,7 @@ class Network(LearnedMethod):
         if not self.any_sensor and (difference := sensor.difference(measured)):
             raise DesnowError(
                 f"{self.name}'s weights know one sensor, and {difference}. Use raynet, which works "
-                f"on any; train your own with `desnow train {self.name}`; or pass --any-sensor"
+                f"on any; train your own with `desnow train {self.name}`; or pass `any_sensor=True`"
             )
         return measured
 
@@ -91,6 +89,6 @@ class PolarNet(Network):
 
 @dataclass(frozen=True, kw_only=True)
 class BasicSegmenter(Network):
-    """The GANs' generator, taught with labels. It needs your own weights, and the nn extra."""
+    """The GANs' generator, trained with labels. It needs your own weights, and the nn extra."""
 
     name = "basic-segmenter"

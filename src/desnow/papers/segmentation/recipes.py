@@ -1,7 +1,7 @@
 """How each network is trained: the thesis's recipes, and quicker ones."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Recipe:
     sector: float = 360.0
     """Degrees of azimuth in each training example."""
 
+    def __post_init__(self) -> None:
+        if self.rows not in ("beams", "thesis"):
+            raise unknown("kind of rows", self.rows, ("beams", "thesis"))
+
 
 _FOR_IMAGES = Augmentation(rotation=0.5, flips=0.5, dropping=0.5)
 _THESIS = {
@@ -60,19 +64,21 @@ _THESIS = {
 }
 
 
-def recipe_for(model: str, preset: str) -> Recipe:
+_QUICK: dict[str, Any] = {
+    "optimiser": "adamw",
+    "rate": 3e-3,
+    "batch": 2,
+    "epochs": 250,
+    "decay": None,
+    "snow_weight": 0.5,
+    "rows": "beams",
+}
+_PRESETS = {"quick": _QUICK, "thesis": {}}
+
+
+def recipe_for(model: str, preset: str, *, augment: bool = True, **changes: Any) -> Recipe:
     """`quick` keeps the thesis's augmentation, and converges in a small share of its steps."""
-    if preset == "thesis":
-        return _THESIS[model]
-    if preset != "quick":
-        raise unknown("preset", preset, ("quick", "thesis"))
-    return replace(
-        _THESIS[model],
-        optimiser="adamw",
-        rate=3e-3,
-        batch=2,
-        epochs=250,
-        decay=None,
-        snow_weight=0.5,
-        rows="beams",
-    )
+    if preset not in _PRESETS:
+        raise unknown("preset", preset, _PRESETS)
+    recipe = replace(_THESIS[model], **_PRESETS[preset] | changes)
+    return recipe if augment else replace(recipe, augmentation=Augmentation())

@@ -18,7 +18,7 @@ from desnow.papers.segmentation.sensor import Measurements, SensorProfile
 from desnow.training.devices import fast_dtype, find_device
 from desnow.training.state import load_arrays
 
-_LARGEST_BATCH = 8
+_LARGEST_BATCH = 8  # Scans. It bounds the memory, and the wait for the last of them.
 _ROOM_FOR_A_SCAN = 3 << 30  # Cylinder3D takes 1 GB at its peak in 16 bits, and 2 GB in 32.
 
 

@@ -15,10 +15,11 @@ from desnow.geometry.scan import Scan
 from desnow.methods.intensity import intensity_scale, point_intensities
 
 _BIN = 0.1  # Degrees.
-_SAMPLE, _TELLING = 8192, 500
+_SAMPLE = 8192  # Points whose elevations describe a scan.
+_FEWEST_TO_COMPARE = 500  # Points. Fewer do not show which sensor took them.
 _LEAST_OVERLAP = 0.75  # Other drives of one sensor reach 0.9, and other sensors about 0.6.
-_FARTHEST = 1000.0
-_FEWEST_POINTS = 100
+_FARTHEST = 1000.0  # Metres, beyond any vehicle's sensor.
+_FEWEST_POINTS = 100  # A file with fewer is no scan to learn from.
 _GREY = 10 / 255  # Stands in for an unknown intensity; 0 would say snow.
 
 
@@ -79,7 +80,7 @@ class SensorProfile:
 
     def difference(self, scan: Measurements) -> str | None:
         """How a scan plainly differs, if it does. A handful of points cannot show that."""
-        if len(scan.xyz) < _TELLING:
+        if len(scan.xyz) < _FEWEST_TO_COMPARE:
             return None
         bins, shares = zip(*self.elevations, strict=True)
         if np.minimum(_histogram(scan.xyz)[list(bins)], shares).sum() < _LEAST_OVERLAP:

@@ -14,7 +14,6 @@ from desnow.errors import DesnowError
 from desnow.geometry.pose import Posed
 from desnow.io.weights import Weights
 from desnow.methods.filters import Sor
-from desnow.objects.classifier import Classifier
 from desnow.papers.networks.pointnet import POINTS, PointNet
 from desnow.papers.networks.voxnet import VoxNet
 from desnow.papers.voxnet.occupancy import occupancy
@@ -52,7 +51,8 @@ class ObjectDesign:
 
 
 @dataclass(frozen=True)
-class Voting(Classifier):
+class ObjectNetwork:
+    classes: tuple[str, ...]
     design: ObjectDesign
     network: nn.Module
 
@@ -72,10 +72,10 @@ class Voting(Classifier):
         return torch.stack(votes).double().numpy()
 
 
-def load(weights: Weights) -> Voting:
+def load(weights: Weights) -> ObjectNetwork:
     if weights.config["version"] != _VERSION:
         raise DesnowError("describes a network that this desnow lacks; upgrade it")
     design, classes = ObjectDesign(**weights.config["design"]), tuple(weights.config["classes"])
     network = design.build(len(classes))
     load_arrays(network, weights.arrays)
-    return Voting(classes, design, network.eval())
+    return ObjectNetwork(classes, design, network.eval())

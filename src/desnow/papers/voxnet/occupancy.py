@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Floats
 
-SIDE, _INNER = 32, 24
+SIDE = 32  # Voxels along the grid's edge, as published.
+_INNER = 24  # Those that the object may fill. The rest leaves room to shift it.
 MARGIN = (SIDE - _INNER) // 2
 
 

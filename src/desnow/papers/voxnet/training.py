@@ -1,6 +1,6 @@
 """Training a VoxNet or a PointNet by the report's recipe."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import count
 from typing import Any
@@ -10,15 +10,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from desnow.cloud import Doubles
 from desnow.datasets.object_sets import ObjectSet
-from desnow.io.weights import Weights, card_for
-from desnow.papers.voxnet.classifier import ObjectDesign
+from desnow.io.weights import Weights
+from desnow.papers.voxnet.classifier import ObjectDesign, ObjectNetwork
 from desnow.training.augmentation import rotation
-from desnow.training.course import Course, Epoch, Run, warm_up_and_anneal
+from desnow.training.course import Run, Trained
 from desnow.training.state import to_arrays
+from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit
 
-_MOST_SHIFT = 2.0  # Voxels.
+_MOST_SHIFT = 2.0  # Voxels by which a copy may move.
+_SCORING_BATCH = 128  # Copies at once, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -44,15 +47,15 @@ class Copies:
         self, objects: ObjectSet, design: ObjectDesign, recipe: ObjectRecipe, seed: int
     ) -> None:
         self.design, self.recipe, self.seed = design, recipe, seed
-        self.objects = [design.prepare(specimen.xyz) for specimen in objects.specimens]
+        self.objects = [design.prepare(item.xyz) for item in objects.items]
         self.labels = torch.tensor(objects.labels).repeat_interleave(recipe.copies + 1)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, index: int) -> NDArray[Any]:
-        specimen, copy = divmod(index, self.recipe.copies + 1)
-        xyz = self.objects[specimen]
+        number, copy = divmod(index, self.recipe.copies + 1)
+        xyz = self.objects[number]
         if not copy:
             return self.design.encode(xyz)
         random, recipe = np.random.default_rng((self.seed, index)), self.recipe
@@ -62,8 +65,14 @@ class Copies:
             xyz += random.normal(0, recipe.jitter, xyz.shape)
         return self.design.encode(xyz, random.uniform(-_MOST_SHIFT, _MOST_SHIFT, 3))
 
+    def probabilities(self, network: ObjectNetwork) -> Doubles:
+        """(copies, classes): of each copy by itself, without a vote."""
+        batches = torch.arange(len(self)).split(_SCORING_BATCH)
+        logits = [network.logits([self[index] for index in batch.tolist()]) for batch in batches]
+        return torch.cat(logits).double().softmax(dim=1).numpy()
 
-class _ObjectCourse(Course):
+
+class _ObjectTask(TrainingTask):
     def __init__(
         self, objects: ObjectSet, design: ObjectDesign, recipe: ObjectRecipe, seed: int
     ) -> None:
@@ -96,17 +105,12 @@ class _ObjectCourse(Course):
 
 
 def train_object_network(
-    objects: ObjectSet,
-    run: Run,
-    design: ObjectDesign,
-    recipe: ObjectRecipe,
-    notes: Mapping[str, Any] | None = None,
-) -> tuple[Weights, list[Epoch]]:
-    course = _ObjectCourse(objects, design, recipe, run.seed)
-    history = fit(course, run) or []
-    card = card_for(notes, None, ()) | {
-        "objects": len(objects),
-        "recipe": {**asdict(recipe), "epochs": len(history), "seed": run.seed},
-    }
+    objects: ObjectSet, run: Run, design: ObjectDesign, recipe: ObjectRecipe
+) -> Trained:
+    run = run.with_default_epochs(recipe.epochs)
+    task = _ObjectTask(objects, design, recipe, run.seed)
+    history = fit(task, run) or []
+    card = run.card({"objects": objects.names}, {**asdict(recipe), "epochs": len(history)})
+    card["objects"] = len(objects)
     config = design.to_config() | {"classes": objects.classes}
-    return Weights(design.model, to_arrays(course.network.state_dict()), config, card), history
+    return Weights(design.model, to_arrays(task.network.state_dict()), config, card), history

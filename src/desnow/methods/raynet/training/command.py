@@ -1,13 +1,12 @@
 """From folders of scans to a weights file with its card."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from desnow.compute import threads
-from desnow.datasets.semantic_kitti import Sample, check_has_snow
-from desnow.io.weights import Weights, card_for
+from desnow.datasets.semantic_kitti import Sample, check_has_snow, spread_over
+from desnow.io.weights import Weights
 from desnow.methods.raynet.method import Raynet
 from desnow.methods.raynet.model import Model
 from desnow.methods.raynet.training.curriculum import Curriculum
@@ -19,37 +18,47 @@ from desnow.training.unlabelled import Scans, checked_example
 
 _log = logging.getLogger(__name__)
 
+_EXAMPLES = 3000  # Variants to learn from, by default.
+_SELF_LABELLING_EXAMPLES = 1200  # Fewer, since a teacher is trained on as many first.
+_FINE_TUNING_EXAMPLES = 300  # Trained weights need only adapt.
+_EPOCHS = 20  # Passes over the examples, by default.
+_FINE_TUNING_EPOCHS = 6  # Few, so that trained weights keep what they know.
+
 
 def train_weights(
     labelled: Sequence[Sample],
     clear: Scans,
     unlabelled: Scans,
-    examples: int,
+    examples: int | None,
     run: Run,
     *,
     start: str | None = None,
-    notes: Mapping[str, Any] | None = None,
 ) -> Weights:
     """Train on whichever scans there are, and on streets made in code."""
+    from_nothing = _SELF_LABELLING_EXAMPLES if unlabelled else _EXAMPLES
+    examples = examples or (_FINE_TUNING_EXAMPLES if start else from_nothing)
+    run = run.with_default_epochs(_FINE_TUNING_EPOCHS if start else _EPOCHS)
+    labelled = spread_over(labelled, run.most_scans)
+    clear, unlabelled = clear.at_most(run.most_scans), unlabelled.at_most(run.most_scans)
     parent = Raynet(weights=start) if start else None
     curriculum = Curriculum(
         [checked_example(sample.scan, *sample.read()) for sample in labelled], clear.examples()
     )
     if labelled:
         check_has_snow(example.snow for example in curriculum.snowy)
-    if pupils := unlabelled.examples():
+    if to_label := unlabelled.examples():
         teacher = parent.model if parent else _train_teacher(curriculum, examples, run)
-        curriculum = _with_self_labelled(curriculum, teacher, pupils)
+        curriculum = _with_self_labelled(curriculum, teacher, to_label)
     model = train(curriculum, examples, run, parent.model if parent else None)
 
-    card = card_for(notes, parent.stored if parent else None, [each.drive for each in labelled])
-    card |= {
-        "labelled_scans": len(labelled),
-        "model_labelled_scans": len(unlabelled),
-        "clear_scans": len(clear),
-        "recipe": {"examples": examples, "epochs": run.epochs, "seed": run.seed},
+    files = {
+        "labelled": [each.name for each in labelled],
+        "model_labelled": unlabelled.names(),
+        "clear": clear.names(),
     }
-    return model.to_weights(card)
+    drives = [each.drive for each in labelled]
+    card = run.card(files, {"examples": examples}, parent.stored if parent else None, drives)
+    return model.to_weights(card | {f"{kind}_scans": len(files[kind]) for kind in files})
 
 
 def _train_teacher(curriculum: Curriculum, examples: int, run: Run) -> Model:

@@ -9,8 +9,9 @@ from desnow.geometry.scan import Scan
 from desnow.methods.raynet.model import Model
 from desnow.training.augmentation import Example
 
-_THINNINGS = (1, 2, 3)
-_SURELY_SCENE, _SURELY_SNOW = 0.03, 0.25
+_THINNINGS = (1, 2, 3)  # The teacher sees one beam in so many.
+_SURELY_SCENE = 0.03  # The mean probability under which a point is labelled scene.
+_SURELY_SNOW = 0.25  # That over which it is snow: low, since the teacher misses dense gusts.
 
 
 def self_label(teacher: Model, example: Example) -> Example:
@@ -24,9 +25,9 @@ def self_label(teacher: Model, example: Example) -> Example:
         for share in (beams % every == first for first in range(every)):
             scan = Scan(example[share].cloud(), threads=1)
             total[share] += scan.to_rows(teacher.probabilities(scan))
-    chance = total / len(_THINNINGS)
-    sure = (chance < _SURELY_SCENE) | (chance > _SURELY_SNOW)
-    return replace(example, snow=chance > _SURELY_SNOW, weight=example.weight * sure)
+    probability = total / len(_THINNINGS)
+    sure = (probability < _SURELY_SCENE) | (probability > _SURELY_SNOW)
+    return replace(example, snow=probability > _SURELY_SNOW, weight=example.weight * sure)
 
 
 def scene_of(labelled: Example) -> Example:

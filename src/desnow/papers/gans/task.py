@@ -1,4 +1,4 @@
-"""Teaching a GAN from two heaps of range images."""
+"""Training a GAN on two sets of range images."""
 
 import zlib
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from torch import Tensor
 from desnow.papers.gans.models import GANS, filled
 from desnow.papers.segmentation.design import Design
 from desnow.papers.segmentation.encoding import Sector
-from desnow.training.course import Course, warm_up_and_anneal
+from desnow.training.task import TrainingTask, warm_up_and_anneal
 
-_STEPS_PER_EPOCH = 100
-_CROPS_TRIED = 20
+_STEPS_PER_EPOCH = 100  # Crops are drawn at random, so an epoch only spaces the checkpoints.
+_CROPS_TRIED = 20  # Before an empty one is accepted.
 # The penalties are least where nothing changes, so they wait until the critic has a say.
-_PENALTIES_RISE = (0.04, 0.25)
+_PENALTIES_RISE = (0.04, 0.25)  # Shares of the training.
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class GanRecipe:
     epochs: int = 40
 
 
-class GanCourse(Course):
+class GanTask(TrainingTask):
     def __init__(
         self, design: Design, recipe: GanRecipe, snowy: Tensor, clear: Tensor, seed: int
     ) -> None:

@@ -1,4 +1,4 @@
-"""Teaching a network from labelled scans."""
+"""Training a network on labelled scans."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
@@ -19,12 +19,12 @@ from desnow.papers.segmentation.design import Design
 from desnow.papers.segmentation.encoding import Input, Sector, build_network, encode, move, predict
 from desnow.papers.segmentation.recipes import Recipe
 from desnow.papers.segmentation.sensor import Measurements
-from desnow.training.course import Course, warm_up_and_anneal
+from desnow.training.task import TrainingTask, warm_up_and_anneal
 
-_FEWEST_POINTS = 100
+_FEWEST_POINTS = 100  # In a sector; with fewer, another is drawn.
 _SCANS_KEPT = 400  # About a gigabyte.
 
-Lesson = tuple[Input, Tensor]
+LabelledInput = tuple[Input, Tensor]
 
 
 @lru_cache(maxsize=_SCANS_KEPT)
@@ -35,7 +35,7 @@ def measure(sample: Sample) -> tuple[Measurements, Mask]:
         return Measurements.to_learn_from(scan), scan.to_points(snow)
 
 
-class SegmentationCourse(Course):
+class SegmentationTask(TrainingTask):
     def __init__(
         self,
         design: Design,
@@ -44,60 +44,42 @@ class SegmentationCourse(Course):
         held_out: Sequence[Sample],
         seed: int,
     ) -> None:
-        self.design, self.recipe, self.training, self.held_out, self.seed = (
-            design,
-            recipe,
-            training,
-            held_out,
-            seed,
-        )
-        self.title = design.model
-        self.fingerprint = repr(
-            (design, recipe, [(each.drive, each.scan.name) for each in (*training, *held_out)])
-        )
+        self.design, self.recipe, self.seed = design, recipe, seed
+        self.training, self.held_out = training, held_out
+        scans = [(each.drive, each.scan.name) for each in (*training, *held_out)]
+        self.title, self.fingerprint = design.model, repr((design, recipe, scans))
         torch.manual_seed(seed)
         self.network = build_network(design).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def steps(self, processes: int) -> int:
         return -(-len(self.training) // (processes * self.recipe.batch))
 
-    def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Lesson]]:
-        def plans() -> Iterator[tuple[None, Callable[[], Lesson]]]:
+    def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[LabelledInput]]:
+        def plans() -> Iterator[tuple[None, Callable[[], LabelledInput]]]:
             for epoch in count(first_epoch):
                 order = np.random.default_rng((self.seed, epoch)).permutation(len(self.training))
-                for place in range(
-                    rank, self.steps(processes) * self.recipe.batch * processes, processes
-                ):
-                    yield (
-                        None,
-                        partial(
-                            self._lesson,
-                            self.training[order[place % len(order)]],
-                            (self.seed, epoch, place),
-                        ),
-                    )
+                places = self.steps(processes) * self.recipe.batch * processes
+                for place in range(rank, places, processes):
+                    sample = self.training[order[place % len(order)]]
+                    yield None, partial(self._encode, sample, (self.seed, epoch, place))
 
-        lessons = (
-            lesson
-            for _, lesson in in_order(plans(), min(default_threads(), 4), lambda _: 0)
-            if lesson
-        )
+        made = in_order(plans(), min(default_threads(), 4), lambda _: 0)
+        inputs = (each for _, each in made if each)
         while True:
-            yield list(islice(lessons, self.recipe.batch))
+            yield list(islice(inputs, self.recipe.batch))
 
-    def _lesson(self, sample: Sample, seed: tuple[int, int, int]) -> Lesson:
+    def _encode(self, sample: Sample, seed: tuple[int, int, int]) -> LabelledInput:
         scan, snow = measure(sample)
         random = np.random.default_rng(seed)
         xyz, kept = self.recipe.augmentation.apply(scan.xyz, random)
         xyz, intensity, snow = xyz.compress(kept, axis=0), scan.intensity[kept], snow[kept]
         while True:  # A sensor with a narrow view leaves most sectors empty.
-            encoded = encode(
-                self.design, xyz, intensity, Sector(random.random(), self.recipe.sector / 360)
-            )
+            sector = Sector(random.random(), self.recipe.sector / 360)
+            encoded = encode(self.design, xyz, intensity, sector)
             if len(encoded.points) >= min(_FEWEST_POINTS, len(xyz) * self.recipe.sector / 3600):
                 return encoded.input, torch.from_numpy(snow[encoded.points])
 
-    def loss(self, batch: list[Lesson]) -> Tensor:
+    def loss(self, batch: list[LabelledInput]) -> Tensor:
         inputs, snow = zip(*batch, strict=True)
         return self._cross_entropy(predict(self.network, inputs), torch.cat(snow))
 
@@ -115,9 +97,8 @@ class SegmentationCourse(Course):
 
     def rate(self, epoch: int) -> float:
         decay = self.recipe.decay
-        return self.recipe.rate * (
-            warm_up_and_anneal(self.progress) if decay is None else decay**epoch
-        )
+        factor = warm_up_and_anneal(self.progress) if decay is None else decay**epoch
+        return self.recipe.rate * factor
 
     def validate(self, device: torch.device) -> tuple[float, float] | None:
         """On whole scans and every point, as the method will be used."""
@@ -125,8 +106,7 @@ class SegmentationCourse(Course):
         for scan, snow in map(measure, self.held_out):
             encoded = encode(self.design, scan.xyz, scan.intensity)
             logits = predict(self.network, [move(encoded.input, device)]).float().cpu()
-            losses.append(
-                float(self._cross_entropy(logits, torch.from_numpy(snow[encoded.points])))
-            )
+            truth = torch.from_numpy(snow[encoded.points])
+            losses.append(float(self._cross_entropy(logits, truth)))
             counts += Confusion.of(encoded.decode(logits.sigmoid().numpy(), len(snow)) > 0.5, snow)
         return (float(np.mean(losses)), counts.f1 or 0.0) if losses else None

@@ -5,27 +5,27 @@ from typing import NamedTuple
 from desnow.objects.classifier import UNKNOWN
 
 
-class Stance(NamedTuple):
-    """In metres. The foot and the top are heights above the ground."""
+class Extent(NamedTuple):
+    """In metres. The bottom and the top are heights above the ground."""
 
-    foot: float
+    bottom: float
     top: float
     length: float
     width: float
 
 
 class _Limits(NamedTuple):
-    highest_foot: float
+    highest_bottom: float
     tops: tuple[float, float]
     lengths: tuple[float, float]
     widest: float
 
-    def admit(self, stance: Stance) -> bool:
+    def admit(self, extent: Extent) -> bool:
         return (
-            stance.foot <= self.highest_foot
-            and self.tops[0] <= stance.top <= self.tops[1]
-            and self.lengths[0] <= stance.length <= self.lengths[1]
-            and stance.width <= self.widest
+            extent.bottom <= self.highest_bottom
+            and self.tops[0] <= extent.top <= self.tops[1]
+            and self.lengths[0] <= extent.length <= self.lengths[1]
+            and extent.width <= self.widest
         )
 
 
@@ -40,11 +40,11 @@ _LIMITS = {
 _ODDS = {UNKNOWN: 2.0, "ute": 0.5, "van": 0.5, "truck": 0.1, "bus": 0.1}
 
 
-def in_context(chances: dict[str, float], stance: Stance) -> dict[str, float]:
-    """A class that cannot stand so passes its chance to `unknown`."""
-    weighed = {name: chance * _ODDS.get(name, 1.0) for name, chance in chances.items()}
+def in_context(probabilities: dict[str, float], extent: Extent) -> dict[str, float]:
+    """A class that cannot have such an extent passes its probability to `unknown`."""
+    weighed = {name: p * _ODDS.get(name, 1.0) for name, p in probabilities.items()}
     for name, limits in _LIMITS.items():
-        if name in weighed and not limits.admit(stance):
+        if name in weighed and not limits.admit(extent):
             weighed[UNKNOWN], weighed[name] = weighed[UNKNOWN] + weighed[name], 0.0
     total = sum(weighed.values())
-    return {name: chance / total for name, chance in weighed.items()}
+    return {name: p / total for name, p in weighed.items()}

@@ -1,0 +1,116 @@
+"""The options that choose methods and set their parameters."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from desnow.cli import options
+from desnow.errors import DesnowError, unknown
+
+if TYPE_CHECKING:
+    from desnow.methods.base import Method
+
+_NAMES = "A name from `desnow methods`, or a file from `desnow tune`. May be repeated."
+_NAMES_OR_NONE = "What removes the snow: raynet, another, or none."
+
+Methods = Annotated[
+    list[str] | None, Option("--method", "-m", metavar="NAME[:KEY=VALUE,...]", help=_NAMES)
+]
+MethodsOrNone = Annotated[
+    list[str] | None, Option("--method", "-m", metavar="NAME", help=_NAMES_OR_NONE)
+]
+Preset = Annotated[str | None, Option(help="Published parameters: thesis or original.")]
+Threads = Annotated[int | None, Option(min=1, help="Threads for each scan.")]
+
+
+@dataclass
+class MethodOptions:
+    """The method."""
+
+    threshold: Annotated[
+        float | None,
+        Option(help="Points likelier than this are snow. Higher removes less."),
+    ] = None
+    weights: options.Weights = None
+    pairs: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A parameter for every method that has it."),
+    ] = None
+    preset: Preset = None
+    device: options.Device = None
+    any_sensor: options.AnySensor = False
+    threads: Threads = None
+
+    def parameters(self) -> dict[str, Any]:
+        """Those that were given, for every method that has them."""
+        names = ("preset", "threads", "threshold", "weights", "device")
+        named = {name: getattr(self, name) for name in names}
+        return options.given(**named, any_sensor=self.any_sensor or None) | _parse(self.pairs or ())
+
+    def build(self, texts: Sequence[str] | None) -> "dict[str, Method]":
+        """Methods by the text that named them. Each takes the parameters that it knows."""
+        from desnow.cleaning.registry import DEFAULT, class_of, make_method, parameter_names
+
+        methods, parameters = {}, self.parameters()
+        known: dict[str, None] = {}
+        for text in texts or [DEFAULT]:
+            name, own = parse_method(text)
+            names = parameter_names(class_of(name))
+            known |= dict.fromkeys(names)
+            shared = {key: value for key, value in parameters.items() if key in names}
+            methods[text] = make_method(name, **shared | own)
+        for key in parameters:
+            if key not in known:
+                raise unknown(f"{' or '.join(methods)} parameter", key, known)
+        return methods
+
+    def build_or_none(self, texts: list[str] | None) -> "dict[str, Method]":
+        from desnow.methods.base import KeepAll
+
+        real = [text for text in texts or () if text != "none"]
+        built = self.build(real) if real or not texts else {}
+        return {text: built.get(text, KeepAll()) for text in texts or built}
+
+
+@dataclass
+class VoteOptions(MethodOptions):
+    """The method."""
+
+    vote: Annotated[str | None, Option(metavar="RULE", help="unanimous, majority or weighted.")] = (
+        None
+    )
+    vote_weights: Annotated[
+        str | None, Option(metavar="W,W,...", help="Each method's weight in a weighted vote.")
+    ] = None
+
+    def vote_among(self, methods: "dict[str, Method]") -> "dict[str, Method]":
+        """The vote by its name, if one was asked for."""
+        from desnow.cleaning.registry import vote
+
+        if not (self.vote or self.vote_weights):
+            return {}
+        members = list(methods.values())
+        shares: Any = self.vote_weights.split(",") if self.vote_weights else None
+        rule: Any = self.vote or "weighted"
+        return {f"{rule} vote": vote(members, rule, weights=shares, threads=members[0].threads)}
+
+
+def parse_method(text: str) -> tuple[str, dict[str, Any]]:
+    """The name or file, and the parameters after its colon."""
+    name, colon, pairs = text.rpartition(":")
+    if not colon or Path(text).is_file() or (text.lower().endswith(".json") and "=" not in pairs):
+        return text, {}
+    return name, _parse(pairs.split(","))
+
+
+def _parse(pairs: Iterable[str]) -> dict[str, Any]:
+    parameters = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise DesnowError(f"a parameter is written KEY=VALUE, not {pair!r}")
+        parameters[key.strip().replace("-", "_")] = value.strip()
+    return parameters

@@ -1,0 +1,94 @@
+"""The options that say how to read scans, recordings and data sets."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from desnow.batch.job import TopicChoice
+    from desnow.cloud import Origin
+    from desnow.datasets.reading import ReadSettings
+    from desnow.datasets.semantic_kitti import Dataset
+
+_ORIGIN = "The sensor's place in the cloud's frame."
+
+DatasetRoot = Annotated[Path, Argument(help="A SemanticKITTI-style folder of labelled scans.")]
+SnowLabels = Annotated[
+    list[int] | None,
+    Option("--snow-label", help="Snow's class: 110, or 1 in SnowyKITTI and after prepare."),
+]
+
+
+def parse_point(text: str) -> "Origin":
+    from desnow.cloud import as_origin
+
+    return as_origin(text.replace(",", " ").split())
+
+
+@dataclass
+class FileOptions:
+    """Reading."""
+
+    columns: Annotated[
+        str | None,
+        Option(metavar="x,y,z,...", help="Of headerless files; ring:u2 gives a type."),
+    ] = None
+    units: Annotated[
+        str | None, Option(metavar="m|cm|mm|ft|in", help="Of the coordinates and any origin; m.")
+    ] = None
+
+    def settings(self) -> "ReadSettings":
+        from desnow.cloud import as_units
+        from desnow.datasets.reading import ReadSettings
+
+        return ReadSettings(self.columns, units=self.units and as_units(self.units))
+
+
+@dataclass
+class ScanOptions(FileOptions):
+    """Reading."""
+
+    origin: Annotated[str | None, Option(metavar="X,Y,Z", help=_ORIGIN)] = None
+
+    def settings(self) -> "ReadSettings":
+        origin = None if self.origin is None else parse_point(self.origin)
+        return replace(super().settings(), origin=origin)
+
+
+@dataclass
+class DatasetOptions(ScanOptions):
+    """Reading."""
+
+    split: Annotated[
+        str | None, Option(help="A WADS split: thesis- or later-, then train, val or test.")
+    ] = None
+    drive: Annotated[list[str] | None, Option(help="Only this drive. May be repeated.")] = None
+    snow_labels: SnowLabels = None
+
+    def dataset(self, root: Path) -> "Dataset":
+        from desnow.datasets.semantic_kitti import Dataset
+
+        return Dataset(root, self.split, self.drive or (), self.snow_labels or (), self.settings())
+
+
+@dataclass
+class RecordingOptions(FileOptions):
+    """Reading."""
+
+    origin: Annotated[list[str] | None, Option(metavar="[TOPIC=]X,Y,Z", help=_ORIGIN)] = None
+    sensor_frame: Annotated[
+        list[str] | None, Option(metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static.")
+    ] = None
+
+    def choice(self, topics: list[str] | None) -> "TopicChoice":
+        from desnow.batch.job import TopicChoice
+
+        places = {topic: parse_point(text) for topic, text in _by_topic(self.origin).items()}
+        return TopicChoice(tuple(topics or ()), places, _by_topic(self.sensor_frame))
+
+
+def _by_topic(texts: list[str] | None) -> dict[str, str]:
+    """Values written [TOPIC=]VALUE. One without a topic has the key ""."""
+    return {topic: value for topic, _, value in (text.rpartition("=") for text in texts or ())}

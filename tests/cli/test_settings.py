@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import typer
+
+import desnow
+from desnow.cli import app
+from desnow.datasets.semantic_kitti import Dataset, hold_out
+from desnow.training.unlabelled import Scans
+
+
+def commands(group):
+    for command in group.commands.values():
+        yield from commands(command) if hasattr(command, "commands") else [command]
+
+
+def test_every_command_that_reads_scans_takes_their_columns_and_units():
+    without = {
+        command.name
+        for command in commands(typer.main.get_command(app))
+        if not {"--columns", "--units"} <= {name for each in command.params for name in each.opts}
+    }
+    assert without == {"demo", "methods", "export"}
+
+
+def test_help_puts_everyday_entries_first(cli):
+    top, clean = cli("--help").out, cli("clean", "--help").out
+    assert top.index("Everyday commands:") < top.index("  view ") < top.index("Comparing methods:")
+    assert clean.index("--method NAME") < clean.index("Reading:") < clean.index("--units")
+
+
+def test_a_data_set_in_other_units_scores_the_same(cli, dataset):
+    def counts(*options):
+        scores = cli("evaluate", dataset, "-m", "dror", "--json", *options).json["methods"]["dror"]
+        return scores["true_positives"], scores["false_positives"]
+
+    in_metres = counts()
+    for path in dataset.rglob("*.bin"):
+        (np.fromfile(path, "<f4").reshape(-1, 4) * np.float32([100, 100, 100, 1])).tofile(path)
+    assert counts("--units", "cm") == pytest.approx(in_metres, abs=2)
+
+
+def test_an_object_in_other_units_gets_the_same_name(cli, tmp_path):
+    xyz = np.random.default_rng(0).random((500, 3)) * (0.4, 0.4, 1.7)
+    desnow.write(tmp_path / "mm.npy", 1000 * xyz)
+    (named,) = cli("classify", tmp_path / "mm.npy", "--units", "mm", "--json").json
+    assert named["probabilities"] == pytest.approx(desnow.classify(xyz).probabilities, abs=0.01)
+
+
+def test_notes_on_scans_are_lines_and_no_python_warnings(cli, dataset):
+    greedy = ("-m", "ror:radius=0.01")
+    scan = next(dataset.rglob("*.bin"))
+    for run in (cli("classify", "--scene", scan, *greedy), cli("evaluate", dataset, *greedy)):
+        (line,) = run.err.splitlines()
+        assert line.startswith("note: ")
+        assert "removed over a third" in line
+
+
+def test_cards_get_names_within_the_data_set(dataset):
+    training, validation = hold_out(Dataset(dataset))
+    assert [each.name for each in training] == ["11/000000.bin", "11/000001.bin", "12/000002.bin"]
+    assert [each.name for each in validation] == ["12/000003.bin"]
+    scans = Scans.under([dataset / "sequences/11", validation[0].scan])
+    assert scans.names() == ["velodyne/000000.bin", "velodyne/000001.bin", "000003.bin"]
