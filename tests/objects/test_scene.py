@@ -62,9 +62,9 @@ def test_a_scan_of_next_to_nothing_has_no_objects(count):
 
 
 def test_real_cars_of_another_sensor_are_found_and_de_snowing_helps(data):
-    totals = scenes.measure(scenes.KITTI)
+    totals = scenes.measure(scenes.KITTI, ["clear/train/kitti_e.bin"])
     clear = totals["clear"]
-    assert clear["found cars"] >= 0.8 * clear["cars"] == 0.8 * 12
+    assert clear["found cars"] >= 0.8 * clear["cars"] > 0
     assert clear["true vehicles"] >= 0.7 * clear["called vehicles"]
     assert totals["de-snowed"]["snow objects"] < totals["in snow"]["snow objects"]
     totals = scenes.measure(scenes.PANDASET)

@@ -162,7 +162,7 @@ def test_a_trained_gan_is_a_method_that_also_corrects(tmp_path, cli, domains, da
     options = [weights, "--clear", domains[-1], "--labelled", dataset / "sequences/11"]
     (scores,) = cli("evaluate-gans", *options, "--json").json.values()
     assert scores["unchanged"]["median_error"] == 0 < scores["unchanged"]["mean_error"]
-    assert scores["identity"]["chamfer"] >= 0
+    assert scores["identity"]["median_error"] < 1  # Metres: one short epoch barely moves a point.
     assert list(scores["critic_losses"]) == [str(weights)]
     assert "Identity test" in cli("evaluate-gans", *options).out
 

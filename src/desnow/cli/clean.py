@@ -43,7 +43,8 @@ class _Restoring:
                 raise DesnowError("--restore-confidence and --restore-weights need --restore")
             return False
         if self.restore_weights != "method":
-            return Restorer(**{"weights": weights_beside([method])} | given)
+            given.setdefault("weights", weights_beside([method]))
+            return Restorer(**given)
         if not isinstance(method, Restores):
             raise DesnowError(f"{method.name} makes no points; only a GAN restores by itself")
         return method

@@ -31,8 +31,7 @@ class MethodOptions:
     """The method."""
 
     threshold: Annotated[
-        float | None,
-        Option(help="Points likelier than this are snow. Higher removes less."),
+        float | None, Option(help="Points likelier than this are snow. Higher removes less.")
     ] = None
     weights: options.Weights = None
     pairs: Annotated[

@@ -32,8 +32,7 @@ class FileOptions:
     """Reading."""
 
     columns: Annotated[
-        str | None,
-        Option(metavar="x,y,z,...", help="Of headerless files; ring:u2 gives a type."),
+        str | None, Option(metavar="x,y,z,...", help="Of headerless files; ring:u2 gives a type.")
     ] = None
     units: Annotated[
         str | None, Option(metavar="m|cm|mm|ft|in", help="Of the coordinates and any origin; m.")

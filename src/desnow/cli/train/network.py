@@ -18,8 +18,7 @@ def train_network(
     reading: DatasetOptions,
     preset: Annotated[str, Option(help="quick, or the thesis's recipe: thesis.")] = "quick",
     val: Annotated[
-        Path | None,
-        Option(help="Validation scans; else the split's, or the last tenth."),
+        Path | None, Option(help="Validation scans; else the split's, or the last tenth.")
     ] = None,
     start: training.Start = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes over the scans.")] = None,

@@ -1,6 +1,6 @@
 """The GANs as methods. Listing them needs no PyTorch; making one does."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,6 @@ from desnow.papers.segmentation.methods import Network
 from desnow.restoring.restoration import Restoration
 
 
-@dataclass(frozen=True, kw_only=True)
 class GanMethod(Network):
     """Besides a mask, it gives the scan as its generator would have it."""
 
@@ -23,8 +22,9 @@ class GanMethod(Network):
         exact = replace(self, precision="float32")  # Sixteen bits would blur ranges by decimetres.
         measured, runner = self.measure(scan), exact.runner
         corrected = correct(runner, measured)
-        points, ranges, intensities = (part[snow[corrected.points]] for part in corrected)
-        restoration = Restoration.along_rays(scan, points, ranges)
+        chosen = snow[corrected.points]
+        points, intensities = corrected.points[chosen], corrected.intensities[chosen]
+        restoration = Restoration.along_rays(scan, points, corrected.ranges[chosen])
         if (stored := restoration.cloud.intensity) is not None and measured.scale:
             of_point = np.zeros(len(scan))
             of_point[points] = intensities * measured.scale
@@ -47,21 +47,18 @@ class GanMethod(Network):
         return corrected
 
 
-@dataclass(frozen=True, kw_only=True)
 class CycleGan(GanMethod):
     """The thesis's CycleGAN. It needs your own weights, and the nn extra."""
 
     name = "cyclegan"
 
 
-@dataclass(frozen=True, kw_only=True)
 class MaskedGan(GanMethod):
     """A GAN that repaints only what it masks. It needs your own weights, and the nn extra."""
 
     name = "masked-gan"
 
 
-@dataclass(frozen=True, kw_only=True)
 class StyleCycleGan(GanMethod):
     """A residual CycleGAN with a code for the snow. It needs your own weights, and the nn extra."""
 

@@ -6,11 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, pixel_shuffle
 
-_SLOPE = 0.1
+from desnow.papers.networks.blocks import Chain, convolution
 
-
-def _convolution(inputs: int, outputs: int, size: int, dilation: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, size, padding=dilation * (size - 1) // 2, dilation=dilation)
+_SLOPE = 0.1  # Of the leaky ReLUs, below zero.
 
 
 class _Residual(nn.Module):
@@ -18,7 +16,7 @@ class _Residual(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, branch: nn.Module, norm: bool) -> None:
         super().__init__()
-        self.shortcut, self.branch = _convolution(inputs, outputs, 1), branch
+        self.shortcut, self.branch = convolution(inputs, outputs, 1), branch
         self.norm = nn.BatchNorm2d(outputs) if norm else nn.Identity()
 
     def forward(self, image: Tensor) -> Tensor:
@@ -26,30 +24,16 @@ class _Residual(nn.Module):
         return joined
 
 
-class _Chain(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.links = nn.ModuleList(
-            _convolution(*link)
-            for link in ((inputs, outputs, 3), (outputs, outputs, 3, 2), (outputs, outputs, 2, 2))
-        )
-        self.fusion = _convolution(3 * outputs, outputs, 1)
-
-    def forward(self, image: Tensor) -> Tensor:
-        stages = [image := leaky_relu(link(image), _SLOPE) for link in self.links]
-        fused: Tensor = self.fusion(torch.cat(stages, dim=1))
-        return fused
-
-
 def _context(inputs: int, outputs: int, norm: bool) -> _Residual:
     branch = nn.Sequential(
-        _convolution(inputs, outputs, 5), nn.LeakyReLU(_SLOPE), _convolution(outputs, outputs, 3, 3)
+        convolution(inputs, outputs, 5), nn.LeakyReLU(_SLOPE), convolution(outputs, outputs, 3, 3)
     )
     return _Residual(inputs, outputs, branch, norm)
 
 
 def _block(inputs: int, outputs: int, norm: bool) -> _Residual:
-    return _Residual(inputs, outputs, _Chain(inputs, outputs), norm)
+    chain = Chain(inputs, outputs, convolution, nn.LeakyReLU(_SLOPE))
+    return _Residual(inputs, outputs, chain, norm)
 
 
 def _initialise(module: nn.Module) -> None:
@@ -94,7 +78,7 @@ class Generator(nn.Module):
         self.decoders = nn.ModuleList(
             _block(size // 4 + size, size // 2, norm) for size in self.encoder.sizes[:0:-1]
         )
-        self.context, self.head = _context(width, width, norm), _convolution(width, outputs, 5)
+        self.context, self.head = _context(width, width, norm), convolution(width, outputs, 5)
         self.apply(_initialise)
 
     def forward(self, image: Tensor) -> Tensor:
@@ -115,7 +99,7 @@ class Discriminator(nn.Module):
     def __init__(self, inputs: int, depth: int, width: int) -> None:
         super().__init__()
         self.encoder = _Encoder(inputs, depth, width, norm=False)
-        self.head = _convolution(width << depth, 1, 1)
+        self.head = convolution(width << depth, 1, 1)
         self.apply(_initialise)
 
     def forward(self, image: Tensor) -> Tensor:

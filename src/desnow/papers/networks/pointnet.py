@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-POINTS = 128
+POINTS = 128  # Taken from each object, so that objects stack into a batch.
 
 
 def _layers(*sizes: int) -> nn.Sequential:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from desnow.papers.networks.pillars import CellEncoder, GridInput
 
-_DROPPED_BLOCK = 7
+_DROPPED_BLOCK = 7  # Cells along the side of a square that DropBlock drops.
 
 
 class _WrapAzimuth(nn.Module):

@@ -5,14 +5,14 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from desnow.papers.networks.blocks import Chain, convolution
+
 
 def _layer(
     inputs: int, outputs: int, size: int, dilation: int = 1, *, norm: bool = True
 ) -> nn.Sequential:
-    convolution = nn.Conv2d(
-        inputs, outputs, size, padding=dilation * (size - 1) // 2, dilation=dilation
-    )
-    return nn.Sequential(convolution, nn.LeakyReLU(inplace=True), *[nn.BatchNorm2d(outputs)] * norm)
+    after = [nn.LeakyReLU(inplace=True), *[nn.BatchNorm2d(outputs)] * norm]
+    return nn.Sequential(convolution(inputs, outputs, size, dilation), *after)
 
 
 class _Context(nn.Module):
@@ -26,30 +26,14 @@ class _Context(nn.Module):
         return torch.add(image, self.branch(image))
 
 
-class _Chain(nn.Module):
-    """Three convolutions in a row, whose outputs are fused."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.links = nn.ModuleList(
-            [
-                _layer(inputs, outputs, 3),
-                _layer(outputs, outputs, 3, 2),
-                _layer(outputs, outputs, 2, 2),
-            ]
-        )
-        self.fusion = _layer(3 * outputs, outputs, 1)
-
-    def forward(self, image: Tensor) -> Tensor:
-        stages = [image := link(image) for link in self.links]
-        fused: Tensor = self.fusion(torch.cat(stages, dim=1))
-        return fused
+def _chain(inputs: int, outputs: int) -> Chain:
+    return Chain(inputs, outputs, _layer, nn.Identity())
 
 
 class _Encoder(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.shortcut, self.chain = _layer(inputs, outputs, 1, norm=False), _Chain(inputs, outputs)
+        self.shortcut, self.chain = _layer(inputs, outputs, 1, norm=False), _chain(inputs, outputs)
 
     def forward(self, image: Tensor) -> Tensor:
         return torch.add(self.shortcut(image), self.chain(image))
@@ -64,7 +48,7 @@ class SalsaNext(nn.Module):
         self.context = nn.Sequential(_Context(inputs, width), _Context(width, width))
         self.encoders = nn.ModuleList(_Encoder(*pair) for pair in pairwise(sizes))
         self.middle = _Encoder(sizes[-1], sizes[-1])
-        self.decoders = nn.ModuleList(_Chain(size // 4 + size, size // 2) for size in sizes[:0:-1])
+        self.decoders = nn.ModuleList(_chain(size // 4 + size, size // 2) for size in sizes[:0:-1])
         self.head = nn.Sequential(_Context(width, width), nn.Conv2d(width, outputs, 1))
         self.dropout = nn.Dropout2d(dropout)
 
@@ -72,14 +56,12 @@ class SalsaNext(nn.Module):
         image, skips = self.context(image), []
         for encoder in self.encoders:
             skips.append(image := encoder(image))
-            image = nn.functional.avg_pool2d(
-                self.dropout(image) if len(skips) > 1 else image, 3, 2, 1
-            )
+            image = self.dropout(image) if len(skips) > 1 else image
+            image = nn.functional.avg_pool2d(image, 3, 2, 1)
         image = self.dropout(self.middle(image))
         for decoder in self.decoders:
-            raised = nn.functional.pixel_shuffle(image, 2).contiguous(
-                memory_format=_layout_of(image)
-            )
+            layout = _layout_of(image)
+            raised = nn.functional.pixel_shuffle(image, 2).contiguous(memory_format=layout)
             image = decoder(torch.cat([raised, skips.pop()], dim=1))
             image = self.dropout(image) if skips else image
         logits: Tensor = self.head(image)

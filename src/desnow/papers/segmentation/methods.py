@@ -59,35 +59,30 @@ class Network(LearnedMethod):
         return measured
 
 
-@dataclass(frozen=True, kw_only=True)
 class SalsaNext(Network):
     """A U-Net on range images. It knows the WADS sensor, and needs the nn extra."""
 
     name = "salsanext"
 
 
-@dataclass(frozen=True, kw_only=True)
 class WeatherNet(Network):
     """A full-resolution range-image network. It knows the WADS sensor, and needs the nn extra."""
 
     name = "weathernet"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Cylinder3D(Network):
     """A sparse U-Net on cylindrical voxels. It knows the WADS sensor, and needs the nn extra."""
 
     name = "cylinder3d"
 
 
-@dataclass(frozen=True, kw_only=True)
 class PolarNet(Network):
     """A U-Net on a polar bird's-eye view. It knows the WADS sensor, and needs the nn extra."""
 
     name = "polarnet"
 
 
-@dataclass(frozen=True, kw_only=True)
 class BasicSegmenter(Network):
     """The GANs' generator, trained with labels. It needs your own weights, and the nn extra."""
 

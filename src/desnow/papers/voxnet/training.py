@@ -67,7 +67,7 @@ class Copies:
 
     def probabilities(self, network: ObjectNetwork) -> Doubles:
         """(copies, classes): of each copy by itself, without a vote."""
-        batches = torch.arange(len(self)).split(_SCORING_BATCH)
+        batches = torch.split(torch.arange(len(self)), _SCORING_BATCH)
         logits = [network.logits([self[index] for index in batch.tolist()]) for batch in batches]
         return torch.cat(logits).double().softmax(dim=1).numpy()
 
