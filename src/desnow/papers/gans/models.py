@@ -13,9 +13,9 @@ from torch.nn.functional import softplus
 
 from desnow.papers.networks.generator import Discriminator, Generator
 
-_CHANNELS = 2
-_USUAL_PIXEL = (2.7, 1.5)
-_CLOSED_GATE = -1.0
+_CHANNELS = 2  # Range and intensity.
+_USUAL_PIXEL = (2.7, 1.5)  # ln(1 + range) and ln(1 + intensity), which centre the input.
+_CLOSED_GATE = -1.0  # A bias on the logit, so that an untrained mask is mostly off.
 _BLUR = (0.1, 0.5)  # Keeps a critic to the snow, and off details that no generator gets right.
 _NEGLIGIBLE = 5e-4  # Pushed on below this, a gate would shut too far ever to open again.
 
