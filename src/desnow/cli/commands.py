@@ -56,7 +56,8 @@ def _write_sections(formatter: Any, entries: Iterable[tuple[str, tuple[str, str]
 class _Command(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         def heading(parameter: Any) -> str:
-            return parameter.rich_help_panel or f"{parameter.param_type_name.title()}s"
+            own = getattr(parameter, "rich_help_panel", None)  # Click's --help has none.
+            return own or f"{parameter.param_type_name.title()}s"
 
         ordered = sorted(self.get_params(ctx), key=lambda each: each.param_type_name)
         _write_sections(formatter, [(heading(each), each.get_help_record(ctx)) for each in ordered])
