@@ -1,11 +1,11 @@
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from desnow.cli import console, options
+from desnow.cli.commands import option_group
 from desnow.cli.console import as_options, counted, note
 from desnow.cli.method_options import Methods, VoteOptions
 from desnow.cli.reading import RecordingOptions
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from desnow.restoring.restoration import Restores
 
 
-@dataclass
+@option_group
 class _Restoring:
     """Restoring."""
 
@@ -50,7 +50,7 @@ class _Restoring:
         return method
 
 
-@dataclass
+@option_group
 class _Writing:
     """Writing."""
 

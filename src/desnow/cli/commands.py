@@ -3,24 +3,33 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
+from functools import cache
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_args
 
 from typer import Typer
 from typer.core import TyperCommand, TyperGroup
 
+Group = TypeVar("Group")
+
+
+@dataclass_transform()
+def option_group(group: type[Group]) -> type[Group]:
+    """A dataclass without the methods that options never use, and that every run would compile."""
+    return dataclass(eq=False, repr=False)(group)
+
 
 def add_command(app: Typer, name: str, function: Callable[..., None], **settings: Any) -> None:
-    """A parameter that is a dataclass becomes an option for each of its fields.
+    """A parameter that is an `option_group` becomes an option for each of its fields.
 
-    The first line of the dataclass's docstring is their heading in the help.
+    The first line of the group's docstring is their heading in the help.
     """
     own = signature(function).parameters.values()
     groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
     parameters = [each for each in own if each.name not in groups]
     for group in groups.values():
-        parameters += map(_with_heading(group), signature(group).parameters.values())
+        parameters += _options_of(group)
 
     def command(**values: Any) -> None:
         for key, group in groups.items():
@@ -33,13 +42,15 @@ def add_command(app: Typer, name: str, function: Callable[..., None], **settings
     app.command(name, cls=_Command, help=function.__doc__, **settings)(command)
 
 
-def _with_heading(group: type) -> Callable[[Parameter], Parameter]:
-    def headed(parameter: Parameter) -> Parameter:
-        kind, option = map(copy, get_args(parameter.annotation))
+@cache
+def _options_of(group: type) -> list[Parameter]:
+    parameters = []
+    for parameter in signature(group).parameters.values():
+        kind, shared = get_args(parameter.annotation)
+        option = copy(shared)
         option.rich_help_panel = (group.__doc__ or "").partition(".")[0]
-        return parameter.replace(annotation=Annotated[kind, option])
-
-    return headed
+        parameters.append(parameter.replace(annotation=Annotated[kind, option]))
+    return parameters
 
 
 def _write_sections(formatter: Any, entries: Iterable[tuple[str, tuple[str, str] | None]]) -> None:

@@ -1,13 +1,13 @@
 """The options that choose methods and set their parameters."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from desnow.cli import options
+from desnow.cli.commands import option_group
 from desnow.errors import DesnowError, unknown
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ Preset = Annotated[str | None, Option(help="Published parameters: thesis or orig
 Threads = Annotated[int | None, Option(min=1, help="Threads for each scan.")]
 
 
-@dataclass
+@option_group
 class MethodOptions:
     """The method."""
 
@@ -74,7 +74,7 @@ class MethodOptions:
         return {text: built.get(text, KeepAll()) for text in texts or built}
 
 
-@dataclass
+@option_group
 class VoteOptions(MethodOptions):
     """The method."""
 

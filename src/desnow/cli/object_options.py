@@ -1,11 +1,11 @@
 """What the commands that train or score object classifiers share."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from desnow.cli.commands import option_group
 from desnow.cli.console import print_table, say
 
 MODELS = ("classifier", "voxnet", "voxnet-dmp", "voxnet-conv", "pointnet")
@@ -14,7 +14,7 @@ Objects = Annotated[Path, Argument(help="Sydney Urban Objects, or a folder for e
 Epochs = Annotated[int | None, Option(min=1, help="8 for a network; 16 for the classifier.")]
 
 
-@dataclass
+@option_group
 class InputOptions:
     """For the VoxNets and PointNet."""
 
@@ -25,7 +25,7 @@ class InputOptions:
     scaling: Annotated[float | None, Option(min=0, max=0.9, help="How far copies resize.")] = None
 
 
-@dataclass
+@option_group
 class NetworkOptions(InputOptions):
     """For the VoxNets and PointNet."""
 

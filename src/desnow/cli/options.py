@@ -1,12 +1,12 @@
 """Single options that several commands share."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from desnow.cli.commands import option_group
 from desnow.errors import DesnowError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-@dataclass
+@option_group
 class WorkerOptions:
     """Many scans at once."""
 

@@ -1,10 +1,12 @@
 """The options that say how to read scans, recordings and data sets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+from desnow.cli.commands import option_group
 
 if TYPE_CHECKING:
     from desnow.batch.job import TopicChoice
@@ -27,7 +29,7 @@ def parse_point(text: str) -> "Origin":
     return as_origin(text.replace(",", " ").split())
 
 
-@dataclass
+@option_group
 class FileOptions:
     """Reading."""
 
@@ -45,7 +47,7 @@ class FileOptions:
         return ReadSettings(self.columns, units=self.units and as_units(self.units))
 
 
-@dataclass
+@option_group
 class ScanOptions(FileOptions):
     """Reading."""
 
@@ -56,7 +58,7 @@ class ScanOptions(FileOptions):
         return replace(super().settings(), origin=origin)
 
 
-@dataclass
+@option_group
 class DatasetOptions(ScanOptions):
     """Reading."""
 
@@ -72,7 +74,7 @@ class DatasetOptions(ScanOptions):
         return Dataset(root, self.split, self.drive or (), self.snow_labels or (), self.settings())
 
 
-@dataclass
+@option_group
 class RecordingOptions(FileOptions):
     """Reading."""
 

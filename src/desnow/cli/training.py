@@ -1,13 +1,13 @@
 """What the training commands share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from desnow.cli import options
+from desnow.cli.commands import option_group
 from desnow.cli.console import note, say
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ Start = Annotated[
 MostScans = Annotated[int | None, Option(min=1, help="The most of each kind, evenly spread; 500.")]
 
 
-@dataclass
+@option_group
 class RunOptions:
     """The run and its result."""
 
@@ -54,7 +54,7 @@ class RunOptions:
         say(f"Wrote {self.output}. Use it with {use} {self.output}, and score it on other data.")
 
 
-@dataclass
+@option_group
 class RecipeOptions:
     """The recipe."""
 
@@ -67,7 +67,7 @@ class RecipeOptions:
     ] = None
 
 
-@dataclass
+@option_group
 class HardwareOptions:
     """Time and hardware."""
 
