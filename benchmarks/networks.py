@@ -12,7 +12,7 @@ from functools import partial
 import torch
 
 import desnow
-from benchmarks.common import DATA, medians, print_header, print_row
+from benchmarks.common import DATA, few, medians, print_header, print_row
 from desnow.compute.workers import run_each
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
@@ -55,14 +55,14 @@ def detect_all(detect, clouds, workers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(filter(shipped_weights, PUBLISHED)))
+    parser.add_argument("models", nargs="*", default=few(filter(shipped_weights, PUBLISHED)))
     parser.add_argument("--device", default="auto")
     parser.add_argument("--into-card", action="store_true", help="store each F1 in its card")
     arguments = parser.parse_args()
     device = find_device(arguments.device)
-    labelled = [sample.read() for sample in find_samples(DATA / "wads/test")]
+    labelled = [sample.read() for sample in few(find_samples(DATA / "wads/test"))]
     clouds = [cloud for cloud, _ in labelled]
-    few, many = (clouds[:2], clouds[:2]) if device.type == "cpu" else (clouds * 4, clouds * 40)
+    some, many = (clouds[:2], clouds[:2]) if device.type == "cpu" else (clouds * 4, clouds * 40)
 
     print_header(
         f"On {device}",
@@ -77,14 +77,14 @@ def main():
         method = desnow.load_method(name, device=arguments.device)
         plain, batched = plain_detector(method, device), replace(method, threads=1).detect
         contenders = {
-            "plain": partial(detect_all, plain, few, 1),
+            "plain": partial(detect_all, plain, some, 1),
             "ours": partial(detect_all, batched, many, method.scans_at_once),
-            "lone": partial(detect_all, method.detect, few, 1),
+            "lone": partial(detect_all, method.detect, some, 1),
         }
         times = medians(contenders, rounds=3, repeats=1)
-        slow, fast = times["plain"] / len(few), times["ours"] / len(many)
+        slow, fast = times["plain"] / len(some), times["ours"] / len(many)
         scores = [f"{f1(detect, labelled):.2f}" for detect in (plain, method.detect)]
-        print_row(name, slow, fast, slow / fast, times["lone"] / len(few), *scores)
+        print_row(name, slow, fast, slow / fast, times["lone"] / len(some), *scores)
         if arguments.into_card:
             card = {**method.stored.card, "scores": {"F1 on wads/test": scores[1]}}
             write_weights(find_weights(name, "default"), replace(method.stored, card=card))

@@ -1,20 +1,22 @@
 """The ways to learn without labels, side by side on wads/test.
 
     python -m benchmarks.unlabelled FOLDER [PICTURES]
+    OMP_NUM_THREADS=2 python -m benchmarks.unlabelled OTHER_FOLDER --thesis-size --jobs 7
 
-Whatever weights FOLDER lacks are trained there first, which takes about half an hour.
+Whatever weights FOLDER lacks are trained there first, which takes about half an hour. The thesis's
+size needs a GPU.
 """
 
+import argparse
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 import desnow
-from benchmarks.common import DATA, print_header, print_row
+from benchmarks import _training as training
+from benchmarks.common import DATA, few, print_header, print_row, sized
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.scan import Scan
@@ -29,12 +31,19 @@ from desnow.view.colours import BACKGROUND, INK
 from desnow.view.frames import Source, make_frame
 from desnow.view.pictures import write_picture
 
-TEST = find_samples(DATA / "wads/test")
+TEST = few(find_samples(DATA / "wads/test"))
+# The options of the GANs, and of the basic segmenter.
+DEFAULT_SIZE = "", "--width 16 --sector 12 --epochs 300 --validate-every 50"
+THESIS_SIZE = (  # Whole images, with the batch and the rate of CycleGAN's inventors.
+    "--image-width 1024 --width 32 --depth 3 --sector 360 --batch 1 --rate 2e-4",
+    "--width 32 --depth 3 --epochs 100 --validate-every 10",
+)
+TINY_SIZE = "--image-width 64 --width 2 --depth 1 --minutes 0.01", "--width 2 --sector 6 --epochs 1"
 
 
 def prepare(folder):
     """Every second training frame is snowy. The others, cleaned by LiOR, are the clear domain."""
-    frames = find_scans(DATA / "wads/train")
+    frames = few(find_scans(DATA / "wads/train"), 2)
     for name, paths in (("winter", frames), ("snowy", frames[::2])):
         (folder / name).mkdir(parents=True, exist_ok=True)
         for path in paths:
@@ -44,35 +53,39 @@ def prepare(folder):
             desnow.write(folder / name / path.name, cloud[~desnow.detect(cloud, "lior")])
 
 
-def train_what_is_missing(folder):
-    wads = DATA.resolve() / "wads"
-    commands = {
-        "raynet-unlabelled": ["raynet", "--unlabelled", "winter"],
-        "raynet-adapted": ["raynet", "--unlabelled", "winter", "--from", "simulated"],
-        "basic-segmenter": [
-            *("basic-segmenter", wads / "train", "--val", wads / "val"),
-            *["--width", "16", "--sector", "12", "--epochs", "300", "--validate-every", "50"],
-        ],
-    }
+def raynet_commands(folder):
+    unlabelled = [
+        "raynet",
+        "--unlabelled",
+        folder / "winter",
+        *sized([], ["--examples", 4, "--epochs", 1]),
+    ]
+    return {"raynet-unlabelled": unlabelled, "raynet-adapted": [*unlabelled, "--from", "simulated"]}
+
+
+def network_commands(folder, size, minutes):
+    of_gans, of_segmenter = (options.split() + training.limit(minutes) for options in size)
+    snowy, clear = folder / "snowy", folder / "clear"
+    commands = {gan: [gan, "--snowy", snowy, "--clear", clear, *of_gans] for gan in GANS}
     for gan in GANS:
-        commands[gan] = f"{gan} --snowy snowy --clear clear".split()
-        commands[f"{gan}-identity"] = f"{gan} --snowy clear --clear clear --epochs 10".split()
-    for name, arguments in commands.items():
-        if not (folder / f"{name}.safetensors").exists():
-            command = [sys.executable, "-m", "desnow", "train", *arguments]
-            subprocess.run([*command, "-o", f"{name}.safetensors"], cwd=folder, check=True)
+        domains = "--snowy", clear, "--clear", clear
+        commands[f"{gan}-identity"] = [gan, *domains, "--epochs", 10, *of_gans]
+    return commands | {"basic-segmenter": ["basic-segmenter", *training.WADS, *of_segmenter]}
 
 
-def methods_in(folder):
+def methods_in(folder, *, with_raynet):
     def load(name, weights):
         lenient = {"any_sensor": True} if name in GANS else {}
-        return desnow.load_method(name, weights=str(folder / f"{weights}.safetensors"), **lenient)
+        file = training.weights_in(folder, weights)
+        return desnow.load_method(name, weights=str(file), **lenient)
 
+    networks = {name: load(name, name) for name in (*reversed(GANS), "basic-segmenter")}
+    if not with_raynet:
+        return networks
     return {
         "raynet, from nothing": load("raynet", "raynet-unlabelled"),
         "raynet, from simulated": load("raynet", "raynet-adapted"),
-        **{gan: load(gan, gan) for gan in reversed(GANS)},
-        "basic-segmenter": load("basic-segmenter", "basic-segmenter"),
+        **networks,
         "raynet, simulated": desnow.load_method("raynet", weights="simulated"),
         "lior": desnow.load_method("lior"),
     }
@@ -84,7 +97,9 @@ def print_masks(methods):
     for name, method in methods.items():
         counts = (Confusion.of(method.detect_points(s), s.to_points(snow)) for s, snow in scans)
         total = sum(counts, Confusion())
-        print_row(name, *(f"{score:.2f}" for score in (total.precision, total.recall, total.f1)))
+        print_row(
+            name, *(f"{score or 0:.2f}" for score in (total.precision, total.recall, total.f1))
+        )
 
 
 def print_fidelity(name, scores):
@@ -141,14 +156,28 @@ def draw(pictures, kind, cloud, snow, methods):
     figure.savefig(pictures / f"{kind}-corrected.png")
 
 
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    training.add_options(parser)
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("pictures", type=Path, nargs="?")
+    either.add_argument("--thesis-size", action="store_true", help="the thesis's networks alone")
+    arguments = parser.parse_args()
+    large = arguments.thesis_size
+    size = sized(THESIS_SIZE if large else DEFAULT_SIZE, TINY_SIZE)
+    with training.folder_or_temporary(arguments.folder) as folder:
+        prepare(folder)
+        commands = network_commands(folder, size, arguments.minutes)
+        commands |= {} if large else raynet_commands(folder)
+        training.train_what_is_missing(folder, commands, arguments.jobs)
+        methods = methods_in(folder, with_raynet=not large)
+        print_masks(methods)
+        print_corrections(folder)
+        if arguments.pictures:
+            beams = methods["cyclegan"].runner.design.layout.rows
+            draw(arguments.pictures, "real", *TEST[len(TEST) // 2].read(), methods)
+            draw(arguments.pictures, "synthetic", *synthetic_scan(beams), methods)
+
+
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    prepare(folder)
-    train_what_is_missing(folder)
-    methods = methods_in(folder)
-    print_masks(methods)
-    print_corrections(folder)
-    if sys.argv[2:]:
-        beams = methods["cyclegan"].runner.design.layout.rows
-        draw(Path(sys.argv[2]), "real", *TEST[2].read(), methods)
-        draw(Path(sys.argv[2]), "synthetic", *synthetic_scan(beams), methods)
+    main()

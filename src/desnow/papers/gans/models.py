@@ -26,8 +26,13 @@ def filled(image: Tensor) -> Tensor:
     return image[:, :1] > 0
 
 
+def _pixel(values: tuple[float, float], like: Tensor) -> Tensor:
+    """Made on the device, since a copy from the CPU would wait for all of a GPU's queued work."""
+    return torch.cat([like.new_full((1, 1, 1, 1), value) for value in values], dim=1)
+
+
 def _usual(image: Tensor) -> Tensor:
-    return image.new_tensor(_USUAL_PIXEL).view(1, _CHANNELS, 1, 1)
+    return _pixel(_USUAL_PIXEL, image)
 
 
 def _centred(image: Tensor, shown: Tensor) -> Tensor:
@@ -41,7 +46,7 @@ def _size(values: Tensor) -> Tensor:
 
 def _seen(image: Tensor, shown: Tensor) -> Tensor:
     """What a critic gets."""
-    noise = torch.randn_like(image) * image.new_tensor(_BLUR).view(1, _CHANNELS, 1, 1)
+    noise = torch.randn_like(image) * _pixel(_BLUR, image)
     return _centred(image + noise, shown)
 
 
