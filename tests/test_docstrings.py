@@ -28,7 +28,7 @@ CALLS = dict(public_calls())
 
 @pytest.fixture(autouse=True)
 def unfinished(request, name):
-    if name.startswith(("Clean", "Classification", "FoundObject", "classify", "find_objects")):
+    if name == "Cleaning" or re.match(r"Cleaner\.[a-z]", name):
         request.applymarker(pytest.mark.xfail(reason="its docstring is not complete yet"))
 
 

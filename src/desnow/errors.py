@@ -5,9 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from importlib import import_module
 from numbers import Real
-from types import ModuleType
 
 _EXTRAS = {
     "distributed": "dask",
@@ -92,8 +90,3 @@ def needing_extras() -> Iterator[None]:
             f"this needs {package}, which is not installed; in desnow's folder, run: "
             f'{sys.executable} -m pip install ".[{_EXTRAS[package]}]"'
         ) from error
-
-
-def import_optional(module: str) -> ModuleType:
-    with needing_extras():
-        return import_module(module)
