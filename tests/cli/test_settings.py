@@ -61,3 +61,10 @@ def test_cards_get_names_within_the_data_set(dataset):
     assert [each.name for each in validation] == ["12/000003.bin"]
     scans = Scans.under([dataset / "sequences/11", validation[0].scan])
     assert scans.names() == ["velodyne/000000.bin", "velodyne/000001.bin", "000003.bin"]
+
+
+def test_a_report_speaks_of_options(cli, tmp_path, fall):
+    desnow.write(tmp_path / "in/a.npy", 1000 * fall.cloud.xyz)
+    run = cli("clean", tmp_path / "in", "-o", tmp_path / "out", "--report", tmp_path / "a.html")
+    assert "--units" in run.err
+    assert "--units" in (tmp_path / "a.html").read_text()
