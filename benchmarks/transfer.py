@@ -10,7 +10,7 @@ from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.methods.raynet.model import Model
 from desnow.methods.raynet.training.command import train_weights
-from desnow.training.course import Run
+from desnow.training.run import Run
 from desnow.training.unlabelled import Scans
 
 

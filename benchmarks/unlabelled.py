@@ -21,8 +21,7 @@ from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
-from desnow.papers.gans.evaluation import TrainedGan as Contestant
-from desnow.papers.gans.evaluation import compare
+from desnow.papers.gans.evaluation import TrainedGan, compare
 from desnow.papers.gans.models import GANS
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
@@ -110,7 +109,7 @@ def print_fidelity(name, scores):
 def print_corrections(folder):
     clear = Scans(find_scans(folder / "clear-test"))
     trained, on_clear = (
-        compare({gan: Contestant(folder / f"{gan}{kind}.safetensors") for gan in GANS}, clear, test)
+        compare({gan: TrainedGan(folder / f"{gan}{kind}.safetensors") for gan in GANS}, clear, test)
         for kind, test in (("", TEST), ("-identity", ()))
     )
     print_header("Test", "Median error, cm", "Mean error, cm", "Chamfer, cm", "PSNR", "SSIM")

@@ -68,3 +68,18 @@ def test_a_report_speaks_of_options(cli, tmp_path, fall):
     run = cli("clean", tmp_path / "in", "-o", tmp_path / "out", "--report", tmp_path / "a.html")
     assert "--units" in run.err
     assert "--units" in (tmp_path / "a.html").read_text()
+
+
+def test_view_shows_the_notes_on_its_scans(cli, dataset, tmp_path):
+    scan = next(dataset.rglob("*.bin"))
+    run = cli("view", scan, "-m", "ror:radius=0.01", "-o", tmp_path / "a.html")
+    assert run.err.startswith(f"note: {scan.name}: ")
+
+
+def test_snow_is_simulated_in_the_scans_own_units(cli, tmp_path, street):
+    def particles(scale, units):
+        desnow.write(tmp_path / "clear.npy", scale * street.cloud.xyz)
+        options = ("-o", tmp_path / f"{units}.npy", "--units", units, "--json")
+        return cli("simulate", tmp_path / "clear.npy", *options).json["particles"]
+
+    assert particles(100, "cm") == pytest.approx(particles(1, "m"), rel=0.1)

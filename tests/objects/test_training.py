@@ -11,7 +11,7 @@ from desnow.papers.voxnet.classifier import ObjectDesign
 from desnow.papers.voxnet.occupancy import occupancy
 from desnow.papers.voxnet.training import Copies, ObjectRecipe, train_object_network
 from desnow.training.augmentation import rotation
-from desnow.training.course import Run
+from desnow.training.run import Run
 
 SIZES = {"crate": (2, 1.5, 1), "mast": (0.2, 0.2, 3), "sheet": (3, 0.05, 2)}
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from desnow.batch.plan import Outputs, Plan, Task, plan
+from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import WADS_SNOW, labels_path
 from desnow.errors import DesnowError, concerning
 from desnow.io.atomic import check_apart
-from desnow.io.formats import read, save
+from desnow.io.formats import save
 from desnow.io.labels import write_labels
 from desnow.simulation.snowfall import simulate_snow
 
@@ -48,13 +49,13 @@ class SimulationJob:
     seed: int
     vary_by_file: bool
     """Whether each file's name is mixed into the seed, so that no two get the same gusts."""
-    columns: str | None = None
+    reading: ReadSettings = AS_STORED
     overwrite: bool = False
 
     def __call__(self, task: Task) -> Simulated:
         if task.is_recording:
             raise DesnowError(f"{task.source}: is a recording; snow is simulated on scans")
-        cloud = read(task.source, columns=self.columns)
+        cloud = self.reading.read(task.source)
         name = zlib.crc32(task.source.name.encode(errors="replace")) if self.vary_by_file else 0
         with concerning(task.source):
             fall = simulate_snow(cloud, seed=self.seed + (name << 32), **self.weather)

@@ -31,7 +31,7 @@ def cross_validate(
         from desnow.datasets.object_sets import read_objects
         from desnow.evaluation.classifiers import cross_validate, validate_inside
         from desnow.objects.training.settings import ClassifierSettings
-        from desnow.training.course import Run
+        from desnow.training.run import Run
 
     train = ClassifierSettings(model, **vars(network)).train
     found = read_objects(objects, reading.settings())

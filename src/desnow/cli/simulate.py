@@ -38,13 +38,9 @@ def simulate(
     from desnow.compute.workers import run_each
 
     outputs = Outputs(options.destination(output), options.destination(hidden) if hidden else None)
-    planned, settings = plan_simulation(source, outputs), reading.settings()
-    if settings.units not in (None, "m"):
-        raise DesnowError("snow is simulated on scans in metres alone; leave --units out")
+    planned = plan_simulation(source, outputs)
     weather = {"rate": rate, "kind": kind, "gusts": gusts, "returns": returns}
-    job = SimulationJob(
-        weather | {"origin": settings.origin}, seed, bool(planned.tree), settings.columns, overwrite
-    )
+    job = SimulationJob(weather, seed, bool(planned.tree), reading.settings(), overwrite)
     running = run_each(job, planned.tasks, workers=default_threads())
     outcomes = [each for _, each in progress(running, len(planned.tasks), "Simulating")]
 

@@ -12,7 +12,7 @@ from desnow.cli.console import note, say
 
 if TYPE_CHECKING:
     from desnow.io.weights import Weights
-    from desnow.training.course import Epoch, Run
+    from desnow.training.run import Epoch, Run
 
 Start = Annotated[
     str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune these weights.")
@@ -36,7 +36,7 @@ class RunOptions:
         """Fails before the long work if the result has no place."""
         from desnow.io.atomic import check_writable
         from desnow.io.weights import checkpoints_for, read_notes
-        from desnow.training.course import Run
+        from desnow.training.run import Run
 
         check_writable(self.output, overwrite=self.overwrite)
         notes = read_notes(self.card) if self.card else {}

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import note, say
+from desnow.cli.console import note, say, show_notes
 from desnow.cli.method_options import MethodOptions, MethodsOrNone
 from desnow.cli.reading import RecordingOptions, SnowLabels
 from desnow.errors import DesnowError, unknown
@@ -76,6 +76,7 @@ def view(
     for each in sources:
         in_units = replace(each, cloud=as_cloud(each.cloud, units=reading.units))
         frame = make_frame(in_units, methods, restorer, objects=objects)
+        show_notes(f"{frame.name}: {text}" for text in frame.notes)
         most = points_that_fit(len(selection.places()), len(methods))
         shown.append(frame if kind == ".png" else frame.thinned(most))
     if len(shown) < (total := selection.available):

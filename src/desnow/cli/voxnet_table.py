@@ -29,7 +29,7 @@ def voxnet_table(
         from desnow.datasets.object_sets import read_objects
         from desnow.evaluation.classifiers import table_3
         from desnow.objects.training.settings import ClassifierSettings
-        from desnow.training.course import Run
+        from desnow.training.run import Run
 
     found = read_objects(objects, reading.settings())
     run = Run(seed=seed, **options.given(epochs=epochs, device=device))

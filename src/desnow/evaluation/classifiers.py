@@ -18,7 +18,7 @@ from desnow.objects.classifier import from_weights
 from desnow.objects.training.settings import ClassifierSettings
 from desnow.papers.voxnet.classifier import load
 from desnow.papers.voxnet.training import Copies
-from desnow.training.course import Run, Trained
+from desnow.training.run import Run, Trained
 
 _log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from desnow.simulation.snowfall import gust_field
 from desnow.simulation.street import scan_random_street
 from desnow.training import augmentation as variants
 from desnow.training.augmentation import Example
-from desnow.training.course import Run
 from desnow.training.fitting import Table, fit_perceptron
+from desnow.training.run import Run
 from desnow.training.unlabelled import Scans
 
 _LAYERS = (64, 32)  # Hidden units: few, since every candidate of every flake goes through them.

@@ -9,7 +9,7 @@ import torch
 
 from desnow.errors import DesnowError
 from desnow.io.weights import Weights, read_weights, write_weights
-from desnow.training.course import Epoch
+from desnow.training.run import Epoch
 from desnow.training.state import Arrays, to_arrays
 
 _MODEL = "a checkpoint"

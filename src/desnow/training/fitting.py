@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from desnow.cloud import Mask, Singles
 from desnow.compute import threads
 from desnow.compute.perceptron import Perceptron
-from desnow.training.course import Run
+from desnow.training.run import Run
 from desnow.training.state import load_arrays, to_arrays
 from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit

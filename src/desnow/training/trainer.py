@@ -14,8 +14,8 @@ from torch import Tensor
 
 from desnow.errors import DesnowError
 from desnow.training.checkpoint import Checkpoint
-from desnow.training.course import Epoch, Run
 from desnow.training.devices import fast_dtype, find_device
+from desnow.training.run import Epoch, Run
 from desnow.training.state import load_arrays, to_arrays
 from desnow.training.task import TrainingTask
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from desnow.io.atomic import atomic
 
 if TYPE_CHECKING:
-    from desnow.training.course import Epoch
+    from desnow.training.run import Epoch
 
 
 def write_curves(weights: Path, history: "Sequence[Epoch]") -> Path:

@@ -75,6 +75,7 @@ class Frame:
     """From 0 to 1."""
     classes: NDArray[np.uint16] | None
     panels: Sequence[Panel]
+    notes: Sequence[str] = ()
 
     def thinned(self, most: int) -> "Frame":
         """With at most so many points. The scene gives way before the snow does."""
@@ -107,7 +108,7 @@ def make_frame(
         cleanings = {name: _clean(scan, each, restorer) for name, each in detectors.items()}
         boxes = [_boxes(scan, each.verdict.snow) if objects else () for each in cleanings.values()]
     restored = [each.restored for each in cleanings.values()]
-    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz for cloud in restored)])
+    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz * cloud.scale for cloud in restored)])
     owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
 
     def padded(values: NDArray[Any]) -> NDArray[Any]:
@@ -127,6 +128,7 @@ def make_frame(
         _intensity(scan, restored),
         None if classes is None else padded(classes.astype(np.uint16)),
         panels,
+        scan.notes,
     )
 
 

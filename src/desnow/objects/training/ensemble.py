@@ -14,7 +14,7 @@ from desnow.geometry.pose import Posed
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.ensemble import INPUTS, NAME, Ensemble, Standard
 from desnow.objects.training.table import Table, tabulate
-from desnow.training.course import Run, Trained
+from desnow.training.run import Run, Trained
 from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit
 

@@ -10,7 +10,7 @@ from desnow.objects.ensemble import NAME
 from desnow.objects.training.ensemble import train_ensemble
 from desnow.papers.voxnet.classifier import ObjectDesign
 from desnow.papers.voxnet.training import ObjectRecipe, train_object_network
-from desnow.training.course import Run, Trained
+from desnow.training.run import Run, Trained
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from desnow.papers.gans.models import Gan, filled
 from desnow.papers.gans.task import GanRecipe, GanTask
 from desnow.papers.segmentation.design import PUBLISHED, Design
 from desnow.papers.segmentation.sensor import SensorProfile, beam_rows, points_and_rings
-from desnow.training.course import Run, Trained
+from desnow.training.run import Run, Trained
 from desnow.training.state import halved, to_arrays
 from desnow.training.trainer import fit
 from desnow.training.unlabelled import Scans

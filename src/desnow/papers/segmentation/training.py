@@ -11,7 +11,7 @@ from desnow.papers.segmentation.recipes import Recipe
 from desnow.papers.segmentation.runner import load_network
 from desnow.papers.segmentation.sensor import SensorProfile, beam_rows
 from desnow.papers.segmentation.task import SegmentationTask, measure
-from desnow.training.course import Run, Trained
+from desnow.training.run import Run, Trained
 from desnow.training.state import halved, load_arrays, to_arrays
 from desnow.training.trainer import fit
 

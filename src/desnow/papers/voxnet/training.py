@@ -15,7 +15,7 @@ from desnow.datasets.object_sets import ObjectSet
 from desnow.io.weights import Weights
 from desnow.papers.voxnet.classifier import ObjectDesign, ObjectNetwork
 from desnow.training.augmentation import rotation
-from desnow.training.course import Run, Trained
+from desnow.training.run import Run, Trained
 from desnow.training.state import to_arrays
 from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit

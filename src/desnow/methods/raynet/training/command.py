@@ -13,7 +13,7 @@ from desnow.methods.raynet.training.curriculum import Curriculum
 from desnow.methods.raynet.training.networks import train
 from desnow.methods.raynet.training.self_labelling import scene_of, self_label
 from desnow.training.augmentation import Example
-from desnow.training.course import Run
+from desnow.training.run import Run
 from desnow.training.unlabelled import Scans, checked_example
 
 _log = logging.getLogger(__name__)

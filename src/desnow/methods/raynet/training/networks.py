@@ -13,8 +13,8 @@ from desnow.geometry.scan import Scan
 from desnow.methods.raynet.model import Model, judge_by
 from desnow.methods.raynet.stages import first_stage, second_stage
 from desnow.methods.raynet.training.curriculum import Curriculum
-from desnow.training.course import Run
 from desnow.training.fitting import Table, fit_perceptron
+from desnow.training.run import Run
 
 _SHAPE_LAYERS = (40, 24)  # Small, since it judges every isolated point.
 _RAY_LAYERS = (96, 48, 24)  # It judges only those still in doubt.
