@@ -26,12 +26,6 @@ def public_calls():
 CALLS = dict(public_calls())
 
 
-@pytest.fixture(autouse=True)
-def unfinished(request, name):
-    if name == "Cleaning" or re.match(r"Cleaner\.[a-z]", name):
-        request.applymarker(pytest.mark.xfail(reason="its docstring is not complete yet"))
-
-
 def section(documented, title):
     found = re.search(rf"^{title}:\n((?:    .*\n?)+)", inspect.getdoc(documented), re.MULTILINE)
     return found[1] if found else ""

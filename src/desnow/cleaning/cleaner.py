@@ -74,7 +74,14 @@ class Cleaner:
 
     @classmethod
     def from_settings(cls, settings: CleanerSettings) -> Self:
-        """A cleaner for a new stream, with another's settings."""
+        """A cleaner for a new stream, with another's settings.
+
+        Args:
+            settings: The other cleaner's `settings`.
+
+        Returns:
+            A cleaner that has seen no scan.
+        """
         cleaner = cls.__new__(cls)
         cleaner.settings = settings
         return cleaner
@@ -100,7 +107,17 @@ class Cleaner:
         return replace(self.apply(scan, verdict), time=time, pose=pose)
 
     def index(self, cloud: CloudLike) -> Scan:
-        """The first step: a cloud's distinct points around their sensor, under a spatial index."""
+        """The first step: a cloud's distinct points around their sensor, under a spatial index.
+
+        Args:
+            cloud: The scan, as `desnow.clean` takes it.
+
+        Returns:
+            The indexed scan.
+
+        Raises:
+            DesnowError: If the cloud is not valid.
+        """
         cloud = as_cloud(cloud, self.settings.origin, self.settings.units)
         if cloud.grid and self._marker is None and not self._settled:
             self._marker = cloud.marker_in_rows()
@@ -109,13 +126,34 @@ class Cleaner:
         return Scan(cloud, self.settings.method.threads, centred=self._centred)
 
     def judge(self, scan: Scan) -> Verdict:
-        """The second step: which of the points are snow."""
+        """The second step: which of the points are snow.
+
+        Args:
+            scan: What `index` gave.
+
+        Returns:
+            The mask of its points, and their probabilities if there are any.
+
+        Raises:
+            DesnowError: If the method cannot judge such a scan.
+        """
         verdict = self.settings.method.judge(scan)
         self._centred |= len(scan) >= _SETTLING_POINTS
         return verdict
 
     def apply(self, scan: Scan, verdict: Verdict) -> Cleaning:
-        """The last step: drop the snow's rows, and put in the points that it hid if so asked."""
+        """The last step: drop the snow's rows, and put in the points that it hid if so asked.
+
+        Args:
+            scan: What `index` gave.
+            verdict: What `judge` gave.
+
+        Returns:
+            The cleaned cloud, with the verdict on each row.
+
+        Raises:
+            DesnowError: If a scan that is to be restored does not lie around its sensor.
+        """
         snow, restorer = scan.to_rows(verdict.snow), self.settings.restorer
         if not restorer:
             kept = scan.cloud.without(snow, flatten=self.settings.flatten)
@@ -126,6 +164,12 @@ class Cleaner:
 
     def settle(self, samples: Iterable[PointCloud]) -> Self:
         """Decide from some of a stream's clouds, for good. Threads may then share the cleaner.
+
+        Args:
+            samples: A few of the stream's clouds.
+
+        Returns:
+            The cleaner itself.
 
         Raises:
             DesnowError: If the method refuses every one of them.
@@ -142,7 +186,11 @@ class Cleaner:
         return self
 
     def warm_up(self) -> Self:
-        """Load or compile every kernel now, so that the first scan is as quick as the rest."""
+        """Load or compile every kernel now, so that the first scan is as quick as the rest.
+
+        Returns:
+            The cleaner itself.
+        """
         self.settings.method.warm_up()
         if isinstance(self.settings.restorer, Restorer):
             scan = Scan(warm_up_cloud(), centred=True)

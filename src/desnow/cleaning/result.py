@@ -20,9 +20,13 @@ class Cleaning:
     restored: PointCloud
     """The points that were put back, alone."""
     scan: Scan = field(repr=False)
+    """The input's distinct points, under their spatial index."""
     verdict: Verdict = field(repr=False)
+    """What the method made of each of those points."""
     time: float | None = None
+    """As it was given, in seconds."""
     pose: ArrayLike | None = field(default=None, repr=False)
+    """As it was given."""
 
     @property
     def probability(self) -> Singles:
