@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.compute.jit import kernel
 from desnow.compute.threads import default_threads
-from desnow.geometry.rays import Rays
+from desnow.geometry.rays import Rays, Sensors
 from desnow.geometry.sight_lines import SightLines
 from desnow.geometry.tree import Indices, build_tree
 
@@ -24,8 +24,11 @@ _VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a 
 class Scan:
     """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
 
-    Rows that are no measurement (not finite, or at the sensor's origin) have no point. PointIndices
-    and `origin` are in metres, whatever the cloud's units.
+    Rows that are no measurement (not finite, or at the sensor's origin) have no point. The points
+    and `origins` are in metres, whatever the cloud's units.
+
+    A cloud from `desnow.geometry.merging.merge` has several origins, and a `sensor` field that is
+    each row's index into them. With `centred`, both are taken as they are, with no check or search.
     """
 
     def __init__(
@@ -38,7 +41,8 @@ class Scan:
         self._rays: Rays | None = None
         self.cloud = cloud
         self._index(cloud.origin, threads or default_threads())
-        if any(cloud.origin) and not cloud.origin_is_given and self._is_in_sensor_frame():
+        is_hint = any(cloud.origin) and not cloud.origin_is_given and not centred
+        if is_hint and self._is_in_sensor_frame():
             self._index(_ZERO, self.tree.threads)
             self.notes.append(
                 "the viewpoint was ignored, since the points are in the sensor's own frame"
@@ -50,6 +54,13 @@ class Scan:
         if scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
             xyz, self.origin = scale * xyz, as_origin(scale * np.array(origin, xyz.dtype))
         self.tree = build_tree(xyz, without=self.origin, threads=threads)
+        self.origins: Doubles = np.array([self.origin])
+        """(sensors, 3). The first is also `origin`."""
+        self.sensors: Sensors = np.zeros(len(self), np.uint8)
+        """Each point's index into `origins`."""
+        if len(origins := getattr(self.cloud, "origins", ())) > 1:
+            self.origins = scale * np.array(origins)
+            self.sensors = self.largest(self.cloud["sensor"]).astype(np.uint8)
 
     def _is_in_sensor_frame(self) -> bool:
         """Some programs save a scan's pose as its viewpoint, and leave the points as they were."""
@@ -69,19 +80,23 @@ class Scan:
 
     @cached_property
     def ranges(self) -> Doubles:
-        """Each point's distance from the sensor."""
-        return _ranges(self.tree.nodes.coordinates, self.origin, 1.0, np.empty(len(self)))
+        """Each point's distance from its sensor."""
+        return self._ranges(1.0)
 
     @cached_property
     def horizontal_ranges(self) -> Doubles:
-        """Each point's distance from the vertical through the sensor."""
-        return _ranges(self.tree.nodes.coordinates, self.origin, 0.0, np.empty(len(self)))
+        """Each point's distance from the vertical through its sensor."""
+        return self._ranges(0.0)
+
+    def _ranges(self, z_weight: float) -> Doubles:
+        coordinates, ranges = self.tree.nodes.coordinates, np.empty(len(self))
+        return _ranges(coordinates, self.origins, self.sensors, z_weight, ranges)
 
     @property
     def rays(self) -> Rays:
         """The index by direction."""
         if self._rays is None:  # Before Python 3.12, cached_property builds one at a time.
-            self._rays = Rays(self.tree, self.ranges, self.origin)
+            self._rays = Rays(self.tree, self.ranges, self.origins, self.sensors)
         return self._rays
 
     def largest(self, row_values: NDArray[Any]) -> Singles:
@@ -108,8 +123,14 @@ class Scan:
 
 
 @kernel
-def _ranges(coordinates: Doubles, origin: Origin, z_weight: float, ranges: Doubles) -> Doubles:
+def _ranges(
+    coordinates: Doubles, origins: Doubles, sensors: Sensors, z_weight: float, ranges: Doubles
+) -> Doubles:
+    origin = origins[0, 0], origins[0, 1], origins[0, 2]
     for point in range(len(ranges)):
+        if len(origins) > 1:  # The compiler makes a loop without this for one sensor.
+            sensor = sensors[point]
+            origin = origins[sensor, 0], origins[sensor, 1], origins[sensor, 2]
         x = coordinates[0, point] - origin[0]
         y = coordinates[1, point] - origin[1]
         z = (coordinates[2, point] - origin[2]) * z_weight
