@@ -9,6 +9,7 @@ from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.rays import Sensors
 from desnow.geometry.tree import Indices
 
 WIDTH = lanes.SINGLES
@@ -22,7 +23,8 @@ class ScanArrays(NamedTuple):
 
     coordinates: Doubles
     ranges: Doubles
-    origin: tuple[float, float, float]
+    origins: Doubles
+    sensors: Sensors
     score: Singles
     """From 0 to 1, what the previous stage thinks of the point."""
 
@@ -41,12 +43,14 @@ def new_batch(k: int) -> Singles:
 def gather(
     arrays: ScanArrays, points: PointIndices, neighbours: Indices, first: int, batch: Singles
 ) -> None:
-    xyz, ranges, origin, score = arrays
+    xyz, ranges, origins, sensors, score = arrays
     k = neighbours.shape[1]
     for lane in range(WIDTH):
         index = np.uint64(min(first + lane, len(points) - 1))
         point = np.uint64(points[index])
         x, y, z, own_range = xyz[0, point], xyz[1, point], xyz[2, point], ranges[point]
+        sensor = sensors[point]
+        origin = origins[sensor, 0], origins[sensor, 1], origins[sensor, 2]
         for rank in range(k):
             other = np.uint64(neighbours[index, rank])
             batch[rank, 0, lane] = xyz[0, other] - x
@@ -54,6 +58,10 @@ def gather(
             batch[rank, 2, lane] = xyz[2, other] - z
             batch[rank, 3, lane] = ranges[other] - own_range
             batch[rank, 4, lane] = score[other]
+            if len(origins) > 1 and sensors[other] != sensor:  # Seen from the point's own sensor.
+                u, v, w = xyz[0, other], xyz[1, other], xyz[2, other]
+                squared = (u - origin[0]) ** 2 + (v - origin[1]) ** 2 + (w - origin[2]) ** 2
+                batch[rank, 3, lane] = np.sqrt(squared) - own_range
         batch[k, 0, lane], batch[k, 1, lane] = x - origin[0], y - origin[1]
         batch[k, 2, lane], batch[k, 3, lane] = z - origin[2], own_range
         batch[k, 4, lane] = score[point]

@@ -127,4 +127,4 @@ def second_stage(scan: Scan, rays: Rays, candidates: Candidates, judge: Judge) -
 
 
 def _arrays(scan: Scan, score: Singles) -> ScanArrays:
-    return ScanArrays(scan.tree.nodes.coordinates, scan.ranges, scan.origin, score)
+    return ScanArrays(scan.tree.nodes.coordinates, scan.ranges, scan.origins, scan.sensors, score)
