@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from desnow.cloud import Doubles, Origin
+from desnow.cloud import Doubles, Origin, as_origin
 from desnow.compute.jit import kernel
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
@@ -18,6 +18,8 @@ _AMID = (
 _USUAL_MEDIAN = 15.0  # Metres. A street's median range is 5 to 25 m, and so 16 to 80 in feet.
 _HIGH_MEDIAN = 60.0  # Metres. Beyond it, feet are likelier than so open a scene.
 _HIGH_MOUNT = 3.6  # Metres above the ground. Few sensors are higher, and most are in feet.
+_LOW_MOUNT = 0.25  # Metres above the ground. A vehicle's frame has its origin lower.
+_LEAST_BELOW = 0.03  # Of the nearer points. So few may be a kerb's foot, or reflections.
 _STEEP_SINE = 0.17  # Rays that dip by 10° or more mostly meet the ground.
 _FEWEST_STEEP = 10  # Sampled points. Fewer may be reflections below the road.
 
@@ -36,7 +38,7 @@ def check_centred(scan: Scan) -> None:
     if fault := centring_fault(scan):
         raise DesnowError(
             f"this is not one scan around its origin: {fault}. Give the sensor's place with "
-            "`origin=`; for maps and merged scans, use the method sor or ror"
+            "`origin=`; for maps, use the method sor or ror"
         )
     if scan.cloud.units is None and median > _USUAL_MEDIAN and _seems_in_feet(scan, median):
         scan.notes.append(
@@ -52,7 +54,7 @@ def _sorted_ranges(scan: Scan) -> Doubles:
 
 def _seems_in_feet(scan: Scan, median: float) -> bool:
     step = len(scan) // _LEAVES + 1
-    drops = scan.origin[2] - scan.tree.xyz[::step, 2]
+    drops = scan.origins[scan.sensors[::step], 2] - scan.tree.xyz[::step, 2]
     drops = drops[drops > _STEEP_SINE * scan.ranges[::step]]
     high = np.count_nonzero(drops > _HIGH_MOUNT)
     return bool(median > _HIGH_MEDIAN or high > max(len(drops) / 2, _FEWEST_STEEP))
@@ -65,7 +67,23 @@ def centring_fault(scan: Scan) -> str | None:
     sample = _sorted_ranges(scan)
     if (median := sample[len(sample) // 2]) > _FARTHEST_MEDIAN:
         return f"half its points are over {median:.3g} m away"
-    nodes, origin = scan.tree.nodes, scan.origin
+    if scan.basis in ("confirmed", "found"):
+        return None
+    faults = [_spreading_fault(scan, as_origin(origin)) for origin in scan.origins]
+    return faults[0] if all(faults) else None
+
+
+def is_plausible(scan: Scan, place: Origin) -> bool:
+    """Whether a sensor can have been at a place: amid the points, and above the ground."""
+    offsets = scan.tree.xyz[:: len(scan) // _LEAVES + 1] - place
+    ranges = np.linalg.norm(offsets, axis=1)
+    median = np.median(ranges)
+    is_raised = np.mean(offsets[ranges <= median, 2] < -_LOW_MOUNT) > _LEAST_BELOW
+    return bool(is_raised and median <= _FARTHEST_MEDIAN and not _spreading_fault(scan, place))
+
+
+def _spreading_fault(scan: Scan, origin: Origin) -> str | None:
+    nodes = scan.tree.nodes
     if len(nodes.links) < _LEAVES // 2:
         return None
     centres, sizes = _sample_leaves(nodes.boxes, nodes.leaves)

@@ -1,8 +1,10 @@
 """The step before every method: from a cloud's rows to its distinct measurements, and back."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +12,11 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.compute.jit import kernel
 from desnow.compute.threads import default_threads
+from desnow.geometry import assigning
+from desnow.geometry.assigning import SENSOR
+from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Rays, Sensors
-from desnow.geometry.sight_lines import SightLines
+from desnow.geometry.sight_lines import ANY_SENSOR, Lines, sample_lines, support
 from desnow.geometry.tree import Indices, build_tree
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -19,17 +24,26 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 _ZERO: Origin = (0.0, 0.0, 0.0)
 _VIEWPOINT_SAMPLE = 4000  # Points. Hundreds of their lines then meet at the sensor.
 _VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a viewpoint.
+_AT_ORIGIN = 0.002  # Metres. A change of frame and rounding leave an empty row this near.
+
+Basis = Literal["given", "assumed", "confirmed", "found", "unsure"]
 
 
 class Scan:
     """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
 
-    Rows that are no measurement (not finite, or at the sensor's origin) have no point. The points
-    and `origins` are in metres, whatever the cloud's units.
+    Rows that are no measurement (not finite, or at a sensor's origin) have no point. The points
+    and `origins` are in metres, whatever the cloud's units. A scan starts out around the origins
+    that its cloud states; `desnow.geometry.locating` may then find better ones.
 
     A cloud from `desnow.geometry.merging.merge` has several origins, and a `sensor` field that is
     each row's index into them. With `centred`, both are taken as they are, with no check or search.
     """
+
+    origins: Doubles
+    """(sensors, 3). The first is also `origin`."""
+    sensors: Sensors
+    """Each point's index into `origins`."""
 
     def __init__(
         self, cloud: PointCloud, threads: int | None = None, *, centred: bool = False
@@ -38,34 +52,86 @@ class Scan:
         """Whether the cloud is already known to be one scan around its origin."""
         self.notes: list[str] = []
         """What the steps that handled the scan have to tell the user."""
-        self._rays: Rays | None = None
+        self.basis: Basis = "given" if cloud.origin_is_given else "assumed"
+        """How the origins are known."""
+        self.unplaced: Mask | None = None
+        """The points whose sensor could not be found, if there are any. They are never snow."""
         self.cloud = cloud
-        self._index(cloud.origin, threads or default_threads())
+        threads = threads or default_threads()
+        if len(origins := getattr(cloud, "origins", ())) > 1:
+            self._index(_ZERO, threads)
+            self._place_merged(origins, trusting=centred)
+            return
+        self._index(cloud.origin, threads)
         is_hint = any(cloud.origin) and not cloud.origin_is_given and not centred
         if is_hint and self._is_in_sensor_frame():
-            self._index(_ZERO, self.tree.threads)
+            self._index(_ZERO, threads)
             self.notes.append(
                 "the viewpoint was ignored, since the points are in the sensor's own frame"
             )
 
     def _index(self, origin: Origin, threads: int) -> None:
-        xyz, scale = self.cloud.xyz, self.cloud.scale
-        self.origin = self.origin_in_cloud = origin
+        xyz, scale, metres = self.cloud.xyz, self.cloud.scale, origin
         if scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
-            xyz, self.origin = scale * xyz, as_origin(scale * np.array(origin, xyz.dtype))
-        self.tree = build_tree(xyz, without=self.origin, threads=threads)
-        self.origins: Doubles = np.array([self.origin])
-        """(sensors, 3). The first is also `origin`."""
-        self.sensors: Sensors = np.zeros(len(self), np.uint8)
-        """Each point's index into `origins`."""
-        if len(origins := getattr(self.cloud, "origins", ())) > 1:
-            self.origins = scale * np.array(origins)
-            self.sensors = self.largest(self.cloud["sensor"]).astype(np.uint8)
+            xyz, metres = scale * xyz, as_origin(scale * np.array(origin, xyz.dtype))
+        self.tree = build_tree(xyz, without=metres, threads=threads)
+        self.origin, self.origins_in_cloud = metres, [origin]
+        self.origins, self.sensors = np.array([metres]), np.zeros(len(self), np.uint8)
+        self._rays: Rays | None = None
 
     def _is_in_sensor_frame(self) -> bool:
         """Some programs save a scan's pose as its viewpoint, and leave the points as they were."""
-        lines = SightLines.of(self.tree, _VIEWPOINT_SAMPLE)
-        return lines.support(_ZERO) > _VIEWPOINT_MARGIN * (lines.support(self.origin) + 10)
+        lines = self.sight_lines(_VIEWPOINT_SAMPLE)
+        return support(lines, _ZERO) > _VIEWPOINT_MARGIN * (support(lines, self.origin) + 10)
+
+    def _place_merged(self, origins: Sequence[Origin], *, trusting: bool) -> None:
+        places = self.cloud.scale * np.array(origins)
+        if trusting and SENSOR in self.cloud:
+            sensors = self.largest(self.cloud[SENSOR]).astype(np.uint8)
+        elif (groups := assigning.groups_by_field(self.cloud, self.tree)) is not None:
+            sensors = assigning.match_groups(self.tree, groups, places)
+        else:
+            sensors = assigning.by_geometry(self.tree, places)
+        self.place(places, sensors)
+        self.origins_in_cloud = list(origins)
+
+    def place(self, origins: Doubles, sensors: Sensors) -> None:
+        """Put the sensors at these places, in metres, and say which of them took each point."""
+        self.origins, self.sensors, self.origin = origins, sensors, as_origin(origins[0])
+        self.origins_in_cloud = [as_origin(each) for each in origins / self.cloud.scale]
+        self._rays = None
+        for name in ("ranges", "horizontal_ranges"):
+            vars(self).pop(name, None)
+        if len(empty := self.points_near(origins, _AT_ORIGIN)):
+            self._leave_out(empty)
+
+    def _leave_out(self, points: PointIndices) -> None:
+        """Index the scan anew without some points. A change of frame moves its empty rows too."""
+        gone = np.zeros(len(self), np.bool_)
+        gone[points] = True
+        kept, old = np.flatnonzero(~gone), self.tree
+        self.tree = build_tree(old.nodes.coordinates.take(kept, axis=1).T, threads=old.threads)
+        renumbered = np.full(len(old) + 1, -1, np.int32)
+        renumbered[kept] = self.tree.point_of_row
+        sensors = np.empty(len(self), np.uint8)
+        sensors[self.tree.point_of_row] = self.sensors[kept]
+        self.tree = replace(self.tree, point_of_row=renumbered.take(old.point_of_row))
+        self.sensors = sensors
+
+    def points_near(self, places: Doubles, radius: float) -> PointIndices:
+        """The points in the cubes that reach so many metres from any of some places."""
+        return _points_near(self.tree.nodes.coordinates, len(self), places, radius)
+
+    def sight_lines(self, sample: int, sensor: int = ANY_SENSOR, *, by_rows: bool = False) -> Lines:
+        """From an even sample of at most so many points, about half of which give a line."""
+        step = len(self) // sample + 1
+        points = self.tree.nodes.coordinates, self.tree.point_of_row, self.sensors
+        return sample_lines(points, sensor, step, by_rows)
+
+    @property
+    def origin_in_cloud(self) -> Origin:
+        """The first sensor's place, in the cloud's own units."""
+        return self.origins_in_cloud[0]
 
     def __len__(self) -> int:
         return len(self.tree)
@@ -136,6 +202,19 @@ def _ranges(
         z = (coordinates[2, point] - origin[2]) * z_weight
         ranges[point] = math.sqrt(x * x + y * y + z * z)
     return ranges
+
+
+@kernel
+def _points_near(coordinates: Doubles, count: int, places: Doubles, radius: float) -> PointIndices:
+    found = [0][:0]
+    for place in range(len(places)):
+        x, y, z = places[place, 0], places[place, 1], places[place, 2]
+        for point in range(count):
+            if abs(coordinates[0, point] - x) < radius:
+                aside = max(abs(coordinates[1, point] - y), abs(coordinates[2, point] - z))
+                if aside < radius:
+                    found.append(point)
+    return np.array(found)
 
 
 @kernel
