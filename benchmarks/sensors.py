@@ -11,7 +11,7 @@ import numpy as np
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, raw_array, sized
 from desnow.datasets.semantic_kitti import WADS_SNOW
-from desnow.geometry.locating import locate
+from desnow.geometry.locating import locate, located
 from desnow.geometry.merging import merge
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
@@ -92,7 +92,10 @@ def merged_clouds(method, scans):
         times = medians(
             {
                 "merged": lambda cleaner=cleaner, given=given: cleaner.judge(cleaner.index(given)),
-                "parts": lambda: [method.judge(method.index(desnow.PointCloud.from_array(xyz))) for xyz, _, _ in pairs[-1]],
+                "parts": lambda: [
+                    method.judge(located(desnow.PointCloud.from_array(xyz)))
+                    for xyz, _, _ in pairs[-1]
+                ],
             }
         )
         print_row(name, f1(results), f"{times['merged'] / times['parts']:.2f}")
@@ -107,19 +110,19 @@ def real_scans(part):
     return [path for path in paths if path.name != "poses.txt"]
 
 
-def origin_errors(method, part):
+def origin_errors(part):
     """PandaSet publishes no place, so its scans are held to the one found before the shift."""
     random, errors, moved = np.random.default_rng(0), {}, 0
     for path in few(real_scans(part), 2):
         xyz = desnow.read(path).xyz
         names = (*PUBLISHED, "kitti", "nuscenes", "wads", "cadc", "livox")
         kind = next((name for name in names if name in str(path.relative_to(DATA))), "others")
-        unshifted = method.index(desnow.PointCloud.from_array(xyz)).origin
+        unshifted = located(desnow.PointCloud.from_array(xyz)).origin
         moved += kind not in PUBLISHED and any(unshifted)
         truth = PUBLISHED.get(kind, (0, 0, 0)) or unshifted
         direction = random.normal(size=3)
         shift = direction / np.linalg.norm(direction) * random.uniform(1, FARTHEST_SHIFT)
-        scan = method.index(desnow.PointCloud.from_array((xyz + shift).astype(np.float32)))
+        scan = located(desnow.PointCloud.from_array((xyz + shift).astype(np.float32)))
         errors.setdefault(kind, []).append(np.linalg.norm(scan.origins[0] - shift - truth))
     errors["All"] = [error for each in errors.values() for error in each]
     print_header("Scans shifted at random", "Count", "Within 0.2 m", "Median, m", "Worst, m")
@@ -164,7 +167,7 @@ def main():
     print()
     merged_clouds(method, scans)
     print()
-    origin_errors(method, part)
+    origin_errors(part)
     print()
     times(method)
 

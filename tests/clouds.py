@@ -44,6 +44,11 @@ def awkward_rows(draw):
     return rows.astype(draw(st.sampled_from([np.float32, np.float64])))
 
 
+def as_map(xyz):
+    """Points that lie on no rays, as after many scans have been registered and averaged."""
+    return xyz + np.random.default_rng(0).normal(0, 0.05, xyz.shape).astype(xyz.dtype)
+
+
 def assert_same_fields(actual, expected, *, types=True):
     assert actual.fields == expected.fields
     for name in expected.fields:

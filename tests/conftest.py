@@ -1,5 +1,5 @@
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from hypothesis import settings
 import desnow
 from benchmarks.common import DATA
 from desnow.cli import main
+from desnow.geometry.merging import merge
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
 
@@ -33,6 +34,19 @@ def street():
 def fall(street):
     """The same scan in snow."""
     return desnow.simulate_snow(street.cloud, 1.5, seed=1)
+
+
+@pytest.fixture(scope="session")
+def pair(fall):
+    """That scan and a second sensor's in a vehicle's frame, with a `sensor` field and origins."""
+    second = scan_street(1, Sensor(spinning(np.linspace(-15, 8, 16), 0.4))).cloud
+    scans = {(1.3, 0, 1.9): fall.cloud, (4.2, -1, 0.8): desnow.simulate_snow(second, seed=2).cloud}
+    return merge(
+        [
+            replace(desnow.PointCloud.from_array(scan.xyz + np.float32(place)), origin=place)
+            for place, scan in scans.items()
+        ]
+    )
 
 
 @pytest.fixture

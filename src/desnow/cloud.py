@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, overload
+from typing import Any, Final, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -18,7 +18,12 @@ Singles: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = NDArray[np.void]
 Origin: TypeAlias = tuple[float, float, float]
+Placement: TypeAlias = Origin | tuple[Origin, ...] | Literal["auto"]
+"""What `origin=` says: one sensor's place, several, or that they are to be found."""
+PlacementLike: TypeAlias = ArrayLike | Literal["auto"]
 
+AUTO: Final = "auto"
+MAX_SENSORS = 16  # In one merged cloud. No vehicle that we know has more than ten.
 MAX_POINTS = 50_000_000  # In one cloud: a hundred times the densest sensor's scan.
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 """The units that coordinates may have."""
@@ -50,6 +55,10 @@ class PointCloud:
     """Whether the user gave the origin. A file's viewpoint is only a hint."""
     units: str | None = None
     """Of the coordinates and the origin, if the user stated them. Otherwise they are metres."""
+    origins: tuple[Origin, ...] = ()
+    """A merged cloud's sensors, if the user gave several places. They then replace `origin`."""
+    seeks_origin: bool = False
+    """Whether the user asked for the sensors to be found, whatever the method."""
 
     def __post_init__(self) -> None:
         if self.rows.ndim != 1 or not has_axes(self.fields):
@@ -265,15 +274,38 @@ def pack(columns: Mapping[str, NDArray[Any]]) -> Rows:
 
 
 def as_cloud(
-    cloud: CloudLike, origin: ArrayLike | None = None, units: str | None = None
+    cloud: CloudLike, origin: PlacementLike | None = None, units: str | None = None
 ) -> PointCloud:
     """What every public call does with its input. A given origin or unit replaces the cloud's."""
     if not isinstance(cloud, PointCloud):
         columns = named_columns(cloud)
         cloud = PointCloud.from_fields(columns) if columns else PointCloud.from_array(cloud)
     if origin is not None:
-        cloud = replace(cloud, origin=as_origin(origin), origin_is_given=True)
+        cloud = _placed(cloud, as_placement(origin))
     return cloud if units is None else replace(cloud, units=as_units(units))
+
+
+def _placed(cloud: PointCloud, placement: Placement) -> PointCloud:
+    if placement == AUTO:
+        return replace(cloud, origins=(), origin_is_given=False, seeks_origin=True)
+    if isinstance(placement[0], tuple):
+        return replace(cloud, origins=placement, origin_is_given=True)
+    return replace(cloud, origin=placement, origins=(), origin_is_given=True)
+
+
+def as_placement(origin: PlacementLike) -> Placement:
+    if isinstance(origin, str) and origin.lower() == AUTO:
+        return AUTO
+    try:
+        listed = as_array(origin)
+    except (TypeError, ValueError):  # Places of unequal lengths, which `as_origin` reports.
+        return as_origin(origin)
+    if listed.ndim != 2 or not len(listed):
+        return as_origin(origin)
+    if len(listed) > MAX_SENSORS:
+        raise DesnowError(f"{len(listed)} origins are over the limit of {MAX_SENSORS} sensors")
+    places = tuple(map(as_origin, listed.tolist()))
+    return places if len(places) > 1 else places[0]
 
 
 def as_units(units: str) -> str:

@@ -8,12 +8,18 @@ AXES = ("x", "y", "z")
 USUAL_COLUMNS = (*AXES, "intensity", "ring")
 RESTORED = "restored"
 """The field that is 1 in a row that desnow put back."""
+SENSOR = "sensor"
+"""The field that tells a merged cloud's sensors apart."""
 
 # In order of preference. The spellings with a colon are ParaView's and VeloView's.
 _ALIASES = {
     **{axis: (f"points:{index}", f"points_m_xyz:{index}") for index, axis in enumerate(AXES)},
     "intensity": ("reflectivity", "reflectance", "remission", "intensities", "signal", "i"),
     "ring": ("channel", "laser_id", "line", "beam"),
+    SENSOR: (
+        *(f"{kind}_{tail}" for kind in ("sensor", "lidar") for tail in ("id", "index", "idx")),
+        *("sensorid", "lidar", "device", "device_id", "source_id", "scanner_channel"),
+    ),
 }
 SURFACE = (
     *("intensity", *_ALIASES["intensity"]),

@@ -8,12 +8,9 @@ from hypothesis import given
 
 import desnow
 from desnow.geometry.locating import locate
-from desnow.geometry.merging import merge
 from desnow.geometry.scan import Scan
-from desnow.simulation.sensors import Sensor, spinning
-from desnow.simulation.street import scan_street
 from desnow.training.thinning import random_share, sector_crop, voxel_grid
-from tests.clouds import awkward_rows
+from tests.clouds import as_map, awkward_rows
 
 MOUNT = np.array([1.3, 0, 1.9])
 PITCHED = np.array([[0.8, 0, 0.6], [0, 1, 0], [-0.6, 0, 0.8]])
@@ -29,18 +26,6 @@ def assert_at(scan, *places, within=0.2):
     assert len(scan.origins) == len(places)
     gaps = np.linalg.norm(scan.origins[:, None] - np.array(places), axis=2)
     assert gaps.min(axis=0).max() < within, scan.origins
-
-
-@pytest.fixture(scope="module")
-def pair(fall):
-    """Two sensors' scans in a vehicle's frame, with a `sensor` field and the origins."""
-    second = scan_street(2, Sensor(spinning(np.linspace(-15, 8, 16), 0.4))).cloud
-    return merge(
-        [
-            replace(desnow.PointCloud.from_array((xyz + place).astype(np.float32)), origin=place)
-            for xyz, place in ((fall.cloud.xyz, MOUNT), (second.xyz, (4.2, -1, 0.8)))
-        ]
-    )
 
 
 @pytest.mark.parametrize("place", [MOUNT, (0, 0, 5.5), (-12, 8, 1), (551_204.7, 5_249_155.3, 310)])
@@ -112,7 +97,7 @@ def test_an_expected_place_is_kept_only_while_it_holds(fall):
 
 
 def test_without_sight_lines_only_a_plausible_origin_is_trusted(fall):
-    blurred = fall.cloud.xyz + np.random.default_rng(0).normal(0, 0.05, (len(fall.cloud), 3))
+    blurred = as_map(fall.cloud.xyz)
     assert located(blurred).basis == "assumed"
     assert located(blurred + MOUNT).basis == "unsure"
     assert located(blurred + MOUNT, [tuple(MOUNT)]).origin == tuple(MOUNT)

@@ -5,6 +5,7 @@ import pytest
 
 import desnow
 from tests.batch.bags import Ros, blanked_with, padded_rows
+from tests.clouds import as_map
 
 
 @pytest.mark.parametrize(
@@ -32,8 +33,9 @@ def test_a_topics_marker_holds_for_its_later_scans(fall, marker):
 
 def test_only_the_first_scans_can_be_refused(fall):
     ros, cleaner = Ros("sqlite"), desnow.MessageCleaner()
-    far = ros.cloud(padded_rows(fall.cloud.xyz + 5000))
+    far = ros.cloud(padded_rows(as_map(fall.cloud.xyz) + 5000))
     with pytest.raises(desnow.DesnowError, match="origin="):
         cleaner(far)
     cleaner(ros.cloud(padded_rows(fall.cloud.xyz)))
-    assert cleaner(far).width == far.width
+    with pytest.warns(desnow.DesnowWarning, match="where the sensor was"):
+        assert cleaner(far).width == far.width

@@ -13,7 +13,7 @@ from desnow.io.folders import find_scans
 from desnow.io.weights import read_weights, shipped_weights
 from desnow.simulation.street import Thing
 from desnow.training.augmentation import rotation
-from tests.clouds import awkward_rows
+from tests.clouds import as_map, awkward_rows
 
 WEIGHTS = ["default", "simulated"]
 
@@ -60,7 +60,7 @@ def test_any_shape_gets_probabilities(rows):
 )
 def test_what_is_no_scan_around_its_origin_is_refused(street, change):
     with pytest.raises(desnow.DesnowError, match=r"origin=.*sor or ror"):
-        desnow.detect(change(street.cloud.xyz))
+        desnow.detect(change(as_map(street.cloud.xyz)))
 
 
 def test_no_real_scan_or_quarter_of_one_is_refused(data):

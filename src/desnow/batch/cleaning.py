@@ -8,7 +8,7 @@ from desnow.batch.job import EVERY_TOPIC, Job
 from desnow.batch.journal import Journal
 from desnow.batch.plan import Plan, Task
 from desnow.batch.records import Account
-from desnow.batch.scans import clean_scan
+from desnow.batch.scans import clean_scan, with_expected_origins
 from desnow.compute.threads import default_threads
 from desnow.compute.workers import run_each
 from desnow.errors import DesnowError, needing_extras
@@ -62,6 +62,7 @@ def clean_all(
         threads = 1 if scheduler else max(default_threads() // workers, 1)
         job = replace(job, cleaner=replace(job.cleaner, method=replace(method, threads=threads)))
     job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
+    waiting = with_expected_origins(job, waiting, plan.tasks)
 
     record = journal.record if journal else lambda task, result: None
     for task, outcome in run_each(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from desnow.cleaning.cleaner import Cleaner, CleanerSettings
-from desnow.cloud import Origin
+from desnow.cloud import Origin, Placement
 from desnow.datasets.semantic_kitti import WADS_SNOW
 from desnow.methods.base import KeepAll
 
@@ -20,11 +20,11 @@ class TopicChoice:
     """What the user says of a recording's topics."""
 
     topics: tuple[str, ...] = ()
-    origins: Mapping[str, Origin] = field(default_factory=dict)
-    sensor_frames: Mapping[str, str] = field(default_factory=dict)
+    origins: Mapping[str, Placement] = field(default_factory=dict)
+    sensor_frames: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
-    def origin(self) -> Origin | None:
+    def origin(self) -> Placement | None:
         """The one that was given for every topic and every file."""
         return self.origins.get(EVERY_TOPIC)
 
@@ -44,8 +44,8 @@ class Job:
     workers: int = 1
     """Threads that share the scans of one recording."""
 
-    def new_cleaner(self, origin: Origin | None) -> Cleaner:
-        return Cleaner.from_settings(replace(self.cleaner, origin=origin))
+    def new_cleaner(self, origin: Placement | None, expected: tuple[Origin, ...] = ()) -> Cleaner:
+        return Cleaner.from_settings(replace(self.cleaner, origin=origin, expected=expected))
 
     def fingerprint(self) -> str:
         """Changes with anything that may change the output."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from desnow.cloud import Origin
 from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.fields import RESTORED
@@ -23,6 +24,8 @@ class Task:
     is_recording: bool = False
     unpack_as: str | None = None
     """The suffix of the scans into which a recording is unpacked. The outputs are then folders."""
+    expected: tuple[Origin, ...] = ()
+    """Where the first scans of its folder were taken from, if they had to be searched."""
 
     @property
     def outputs(self) -> list[Path]:

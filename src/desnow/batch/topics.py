@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from desnow.batch.job import EVERY_TOPIC, TopicChoice
-from desnow.cloud import Doubles, Origin, as_cloud
+from desnow.batch.second_returns import first_returns_of
+from desnow.cloud import AUTO, Doubles, Placement, as_cloud, as_placement
 from desnow.errors import DesnowError, unknown
 from desnow.geometry.centring import centring_fault
-from desnow.geometry.scan import Scan
+from desnow.geometry.locating import located
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
 from desnow.io.ros.frames import FixedFrames
 from desnow.io.ros.parts import other_parts
@@ -35,10 +36,12 @@ class TopicSurvey:
     topic: Topic
     objection: str | None
     """Why the topic is left alone, or None if it is to be cleaned."""
-    origin: Origin | None = None
+    origin: Placement | None = None
     samples: Sequence[CloudMessage] = ()
     linked_by: Sequence[Path] = ()
     """Other parts of a split recording, whose transforms gave the origin."""
+    first_returns: str | None = None
+    """The topic that this one holds the second returns of."""
 
     @property
     def lacks_origin(self) -> bool:
@@ -46,8 +49,13 @@ class TopicSurvey:
         return in_vehicle and self.origin is None
 
 
-def survey_topics(recording: Recording, choice: TopicChoice) -> list[TopicSurvey]:
-    """A survey on each topic of clouds, or on those that the user chose."""
+def survey_topics(
+    recording: Recording, choice: TopicChoice, *, finds_sensors: bool = True
+) -> list[TopicSurvey]:
+    """A survey on each topic of clouds, or on those that the user chose.
+
+    Unless the cleaner `finds_sensors`, a scan that lies far from its origin counts as a map.
+    """
     clouds = {topic.name.lstrip("/"): topic for topic in recording.topics() if holds_clouds(topic)}
     chosen = {name.lstrip("/") for name in choice.topics}
     origins = {name.lstrip("/"): origin for name, origin in choice.origins.items()}
@@ -67,21 +75,40 @@ def survey_topics(recording: Recording, choice: TopicChoice) -> list[TopicSurvey
         key = bare if bare in origins or bare in sensors else EVERY_TOPIC
         objection = None if bare in named else _objection_by_kind(topic, own)
         origin, sources = origins.get(key), set[Path]()
-        if frames and own and key in sensors and origin is None and not objection:
-            origin, sources = frames.origin_of(sensors[key], own[0].frame)
+        if frames and own and key in sensors and origin in (None, AUTO) and not objection:
+            places, files = zip(
+                *(frames.origin_of(each, own[0].frame) for each in sensors[key]), strict=True
+            )
+            origin, sources = as_placement(places), sources.union(*files)
         if bare not in named:
-            objection = objection or _objection_by_place(own, origin)
+            objection = objection or _objection_by_place(own, origin, finds_sensors)
         linked_by = sorted(sources - {recording.path})
         surveys.append(TopicSurvey(topic, objection, origin, own, linked_by))
-    return surveys
+    firsts = {each.topic.name: each for each in surveys if not each.objection}
+    return [
+        _paired(each, firsts.get(first_returns_of(each.topic.name, samples) or ""))
+        for each in surveys
+    ]
+
+
+def _paired(survey: TopicSurvey, first: TopicSurvey | None) -> TopicSurvey:
+    """Second returns are cleaned whenever their first returns are, however few they may be."""
+    if first is None or survey.origin not in (None, first.origin):
+        return survey
+    return replace(survey, objection=None, origin=first.origin, first_returns=first.topic.name)
 
 
 def describe(path: Path) -> dict[str, Any]:
     """A recording's topics, and what cleaning would do with each."""
     recording = open_recording(path)
+    surveys = survey_topics(recording, TopicChoice())
     cleaned = {
-        survey.topic: f"no: {survey.objection}" if survey.objection else "yes"
-        for survey in survey_topics(recording, TopicChoice())
+        survey.topic: f"no: {survey.objection}" if survey.objection else "yes" for survey in surveys
+    }
+    origins = {
+        survey.topic: located(survey.samples[0].cloud).origins_in_cloud
+        for survey in surveys
+        if not (survey.objection or survey.first_returns)
     }
     topics = [
         {
@@ -89,6 +116,7 @@ def describe(path: Path) -> dict[str, Any]:
             "type": topic.type,
             "messages": topic.count,
             "cleaning": cleaned.get(topic, "no"),
+            "origins": origins.get(topic, []),
         }
         for topic in recording.topics()
     ]
@@ -166,6 +194,14 @@ def _looks_along_z(xyz: Doubles) -> bool:
     return len(z) > 0 and bool((2.5 * z >= np.hypot(x, y)).all() and np.median(z) < 30)
 
 
-def _objection_by_place(samples: Sequence[CloudMessage], origin: Origin | None) -> str | None:
-    faults = [centring_fault(Scan(as_cloud(sample.cloud, origin))) for sample in samples]
-    return f"it looks like a map: {faults[0]}" if all(faults) else None
+def _objection_by_place(
+    samples: Sequence[CloudMessage], origin: Placement | None, finds_sensors: bool
+) -> str | None:
+    faults = []
+    for sample in samples:
+        faults.append(
+            centring_fault(located(as_cloud(sample.cloud, origin), unasked=finds_sensors))
+        )
+        if not faults[-1]:
+            return None
+    return f"it looks like a map: {faults[0]}"

@@ -1,7 +1,8 @@
 """The one place where the steps from a cloud to a cleaned cloud are put together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,25 @@ from numpy.typing import ArrayLike
 
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cleaning.result import Cleaning
-from desnow.cloud import CloudLike, Origin, PointCloud, as_cloud, as_origin, as_units
+from desnow.cloud import (
+    AUTO,
+    CloudLike,
+    Origin,
+    Placement,
+    PlacementLike,
+    PointCloud,
+    as_cloud,
+    as_origin,
+    as_placement,
+    as_units,
+)
 from desnow.errors import DesnowError
 from desnow.fields import AXES
+from desnow.geometry.locating import located, warm_up_search
+from desnow.geometry.merging import join
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method, Verdict, warm_up_cloud
-from desnow.restoring.restoration import Restores
+from desnow.restoring.restoration import Restoration, Restores
 from desnow.restoring.restorer import Restorer, weights_beside
 
 _SETTLING_POINTS = 5_000  # A scan of so many shows where it was taken from.
@@ -26,20 +40,30 @@ class CleanerSettings:
 
     method: Method
     restorer: Restores | None = None
-    origin: Origin | None = None
+    origin: Placement | None = None
     units: str | None = None
     flatten: bool = False
+    expected: tuple[Origin, ...] = ()
+    """Where other scans of the stream were taken from, in metres. Each scan checks them."""
+
+    @property
+    def finds_sensors(self) -> bool:
+        """Whether the sensors are looked for in a cloud that states none."""
+        if self.origin is not None:
+            return self.origin == AUTO
+        return self.method.finds_sensors or self.restorer is not None
 
 
 class Cleaner:
     """Cleans the scans of one stream, such as a topic. Call it with each cloud in turn.
 
-    It settles on the first scans whether they lie around their origin and how they mark missing
-    echoes, so that one odd scan never raises an error in mid-drive.
+    It settles on the first scans where their sensors are and how they mark missing echoes. Later
+    scans only check that, and one odd scan never raises an error in mid-drive.
 
     Args:
         method: A method's name, a parameter file from `desnow tune`, or a `Method`.
-        origin: The sensor's place in the clouds' frame. By default, each cloud's own origin.
+        origin: The sensor's place in the clouds' frame. A merged cloud takes a list of places. By
+            default raynet finds them, and "auto" has them found for any other method too.
         units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
         restore: Whether to put back the surface points that the snow hid; or a `Restorer`.
         flatten: Whether an organised cloud loses its grid and its snow's rows. By default it
@@ -58,7 +82,7 @@ class Cleaner:
         self,
         method: MethodLike = DEFAULT,
         *,
-        origin: ArrayLike | None = None,
+        origin: PlacementLike | None = None,
         units: str | None = None,
         restore: bool | Restores = False,
         flatten: bool = False,
@@ -67,7 +91,7 @@ class Cleaner:
         made = make_method(method, **parameters)
         if restore and not isinstance(restore, Restores):
             restore = Restorer(weights=weights_beside([made]))
-        place = None if origin is None else as_origin(origin)
+        place = None if origin is None else as_placement(origin)
         self.settings = CleanerSettings(
             made, restore or None, place, units and as_units(units), flatten
         )
@@ -106,6 +130,38 @@ class Cleaner:
         verdict = self.judge(scan)
         return replace(self.apply(scan, verdict), time=time, pose=pose)
 
+    def together(
+        self,
+        clouds: Sequence[CloudLike],
+        *,
+        time: float | None = None,
+        pose: ArrayLike | None = None,
+    ) -> list[Cleaning]:
+        """Clean a scan that comes as several clouds, such as its first and its second returns.
+
+        Args:
+            clouds: In one frame, and with the same fields.
+            time: When they were taken, in seconds. The results carry it.
+            pose: The matrix that takes them into a fixed frame. The results carry it.
+
+        Returns:
+            A result for each cloud.
+
+        Raises:
+            DesnowError: If the clouds' fields differ, or the method cannot judge them.
+        """
+        parts = [self._prepared(cloud) for cloud in clouds]
+        if not parts:
+            return []
+        scan = self.index(join(parts))
+        verdict = self.judge(scan)
+        restoration, results = self._restored(scan, verdict), []
+        for part, ends in zip(parts, pairwise([0, *accumulate(map(len, parts))]), strict=True):
+            own = restoration and restoration.within(slice(*ends))
+            cleaning = self._cleaned(scan.seen_by(part, slice(*ends)), verdict, own)
+            results.append(replace(cleaning, time=time, pose=pose))
+        return results
+
     def index(self, cloud: CloudLike) -> Scan:
         """The first step: a cloud's distinct points around their sensor, under a spatial index.
 
@@ -118,12 +174,21 @@ class Cleaner:
         Raises:
             DesnowError: If the cloud is not valid.
         """
+        threads, expected = self.settings.method.threads, self.settings.expected
+        unasked = self.settings.finds_sensors
+        scan = located(self._prepared(cloud), threads, unasked=unasked, expected=expected)
+        scan.centred = self._centred
+        if not self._settled and scan.basis in ("found", "confirmed"):
+            found = tuple(map(as_origin, scan.origins)) if scan.basis == "found" else ()
+            if found != expected:
+                self.settings = replace(self.settings, expected=found)
+        return scan
+
+    def _prepared(self, cloud: CloudLike) -> PointCloud:
         cloud = as_cloud(cloud, self.settings.origin, self.settings.units)
         if cloud.grid and self._marker is None and not self._settled:
             self._marker = cloud.marker_in_rows()
-        if self._marker is not None:
-            cloud = replace(cloud, marker=self._marker)
-        return Scan(cloud, self.settings.method.threads, centred=self._centred)
+        return cloud if self._marker is None else replace(cloud, marker=self._marker)
 
     def judge(self, scan: Scan) -> Verdict:
         """The second step: which of the points are snow.
@@ -154,12 +219,18 @@ class Cleaner:
         Raises:
             DesnowError: If a scan that is to be restored does not lie around its sensor.
         """
-        snow, restorer = scan.to_rows(verdict.snow), self.settings.restorer
-        if not restorer:
-            kept = scan.cloud.without(snow, flatten=self.settings.flatten)
+        return self._cleaned(scan, verdict, self._restored(scan, verdict))
+
+    def _restored(self, scan: Scan, verdict: Verdict) -> Restoration | None:
+        restorer = self.settings.restorer
+        return restorer.restore_points(scan, verdict.snow) if restorer else None
+
+    def _cleaned(self, scan: Scan, verdict: Verdict, restoration: Restoration | None) -> Cleaning:
+        snow, flatten = scan.to_rows(verdict.snow), self.settings.flatten
+        if restoration is None:
+            kept = scan.cloud.without(snow, flatten=flatten)
             return Cleaning(kept, snow, scan.cloud[:0], scan, verdict)
-        restoration = restorer.restore_points(scan, verdict.snow)
-        kept = restoration.put_into(scan.cloud, snow, flatten=self.settings.flatten)
+        kept = restoration.put_into(scan.cloud, snow, flatten=flatten)
         return Cleaning(kept, snow, restoration.cloud, scan, verdict)
 
     def settle(self, samples: Iterable[PointCloud]) -> Self:
@@ -192,6 +263,8 @@ class Cleaner:
             The cleaner itself.
         """
         self.settings.method.warm_up()
+        if self.settings.finds_sensors or self.settings.origin is not None:
+            warm_up_search()
         if isinstance(self.settings.restorer, Restorer):
             scan = Scan(warm_up_cloud(), centred=True)
             self.settings.restorer.restore_points(scan, np.arange(len(scan)) % 4 == 0)

@@ -41,7 +41,7 @@ class Cleaning:
     @property
     def origins(self) -> list[Origin]:
         """Where the sensors were taken to be, in the cloud's own frame and units."""
-        return [self.scan.origin_in_cloud]
+        return list(self.scan.origins_in_cloud)
 
     @property
     def notes(self) -> list[str]:

@@ -1,5 +1,6 @@
 """The options that say how to read scans, recordings and data sets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,11 +11,11 @@ from desnow.cli.commands import option_group
 
 if TYPE_CHECKING:
     from desnow.batch.job import TopicChoice
-    from desnow.cloud import Origin
+    from desnow.cloud import Placement
     from desnow.datasets.reading import ReadSettings
     from desnow.datasets.semantic_kitti import Dataset
 
-_ORIGIN = "The sensor's place in the cloud's frame."
+_ORIGIN = "The sensor's place, repeated for a merged cloud; or auto, as raynet does unasked."
 
 DatasetRoot = Annotated[Path, Argument(help="A SemanticKITTI-style folder of labelled scans.")]
 SnowLabels = Annotated[
@@ -23,10 +24,12 @@ SnowLabels = Annotated[
 ]
 
 
-def parse_point(text: str) -> "Origin":
-    from desnow.cloud import as_origin
+def parse_origins(texts: Sequence[str]) -> "Placement":
+    from desnow.cloud import AUTO, as_origin, as_placement
 
-    return as_origin(text.replace(",", " ").split())
+    if [text.lower() for text in texts] == [AUTO]:
+        return AUTO
+    return as_placement([as_origin(text.replace(",", " ").split()) for text in texts])
 
 
 @option_group
@@ -51,10 +54,10 @@ class FileOptions:
 class ScanOptions(FileOptions):
     """Reading."""
 
-    origin: Annotated[str | None, Option(metavar="X,Y,Z", help=_ORIGIN)] = None
+    origin: Annotated[list[str] | None, Option(metavar="X,Y,Z", help=_ORIGIN)] = None
 
     def settings(self) -> "ReadSettings":
-        origin = None if self.origin is None else parse_point(self.origin)
+        origin = parse_origins(self.origin) if self.origin else None
         return replace(super().settings(), origin=origin)
 
 
@@ -80,16 +83,21 @@ class RecordingOptions(FileOptions):
 
     origin: Annotated[list[str] | None, Option(metavar="[TOPIC=]X,Y,Z", help=_ORIGIN)] = None
     sensor_frame: Annotated[
-        list[str] | None, Option(metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static.")
+        list[str] | None,
+        Option(metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static. May be repeated."),
     ] = None
 
     def choice(self, topics: list[str] | None) -> "TopicChoice":
         from desnow.batch.job import TopicChoice
 
-        places = {topic: parse_point(text) for topic, text in _by_topic(self.origin).items()}
+        places = {topic: parse_origins(texts) for topic, texts in _by_topic(self.origin).items()}
         return TopicChoice(tuple(topics or ()), places, _by_topic(self.sensor_frame))
 
 
-def _by_topic(texts: list[str] | None) -> dict[str, str]:
-    """Values written [TOPIC=]VALUE. One without a topic has the key ""."""
-    return {topic: value for topic, _, value in (text.rpartition("=") for text in texts or ())}
+def _by_topic(texts: list[str] | None) -> dict[str, tuple[str, ...]]:
+    """Values written [TOPIC=]VALUE. Those without a topic have the key ""."""
+    values: dict[str, tuple[str, ...]] = {}
+    for topic, _, value in (text.rpartition("=") for text in texts or ()):
+        key = topic and "/" + topic.lstrip("/")
+        values[key] = (*values.get(key, ()), value)
+    return values

@@ -18,6 +18,7 @@ from desnow.cloud import Mask
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
 from desnow.errors import DesnowError, concerning
+from desnow.geometry.locating import located
 from desnow.geometry.scan import Scan
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method, Verdict
@@ -61,7 +62,7 @@ class ScoringJob:
 
     def __call__(self, sample: Sample) -> dict[str, ScanScore]:
         cloud, labelled = sample.read()
-        scan = Scan(cloud)
+        scan = located(cloud)
         snow = scan.to_points(labelled)
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
         bands = [band_of_point == band for band in range(len(BANDS))]

@@ -10,6 +10,7 @@ from desnow.cloud import Mask
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, check_has_snow
 from desnow.errors import DesnowError
+from desnow.geometry.locating import located
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.methods.parameters import Parameter, parameters_of
@@ -39,7 +40,7 @@ def tune(
     ]
     if not free:
         raise DesnowError(f"{method.name} has no parameter left to tune")
-    scans = [_labelled_scan(sample, method.threads) for sample in samples]
+    scans = [_labelled_scan(sample, method) for sample in samples]
     check_has_snow(snow for _, snow in scans)
 
     def fit(candidate: Method) -> Fit:
@@ -63,9 +64,9 @@ def tune(
         yield best
 
 
-def _labelled_scan(sample: Sample, threads: int | None) -> tuple[Scan, Mask]:
+def _labelled_scan(sample: Sample, method: Method) -> tuple[Scan, Mask]:
     cloud, snow = sample.read()
-    scan = Scan(cloud, threads)
+    scan = located(cloud, method.threads, unasked=method.finds_sensors)
     return scan, scan.to_points(snow)
 
 

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from desnow.cloud import Doubles, PointCloud
+from desnow.cloud import MAX_SENSORS, Doubles, PointCloud
 from desnow.compute.jit import kernel
+from desnow.fields import SENSOR
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Sensors
 from desnow.geometry.sight_lines import lines_at, sample_lines, votes
 from desnow.geometry.tree import Indices, Tree
-
-SENSOR = "sensor"
-MOST_SENSORS = 16
 
 _FIELD_SAMPLE = 256  # Rows. They show every sensor that has 2% of a cloud, or a run of 0.4%.
 _MATCHING_SAMPLE = 2_000  # Points. Even a small sensor's lines then cast a few votes.
@@ -30,7 +28,7 @@ def groups_by_field(cloud: PointCloud, tree: Tree) -> Sensors | None:
     # Most clouds have a few long runs of one value, and sorting only those is far quicker.
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     names, ranks = np.unique(values[starts], return_inverse=True)
-    if len(names) > MOST_SENSORS:  # Some drivers call each beam a sensor.
+    if len(names) > MAX_SENSORS:  # Some drivers call each beam a sensor.
         return None
     groups = _of_runs(tree, starts, ranks)
     present = np.array([rank in groups for rank in range(len(names))])
@@ -72,6 +70,14 @@ def by_geometry(tree: Tree, origins: Doubles) -> Sensors:
         starts.append(_border(tree, origins[runs[last : last + 2]], max(low, starts[-1]), high))
         sensors.append(runs[last + 1])
     return _of_runs(tree, np.array(starts), np.array(sensors))
+
+
+def warm_up(tree: Tree, origins: Doubles) -> Sensors:
+    """Run every kernel of this module."""
+    _, cast = _vote(tree, origins, 0, len(tree), len(tree))
+    _smoothed(cast, len(origins))
+    _of_runs(tree, np.zeros(1, np.intp), np.zeros(1, np.intp))
+    return _nearest_origins(tree.nodes.coordinates, origins, len(tree))
 
 
 def _vote(
@@ -127,7 +133,7 @@ def _spread(point_of_row: Indices, starts: PointIndices, sensors: Sensors, count
 
 @kernel
 def _nearest_origins(xyz: Doubles, origins: Doubles, count: int) -> Sensors:
-    """Echoes thin out with range, and flakes most of all, so the nearest sensor is the likeliest."""
+    """Echoes thin out with range, and flakes most, so the nearest sensor is the likeliest."""
     sensors, least = np.zeros(count, np.uint8), np.full(count, np.inf)
     for sensor in range(len(origins)):
         x, y, z = origins[sensor, 0], origins[sensor, 1], origins[sensor, 2]

@@ -18,6 +18,7 @@ _AMID = (
 _USUAL_MEDIAN = 15.0  # Metres. A street's median range is 5 to 25 m, and so 16 to 80 in feet.
 _HIGH_MEDIAN = 60.0  # Metres. Beyond it, feet are likelier than so open a scene.
 _HIGH_MOUNT = 3.6  # Metres above the ground. Few sensors are higher, and most are in feet.
+_PLAIN_LEAD = 0.1  # Of one correlation over another. The sample is no more exact.
 _LOW_MOUNT = 0.25  # Metres above the ground. A vehicle's frame has its origin lower.
 _LEAST_BELOW = 0.03  # Of the nearer points. So few may be a kerb's foot, or reflections.
 _STEEP_SINE = 0.17  # Rays that dip by 10° or more mostly meet the ground.
@@ -80,6 +81,12 @@ def is_plausible(scan: Scan, place: Origin) -> bool:
     median = np.median(ranges)
     is_raised = np.mean(offsets[ranges <= median, 2] < -_LOW_MOUNT) > _LEAST_BELOW
     return bool(is_raised and median <= _FARTHEST_MEDIAN and not _spreading_fault(scan, place))
+
+
+def thins_out_more_from(scan: Scan, place: Origin, *, than: Origin) -> bool:
+    """Whether the points' spacing plainly follows their distance from one place, not the other."""
+    leaves = _sample_leaves(scan.tree.nodes.boxes, scan.tree.nodes.leaves)
+    return _thinning(*leaves, place) > _thinning(*leaves, than) + _PLAIN_LEAD
 
 
 def _spreading_fault(scan: Scan, origin: Origin) -> str | None:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
-from desnow.cloud import Doubles, Origin, as_origin
+from desnow.cloud import MAX_SENSORS, Doubles, Origin, PointCloud, as_origin
 from desnow.compute.jit import inline, kernel
 from desnow.geometry import assigning
-from desnow.geometry.centring import is_plausible
+from desnow.geometry.centring import is_plausible, thins_out_more_from
 from desnow.geometry.meeting_points import certainty, crossing, refine
 from desnow.geometry.rays import Sensors
 from desnow.geometry.scan import Basis, Scan
@@ -22,12 +23,12 @@ from desnow.geometry.sight_lines import (
     votes,
 )
 
-# Degrees of `certainty`. A search tries thousands of places, so chance reaches more there.
-_CONFIRMED = 2.0
-_PER_ATTEMPT = 0.25
-_SUSPECTED = 3.0
-_FOUND = 5.0
-_EXACT = 10.0
+# Degrees of `certainty`, in standard deviations.
+_CONFIRMED = 2.0  # For a place that was expected.
+_PER_ATTEMPT = 0.25  # More for each later sample, since each is another chance.
+_SUSPECTED = 3.0  # For a search's best place, if it is plausible too.
+_FOUND = 5.0  # For a search's best place. Among thousands of places, chance reaches 4.
+_EXACT = 10.0  # No other evidence is then needed. Raw scans reach 15 to 70.
 
 _SAME_PLACE = 0.3  # Metres. Lasers sit up to 0.2 m from a sensor's origin, and deskewing moves it.
 _SAME_SUPPORT = 0.8  # Of the best place's. A narrow view fixes its sensor only loosely.
@@ -36,6 +37,7 @@ _CHANCE_LINES = 12  # So many meet somewhere in any cloud.
 _LEAST_GAP = 1.0  # Metres between two sensors. One that is deskewed smears over about as much.
 _WIDEST_GAP = 25.0  # Metres: the longest lorry. Sensors farther apart are the poses of a map.
 _LEAST_SHARE = 0.05  # Of the first sensor's support, which another must have.
+_FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
 _FIRST_SAMPLE = 192  # Points. They confirm most sensors.
 _FIRST_STEP = 400  # A large scan can afford one point in so many, which shows a second sensor.
 _ATTEMPTS = 5  # The second is by rows, and each later one has three times the points.
@@ -44,10 +46,19 @@ _CROSSED_LINES = 3_000  # Enough to tell the best of the crossings.
 _PAIRS_PER_LINE = 8  # Dozens of the pairs are then true, if one line in twenty is.
 _FEWEST_EMPTY_ROWS = 20  # On one point. No echo is repeated so often.
 
-_UNSURE = (
-    "nothing was removed{}, since the points do not show where the sensor was; "
-    "give its place with `origin=`"
-)
+
+def located(
+    cloud: PointCloud,
+    threads: int | None = None,
+    *,
+    unasked: bool = True,
+    expected: Sequence[Origin] = (),
+) -> Scan:
+    """A cloud's scan, with its sensors found if the cloud asks for that, or else if `unasked`."""
+    scan = Scan(cloud, threads)
+    if unasked or cloud.seeks_origin:
+        locate(scan, expected)
+    return scan
 
 
 def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
@@ -57,24 +68,34 @@ def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
         scan: Around the origin that its cloud states. One that the user gave is left alone.
         expected: Where the stream's other scans were taken from, in metres.
     """
-    if scan.basis != "assumed" or not len(scan):
+    if scan.basis != "assumed" or len(scan) < _FEWEST_POINTS:
         return
     if (groups := assigning.groups_by_field(scan.cloud, scan.tree)) is not None:
         _locate_groups(scan, groups, expected)
         return
-    claimed = scan.origins
-    others = [np.array(expected)] if expected else []
-    origins, scan.basis = _origins_of(scan, ANY_SENSOR, others)
-    if origins is not claimed:
-        merged = len(origins) > 1
+    origins, basis = _origins_of(scan, ANY_SENSOR, [np.array(expected)] if expected else [])
+    if origins is not scan.origins or basis == "unsure":
+        scan.as_stated, merged = copy(scan), len(origins) > 1
         scan.place(origins, assigning.by_geometry(scan.tree, origins) if merged else scan.sensors)
-    if scan.basis == "unsure":
+    scan.basis = basis
+    if basis == "unsure":
         scan.unplaced = np.ones(len(scan), np.bool_)
-        scan.notes.append(_UNSURE.format(""))
+
+
+def warm_up_search() -> None:
+    """Load or compile every kernel that finding sensors may need, in the middle of a stream."""
+    xyz = np.random.default_rng(0).normal(0, 4, (300, 3))
+    scan = located(PointCloud.from_array(xyz), 1)
+    lines, origins = scan.sight_lines(len(scan)), xyz[:2]
+    _is_about(lines, scan.origin, scan.origin)
+    unexplained(lines, scan.origin)
+    scan.place(origins, assigning.warm_up(scan.tree, origins))
+    scan.rays.nearest(np.arange(len(scan)), 1)
 
 
 def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> None:
-    scan.sensors, places = groups, [np.array([each]) for each in expected]
+    scan.as_stated, scan.sensors = copy(scan), groups
+    places = [np.array([each]) for each in expected]
     found = [
         _origins_of(scan, group, places[group:] + places[:group])
         for group in range(int(groups.max()) + 1)
@@ -84,10 +105,7 @@ def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> N
     least_sure_first: list[Basis] = ["unsure", "assumed", "found", "confirmed"]
     scan.basis = min(bases, key=least_sure_first.index)
     if scan.basis == "unsure":
-        unsure = np.array(bases) == "unsure"
-        scan.unplaced = unsure[scan.sensors]
-        some = f" from {unsure.sum()} of the {len(bases)} sensors"
-        scan.notes.append(_UNSURE.format("" if unsure.all() else some))
+        scan.unplaced = (np.array(bases) == "unsure")[scan.sensors]
 
 
 def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubles, Basis]:
@@ -101,28 +119,33 @@ def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubl
     for origins in candidates:
         if _is_confirmed(points, sensor, step, origins):
             return origins, "confirmed" if origins is claimed else "found"
+    return _searched(scan, sensor, [claimed, *expected])
 
+
+def _searched(scan: Scan, sensor: int, candidates: list[Doubles]) -> tuple[Doubles, Basis]:
+    """What the lines show. Where they show little, a plausible candidate has the last word."""
     for sample in _SEARCH_SAMPLES:
-        lines, best = _search(scan, sensor, sample)
-        if certainty(lines, best) >= _FOUND:
-            return _settled(scan, lines, best, is_alone=sensor != ANY_SENSOR)
-        if sample >= len(scan):
+        lines, best, sure = _search(scan, sensor, sample)
+        if sure >= _FOUND or sample >= len(scan):
             break
-
-    likeliest = max([claimed, *expected], key=lambda each: support(lines, as_origin(each[0])))
-    if support(lines, best) <= _RIVALRY * support(lines, as_origin(likeliest[0])) + _CHANCE_LINES:
-        for origins in (likeliest, *candidates):
-            if is_plausible(scan, as_origin(origins[0])):
-                return origins, "assumed"
-    if certainty(lines, best) >= _SUSPECTED and is_plausible(scan, best):
-        return _settled(scan, lines, best, is_alone=True)
-    return claimed, "unsure"
+    if sure < _EXACT:
+        ranked = sorted(candidates, key=lambda each: -support(lines, as_origin(each[0])))
+        for origins in ranked:
+            if is_plausible(scan, place := as_origin(origins[0])):
+                bar = _RIVALRY * support(lines, place) + _CHANCE_LINES
+                is_rival = sure >= _FOUND or support(lines, best) > bar
+                if not is_rival or thins_out_more_from(scan, place, than=best):
+                    return origins, "assumed"
+                break
+    if sure >= _FOUND or (sure >= _SUSPECTED and is_plausible(scan, best)):
+        return _settled(scan, lines, best, is_alone=sensor != ANY_SENSOR)
+    return scan.origins, "unsure"
 
 
 def _settled(scan: Scan, lines: Lines, best: Origin, *, is_alone: bool) -> tuple[Doubles, Basis]:
     """The sensor at the best place, and any others that the remaining lines show."""
     places = [best] if is_alone else _with_others(lines, best)
-    if len(places) > assigning.MOST_SENSORS or np.ptp(places, axis=0).max() > _WIDEST_GAP:
+    if len(places) > MAX_SENSORS or np.ptp(places, axis=0).max() > _WIDEST_GAP:
         return scan.origins, "unsure"
     own = [lines]
     if len(places) > 1:
@@ -138,15 +161,16 @@ def _settled(scan: Scan, lines: Lines, best: Origin, *, is_alone: bool) -> tuple
     return (scan.origins, "confirmed") if origins == [scan.origin] else (np.array(origins), "found")
 
 
-def _search(scan: Scan, sensor: int, sample: int) -> tuple[Lines, Origin]:
-    """The best place, and the kind of lines that shows it more surely."""
+def _search(scan: Scan, sensor: int, sample: int) -> tuple[Lines, Origin, float]:
+    """The kind of lines that shows a sensor more surely, its place, and its certainty."""
     lines = scan.sight_lines(sample, sensor)
     best = _best_place(lines)
     if (sure := certainty(lines, best)) < _EXACT:
         by_rows = scan.sight_lines(sample, sensor, by_rows=True)
-        if certainty(by_rows, other := _best_place(by_rows)) > max(sure, _EXACT):
-            return by_rows, other
-    return lines, best
+        other = _best_place(by_rows)
+        if (surer := certainty(by_rows, other)) > _EXACT:
+            return by_rows, other, surer
+    return lines, best, sure
 
 
 def _best_place(lines: Lines) -> Origin:
@@ -157,7 +181,7 @@ def _best_place(lines: Lines) -> Origin:
 def _with_others(lines: Lines, first: Origin) -> list[Origin]:
     places, least = [first], _LEAST_SHARE * support(lines, first)
     rest = unexplained(lines, first)
-    for _ in range(assigning.MOST_SENSORS):
+    for _ in range(MAX_SENSORS):
         place = _best_place(rest)
         if certainty(rest, place) < _FOUND or support(rest, place) < least:
             break
@@ -210,7 +234,7 @@ def _certainty_of_another(lines: Lines, origins: Doubles) -> float:
 
 @kernel
 def _is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bool:
-    """Whether ever larger samples show a sensor at the first origin, and none that is not listed."""
+    """Whether ever larger samples show a sensor at the first origin, and no unlisted one."""
     place = origins[0, 0], origins[0, 1], origins[0, 2]
     for attempt in range(_ATTEMPTS):
         lines = sample_lines(points, sensor, step, attempt == 1)

@@ -1,21 +1,28 @@
-"""One cloud from several sensors' scans."""
+"""One cloud from several."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from desnow.cloud import Origin, PointCloud
+from desnow.cloud import PointCloud, as_cloud
+from desnow.errors import DesnowError
+from desnow.fields import SENSOR
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MergedCloud(PointCloud):
-    origins: tuple[Origin, ...] = ()
+def join(clouds: Sequence[PointCloud]) -> PointCloud:
+    """The rows of clouds with the same fields, one after another. The rest is the first one's."""
+    layout = clouds[0].rows.dtype
+    if any(cloud.rows.dtype != layout for cloud in clouds):
+        raise DesnowError("clouds that are judged together need the same fields, of the same types")
+    # As plain bytes, since NumPy would drop the rows' padding.
+    plain = layout if layout.hasobject else np.dtype((np.void, layout.itemsize))
+    rows = np.concatenate([cloud.rows.view(plain) for cloud in clouds]).view(layout)
+    return replace(clouds[0], rows=rows, grid=None)
 
 
 def merge(scans: Sequence[PointCloud]) -> PointCloud:
-    """The rows of scans that share their fields and frame, with a `sensor` field and the origins."""
+    """Several sensors' scans in one frame, with a `sensor` field and their origins."""
     sensors = np.repeat(np.arange(len(scans), dtype=np.uint8), [len(scan) for scan in scans])
-    joined = PointCloud(np.concatenate([scan.rows for scan in scans])).with_field("sensor", sensors)
-    origins = tuple(scan.origin for scan in scans)
-    return MergedCloud(joined.rows, origins[0], origin_is_given=True, origins=origins)
+    merged = PointCloud(join(scans).rows).with_field(SENSOR, sensors)
+    return as_cloud(merged, [scan.origin for scan in scans])

@@ -12,11 +12,17 @@ from desnow.geometry.scan import Scan
 _UNIT_SAMPLES = 1000  # Points; their median settles a field's unit to well under a thousandth.
 
 
-def move(cloud: PointCloud, rows: Mask | slice, xyz: Doubles, scan: Scan) -> None:
-    """Put some rows of a cloud, which were copied from `scan`, at new places."""
+def move(
+    cloud: PointCloud, rows: Mask | slice, xyz: Doubles, scan: Scan, origins: Doubles | None = None
+) -> None:
+    """Put some rows of a cloud, which were copied from `scan`, at new places.
+
+    With several sensors, `origins` gives the one of each of those rows.
+    """
+    seen_from = np.array(scan.origin_in_cloud) if origins is None else origins
     before = cloud.xyz[rows].astype(np.float64)
     for name in _numbers(cloud, range_fields(cloud.fields)):
-        new, old = (np.linalg.norm(each - scan.origin_in_cloud, axis=1) for each in (xyz, before))
+        new, old = (np.linalg.norm(each - seen_from, axis=1) for each in (xyz, before))
         # Scaling instead would magnify the field's rounding, and a beam's offset from the origin.
         rise = _per_metre(scan, name) * cloud.scale * (new - old)
         _store(cloud[name], rows, cloud[name][rows] + rise)

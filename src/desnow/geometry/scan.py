@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -12,8 +13,8 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.compute.jit import kernel
 from desnow.compute.threads import default_threads
+from desnow.fields import SENSOR
 from desnow.geometry import assigning
-from desnow.geometry.assigning import SENSOR
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Rays, Sensors
 from desnow.geometry.sight_lines import ANY_SENSOR, Lines, sample_lines, support
@@ -56,11 +57,13 @@ class Scan:
         """How the origins are known."""
         self.unplaced: Mask | None = None
         """The points whose sensor could not be found, if there are any. They are never snow."""
+        self.as_stated: Scan | None = None
+        """The scan around the origin that its cloud states, if it has since been moved."""
         self.cloud = cloud
         threads = threads or default_threads()
-        if len(origins := getattr(cloud, "origins", ())) > 1:
+        if cloud.origins:
             self._index(_ZERO, threads)
-            self._place_merged(origins, trusting=centred)
+            self._place_merged(cloud.origins, trusting=centred)
             return
         self._index(cloud.origin, threads)
         is_hint = any(cloud.origin) and not cloud.origin_is_given and not centred
@@ -117,6 +120,26 @@ class Scan:
         sensors[self.tree.point_of_row] = self.sensors[kept]
         self.tree = replace(self.tree, point_of_row=renumbered.take(old.point_of_row))
         self.sensors = sensors
+
+    def of_rows(self, rows: PointIndices) -> "Scan":
+        """A scan of some rows that are measurements, around the same sensors."""
+        cloud = replace(self.cloud[rows], origin=self.origin_in_cloud, origins=())
+        rest = Scan(cloud, self.tree.threads, centred=True)
+        if len(self.origins) > 1:
+            sensors = rest.largest(self.sensors[self.tree.point_of_row[rows]])
+            rest.place(self.origins, sensors.astype(np.uint8))
+        return rest
+
+    def seen_by(self, cloud: PointCloud, rows: slice) -> "Scan":
+        """The same points, for one of the clouds that were joined. Some then have no row."""
+        part = copy(self)
+        part.cloud = cloud
+        part.tree = replace(self.tree, point_of_row=self.tree.point_of_row[rows])
+        return part
+
+    def origins_of(self, points: PointIndices) -> Doubles:
+        """(points, 3): where each was seen from, in the cloud's own units."""
+        return np.array(self.origins_in_cloud)[self.sensors[points]]
 
     def points_near(self, places: Doubles, radius: float) -> PointIndices:
         """The points in the cubes that reach so many metres from any of some places."""

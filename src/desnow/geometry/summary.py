@@ -1,17 +1,18 @@
 """What a cloud holds, for `desnow info`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import PointCloud
-from desnow.geometry.scan import Scan
+from desnow.cloud import Origin, PointCloud
+from desnow.geometry.locating import located
 
 
 def summarise(cloud: PointCloud) -> dict[str, Any]:
     """Counts of rows, and the lowest, median and highest of the range and of each field."""
-    scan = Scan(cloud)
+    scan = located(cloud)
     fields = {
         name: {"type": str(cloud.rows.dtype[name]), **_spread(cloud[name])} for name in cloud.fields
     }
@@ -21,10 +22,18 @@ def summarise(cloud: PointCloud) -> dict[str, Any]:
         "duplicate_rows": scan.duplicate_rows,
         "empty_rows": scan.empty_rows,
         "grid": cloud.grid,
-        "origin": cloud.origin,
+        "origin": scan.origin_in_cloud,
+        "origins": scan.origins_in_cloud,
+        "origin_basis": scan.basis,
         "range": _spread(scan.ranges),
         "fields": fields,
     }
+
+
+def as_text(origins: Sequence[Origin]) -> str:
+    """Places to the centimetre, as `--origin` takes them."""
+    spelt = (",".join(f"{round(value, 2) + 0.0:.10g}" for value in each) for each in origins)
+    return " and ".join(spelt)
 
 
 def _spread(values: NDArray[Any]) -> dict[str, float | None]:

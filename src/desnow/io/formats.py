@@ -6,9 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
-from numpy.typing import ArrayLike
-
-from desnow.cloud import CloudLike, PointCloud, as_cloud
+from desnow.cloud import CloudLike, PlacementLike, PointCloud, as_cloud
 from desnow.errors import DesnowError, concerning, needing_extras, unknown, warn_of
 from desnow.io import binary, flags, npy, pcd, ply, text, viewpoint
 from desnow.io.atomic import atomic, check_same
@@ -68,7 +66,7 @@ def read(
     path: str | PathLike[str],
     *,
     columns: str | Sequence[str] | None = None,
-    origin: ArrayLike | None = None,
+    origin: PlacementLike | None = None,
     units: str | None = None,
 ) -> PointCloud:
     """Read a scan. Its suffix chooses the format.

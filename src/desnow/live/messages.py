@@ -37,3 +37,20 @@ class MessageCleaner:
         cleaning = self.cleaner(to_cloud(message))
         warn_of(cleaning.notes)
         return with_cloud(message, cleaning.cloud)
+
+    def together(self, *messages: PointCloud2) -> list[PointCloud2]:
+        """Clean the messages of one scan, such as its first and its second returns.
+
+        Args:
+            *messages: In one frame, and with the same fields.
+
+        Returns:
+            A copy of each without the snow.
+
+        Raises:
+            DesnowError: If their fields differ, or they hold no cloud that the method can judge.
+        """
+        cleanings = self.cleaner.together([to_cloud(message) for message in messages])
+        warn_of(cleanings[0].notes if cleanings else [])
+        pairs = zip(messages, cleanings, strict=True)
+        return [with_cloud(message, cleaning.cloud) for message, cleaning in pairs]

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_cloud
+from desnow.cloud import CloudLike, Mask, PlacementLike, PointCloud, Singles, as_cloud
 from desnow.errors import warn_of
+from desnow.geometry.locating import located, warm_up_search
 from desnow.geometry.scan import Scan
 from desnow.methods.parameters import About, parameters_of
 
 _SUSPICIOUS_SHARE = 1 / 3  # Of a scan's points. The heaviest real snow that we know is a tenth.
+_UNSURE = (
+    "nothing was removed{}, since the points do not show where the sensor was; "
+    "give its place with `origin=`"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,16 @@ class Verdict:
     def probability(self) -> Singles:
         """The method's scores; or 0 and 1, if it has none."""
         return self.snow.astype(np.float32) if self.scores is None else self.scores
+
+    def carried(self, source: Scan, target: Scan) -> "Verdict":
+        """The same verdict on each row, for another scan of the same cloud."""
+        if source.tree is target.tree:
+            return self
+        scores = None if self.scores is None else target.largest(source.to_rows(self.scores))
+        return Verdict(target.to_points(source.to_rows(self.snow)), scores)
+
+    def sparing(self, points: Mask) -> "Verdict":
+        return Verdict(self.snow & ~points, None if self.scores is None else self.scores * ~points)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +58,8 @@ class Method(ABC):
     """What `method=` calls it."""
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Sets of parameters, by the name that `preset=` takes."""
+    takes_one_sensor: ClassVar[bool] = False
+    """Whether it sees a merged cloud from the first of its sensors alone."""
 
     threads: Annotated[int | None, About("threads to use; all cores, up to 8", 1, 1024)] = None
     """For each scan; by default all cores, up to 8."""
@@ -92,7 +108,17 @@ class Method(ABC):
         Raises:
             DesnowError: If the method cannot judge such a scan.
         """
-        verdict = self.verdict_on(scan) if len(scan.cloud) else Verdict(np.zeros(0, np.bool_))
+        if not len(scan.cloud):
+            return Verdict(np.zeros(0, np.bool_))
+        own = view_for(self, scan)
+        verdict = self.verdict_on(own).carried(own, scan)
+        if own.unplaced is not None:
+            verdict = verdict.sparing(own.unplaced)
+            scan.notes.append(
+                _UNSURE.format("" if own.unplaced.all() else " from part of the cloud")
+            )
+        if self.takes_one_sensor and len(own.origins) > 1:
+            scan.notes.append(f"{self.name} takes one sensor, so it saw the cloud from the first")
         if np.count_nonzero(verdict.snow) > _SUSPICIOUS_SHARE * len(scan):
             scan.notes.append(
                 f"{self.name} removed over a third of the points, which few snowfalls explain; "
@@ -101,13 +127,13 @@ class Method(ABC):
         return verdict
 
     def detect(
-        self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
+        self, cloud: CloudLike, *, origin: PlacementLike | None = None, units: str | None = None
     ) -> Mask:
         """Find the snow in one scan. Notes become warnings of the class `DesnowWarning`.
 
         Args:
             cloud: The scan, as `desnow.clean` takes it.
-            origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+            origin: The sensor's place, a list of places, or "auto", as `Cleaner` takes it.
             units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
 
         Returns:
@@ -120,13 +146,13 @@ class Method(ABC):
         return scan.to_rows(verdict.snow)
 
     def score(
-        self, cloud: CloudLike, *, origin: ArrayLike | None = None, units: str | None = None
+        self, cloud: CloudLike, *, origin: PlacementLike | None = None, units: str | None = None
     ) -> Singles:
         """Say how surely each row is snow. Notes become warnings, as in `detect`.
 
         Args:
             cloud: The scan, as `desnow.clean` takes it.
-            origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+            origin: The sensor's place, a list of places, or "auto", as `Cleaner` takes it.
             units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
 
         Returns:
@@ -139,7 +165,7 @@ class Method(ABC):
         return scan.to_rows(verdict.probability)
 
     def _judged(self, cloud: PointCloud) -> tuple[Scan, Verdict]:
-        scan = Scan(cloud, self.threads)
+        scan = located(cloud, self.threads, unasked=self.finds_sensors)
         verdict = self.judge(scan)
         warn_of(scan.notes, depth=2)
         return scan, verdict
@@ -152,6 +178,11 @@ class Method(ABC):
         """
         names = [name for name in parameters_of(type(self)) if name != "threads"]
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def finds_sensors(self) -> bool:
+        """Whether it looks for a scan's sensors unasked. A published method must be told."""
+        return False
 
     @property
     def scans_at_once(self) -> int | None:
@@ -174,7 +205,16 @@ class Method(ABC):
         """
         scan = Scan(warm_up_cloud(), self.threads)
         scan.to_rows(self.judge(scan).snow)
+        if self.finds_sensors:
+            warm_up_search()
         return self
+
+
+def view_for(method: Method, scan: Scan) -> Scan:
+    """The scan as a method would take it alone, though its sensors were found for another step."""
+    if scan.as_stated is None or method.finds_sensors or scan.cloud.seeks_origin:
+        return scan
+    return scan.as_stated
 
 
 def warm_up_cloud() -> PointCloud:

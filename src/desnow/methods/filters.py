@@ -38,7 +38,7 @@ class Filter(Method):
         snow = self.outliers(scan, np.ones(len(scan), np.bool_))
         for _ in range(self.iterations - 1):
             kept_rows = np.flatnonzero(scan.to_rows(~snow))
-            rest = Scan(scan.cloud[kept_rows], scan.tree.threads)
+            rest = scan.of_rows(kept_rows)
             found = rest.to_rows(self.outliers(rest, np.ones(len(rest), np.bool_)))
             if not found.any():
                 break

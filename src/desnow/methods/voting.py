@@ -9,7 +9,7 @@ import numpy as np
 from desnow.cloud import Mask
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method, Verdict
+from desnow.methods.base import Method, Verdict, view_for
 from desnow.methods.parameters import About, Parameter
 
 Rule = Literal["unanimous", "majority", "weighted"]
@@ -48,10 +48,16 @@ class Vote(Method):
         return Verdict(shares > needed, shares.astype(np.float32))
 
     def verdict_on(self, scan: Scan) -> Verdict:
-        return self.count(each.detect_points(scan) for each in self.members)
+        views = ((each, view_for(each, scan)) for each in self.members)
+        verdicts = (Verdict(each.detect_points(own)).carried(own, scan) for each, own in views)
+        return self.count(verdict.snow for verdict in verdicts)
 
     def detect_points(self, scan: Scan) -> Mask:
         return self.verdict_on(scan).snow
+
+    @property
+    def finds_sensors(self) -> bool:
+        return any(member.finds_sensors for member in self.members)
 
     @property
     def scans_at_once(self) -> int | None:

@@ -6,15 +6,15 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
-from desnow.cloud import CloudLike, Mask
+from desnow.cloud import CloudLike, Mask, PlacementLike
 from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import check_confidence, warn_of
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
+from desnow.geometry.locating import locate
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.pose import Box, Posed
 from desnow.geometry.scan import Scan
@@ -41,7 +41,7 @@ def find_objects(
     cloud: CloudLike,
     method: MethodLike | None = DEFAULT,
     *,
-    origin: ArrayLike | None = None,
+    origin: PlacementLike | None = None,
     units: str | None = None,
     weights: str | PathLike[str] = "default",
     confidence: float = CONFIDENCE,
@@ -52,7 +52,7 @@ def find_objects(
     Args:
         cloud: The scan, as `desnow.clean` takes it.
         method: What removes the snow, as `desnow.clean` takes it. With None, nothing does.
-        origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+        origin: The sensor's place in the cloud's frame, or a list. By default it is found.
         units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
         weights: default, or a classifier's file from `desnow train`.
         confidence: The probability, from 0 to 1, under which an object is `unknown`.
@@ -69,6 +69,8 @@ def find_objects(
     parameters: dict[str, Any] = {"threads": threads} if threads else {}
     cleaner = Cleaner(chosen, origin=origin, units=units, **parameters)
     scan = cleaner.index(cloud)
+    if not cleaner.settings.finds_sensors:  # The ground's map is centred on the first sensor.
+        locate(scan)
     found = objects_among(scan, ~cleaner.judge(scan).snow, weights, confidence)
     warn_of(scan.notes)
     return found

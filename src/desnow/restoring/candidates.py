@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from desnow.cloud import Doubles, Mask, Origin, Singles
+from desnow.cloud import Doubles, Mask, Singles
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.rays import SAME_RAY
+from desnow.geometry.rays import SAME_RAY, Sensors
 from desnow.geometry.tree import Indices
 
 RAYS = 22  # Searched around a blocked one: enough for `_ECHOES` when many are snow too.
@@ -40,7 +40,8 @@ class Blocked(NamedTuple):
 
     coordinates: Doubles
     ranges: Doubles
-    origin: Origin
+    origins: Doubles
+    sensors: Sensors
     snow: Mask
 
 
@@ -64,7 +65,8 @@ def _soft_sign(metres: float) -> float:
 @inline
 def _find_echoes(scan: Blocked, point: int, beside: Indices, echoes: Singles, near: Indices) -> int:
     """Fill in the nearest real echoes. Gives their number, or 0 if the ray needs no point."""
-    xyz, ranges, (ox, oy, oz), snow = scan
+    xyz, ranges, origins, sensors, snow = scan
+    ox, oy, oz = origins[sensors[point], 0], origins[sensors[point], 1], origins[sensors[point], 2]
     length = ranges[point]
     x, y, z = xyz[0, point] - ox, xyz[1, point] - oy, xyz[2, point] - oz
     x, y, z = x / length, y / length, z / length

@@ -28,12 +28,17 @@ class Restoration:
         order = np.argsort(first_rows[points])
         points, stretch = points[order], (ranges / scan.ranges[points])[order]
         cloud = scan.cloud[first_rows[points]]
-        origin = np.array(scan.origin_in_cloud)
-        move(cloud, slice(None), origin + (cloud.xyz - origin) * stretch[:, None], scan)
+        origins = scan.origins_of(points)
+        move(cloud, slice(None), origins + (cloud.xyz - origins) * stretch[:, None], scan, origins)
         if sources is not None:
             for name in filter(cloud.__contains__, SURFACE):
                 cloud[name][:] = scan.cloud[name][first_rows[sources[order]]]
         return cls(first_rows[points], cloud)
+
+    def within(self, rows: slice) -> "Restoration":
+        """For one of the clouds that were joined."""
+        start, stop = np.searchsorted(self.rows, (rows.start, rows.stop))
+        return Restoration(self.rows[start:stop] - rows.start, self.cloud[start:stop])
 
     def put_into(self, cloud: PointCloud, snow: Mask, *, flatten: bool = False) -> PointCloud:
         """The cloud less its snow, with each point flagged in its flake's row."""

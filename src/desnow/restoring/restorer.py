@@ -48,7 +48,8 @@ def _is_non_commercial(card: Mapping[str, Any]) -> bool:
 
 
 def propose(scan: Scan, rays: Rays, snow: Mask, flakes: PointIndices) -> candidates.Candidates:
-    blocked = candidates.Blocked(scan.tree.nodes.coordinates, scan.ranges, scan.origin, snow)
+    coordinates = scan.tree.nodes.coordinates
+    blocked = candidates.Blocked(coordinates, scan.ranges, scan.origins, scan.sensors, snow)
     return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS))
 
 
@@ -90,7 +91,7 @@ class Restorer:
             DesnowError: If the scan does not lie around its sensor.
         """
         check_centred(scan)
-        flakes = np.flatnonzero(snow)
+        flakes = np.flatnonzero(snow if scan.unplaced is None else snow & ~scan.unplaced)
         if not len(flakes):
             return Restoration.along_rays(scan, flakes, np.zeros(0))
         rays, network = scan.rays, _load(self.file)

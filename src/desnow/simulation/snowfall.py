@@ -5,11 +5,12 @@ from numbers import Integral, Real
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from desnow.cloud import CloudLike, Doubles, Mask, PointCloud, as_cloud
+from desnow.cloud import CloudLike, Doubles, Mask, PlacementLike, PointCloud, as_cloud
 from desnow.errors import DesnowError, unknown
 from desnow.geometry.centring import check_centred
+from desnow.geometry.locating import located
 from desnow.geometry.moving import move, take_azimuths
 from desnow.geometry.neighbours import nearest
 from desnow.geometry.scan import Scan
@@ -46,7 +47,7 @@ def simulate_snow(
     kind: Kind = "snow",
     gusts: float = 0.7,
     returns: Returns = "single",
-    origin: ArrayLike | None = None,
+    origin: PlacementLike | None = None,
     optics: Optics | None = None,
 ) -> Snowfall:
     """Simulate snow or rain on a clear scan, ray by ray.
@@ -59,7 +60,8 @@ def simulate_snow(
         gusts: The spread of the logarithm of the density between directions, from 0 to 3.
         returns: single reports each ray's strongest echo; dual reports the surface as well;
             first reports the nearest echo, however faint.
-        origin: The sensor's place in the cloud's frame. By default, the cloud's own origin.
+        origin: The sensor's place in the cloud's frame. By default, the cloud's own origin;
+            "auto" finds it.
         optics: The sensor's beam and receiver. By default, `Optics()`.
 
     Returns:
@@ -69,7 +71,12 @@ def simulate_snow(
         DesnowError: If an argument is not valid, or the cloud is no scan around its sensor.
     """
     _check(rate, gusts, seed, returns)
-    scan = Scan(as_cloud(cloud, origin))
+    scan = located(as_cloud(cloud, origin), unasked=False)
+    if len(scan.origins) > 1 or scan.basis == "unsure":
+        raise DesnowError(
+            "the simulator takes the scan of one sensor at a known place. Simulate each sensor's "
+            "rows by themselves, with its place as `origin=`"
+        )
     check_centred(scan)
     return snow_on(scan, rate, seed, kind, gusts, returns, optics or Optics())
 

@@ -13,6 +13,7 @@ from desnow.cleaning.result import Cleaning
 from desnow.cloud import Doubles, Mask, PointCloud, Singles
 from desnow.errors import concerning
 from desnow.fields import RESTORED
+from desnow.geometry.locating import located
 from desnow.geometry.scan import Scan
 from desnow.io.labels import CLASS_BITS
 from desnow.methods.base import KeepAll, Method, Verdict
@@ -104,7 +105,8 @@ def make_frame(
 ) -> Frame:
     """A panel for each detector: a method, or a mask of the rows."""
     with concerning(source.name):
-        scan = Scan(source.cloud, centred=source.centred)
+        scan = located(source.cloud)
+        scan.centred = source.centred
         cleanings = {name: _clean(scan, each, restorer) for name, each in detectors.items()}
         boxes = [_boxes(scan, each.verdict.snow) if objects else () for each in cleanings.values()]
     restored = [each.restored for each in cleanings.values()]

@@ -43,7 +43,7 @@ def train_gan(
     run = running.begin(epochs, most_scans=scans, **vars(hardware))
     design = gan_design(str(context.info_name), **options.given(depth=depth, width=width))
     recipe = GanRecipe(**options.given(**vars(changes)))
-    of_clear = replace(reading, origin=clear_origin or reading.origin)
+    of_clear = replace(reading, origin=[clear_origin] if clear_origin else reading.origin)
     domains = Scans.under([snowy], reading.settings()), Scans.under([clear], of_clear.settings())
     if trained := train_gan(design, recipe, run, *domains, image_width=image_width):
         running.finish(*trained, use=f"--method {design.model} --weights")

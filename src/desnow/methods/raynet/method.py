@@ -30,6 +30,10 @@ class Raynet(LearnedMethod):
     name = NAME
 
     @property
+    def finds_sensors(self) -> bool:
+        return True
+
+    @property
     def stored(self) -> Weights:
         return _load(self.file)[0]
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Network(LearnedMethod):
+    takes_one_sensor = True
+
     device: Annotated[str, About("cpu, cuda, cuda:1 or mps; auto is the best one present")] = "auto"
     precision: Annotated[
         Literal["auto", "float32"], About("auto is 16 bits where that is fast")
