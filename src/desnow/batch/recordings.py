@@ -59,7 +59,8 @@ def clean_recording(job: Job, task: Task) -> Account:
 
 
 def _lidars(job: Job, recording: Recording, surveys: Sequence[TopicSurvey]) -> Lidars:
-    chosen, lidars = [each for each in surveys if not each.objection], {}
+    chosen = [each for each in surveys if not each.objection]
+    lidars: Lidars = {}
     if not any(each.topic.count for each in chosen):
         raise nothing_to_clean(recording, surveys)
     for each in sorted(chosen, key=lambda each: len(each.topic.name)):  # First returns come first.

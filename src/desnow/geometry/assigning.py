@@ -48,7 +48,7 @@ def match_groups(tree: Tree, groups: Sensors, origins: Doubles) -> Sensors:
         if first >= 2 * second + _LEAST_VOTES:
             matched[group] = tally.argmax()
     free = [index for index in range(len(origins)) if index not in matched]
-    for group in np.flatnonzero(matched < 0):
+    for group in np.flatnonzero(matched < 0).tolist():
         matched[group] = free.pop(0) if free else 0
     return groups if (matched == np.arange(count)).all() else matched.astype(np.uint8).take(groups)
 
@@ -65,7 +65,7 @@ def by_geometry(tree: Tree, origins: Doubles) -> Sensors:
         return _nearest_origins(tree.nodes.coordinates, origins, len(tree))
     runs = _smoothed(cast, len(origins))
     starts, sensors = [0], [runs[0]]
-    for last in np.flatnonzero(runs[1:] != runs[:-1]):
+    for last in np.flatnonzero(runs[1:] != runs[:-1]).tolist():
         low, high = rows[max(last - 2, 0)], rows[min(last + 3, len(rows) - 1)]
         starts.append(_border(tree, origins[runs[last : last + 2]], max(low, starts[-1]), high))
         sensors.append(runs[last + 1])

@@ -40,7 +40,7 @@ _LEAST_SHARE = 0.05  # Of the first sensor's support, which another must have.
 _FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
 _FIRST_SAMPLE = 192  # Points. They confirm most sensors.
 _FIRST_STEP = 400  # A large scan can afford one point in so many, which shows a second sensor.
-_ATTEMPTS = 5  # The second is by rows, and each later one has three times the points.
+_ATTEMPTS = 6  # The second is by rows, and each later one has three times the points.
 _SEARCH_SAMPLES = (20_000, 100_000)  # Points. The second is for thinned scans.
 _CROSSED_LINES = 3_000  # Enough to tell the best of the crossings.
 _PAIRS_PER_LINE = 8  # Dozens of the pairs are then true, if one line in twenty is.
@@ -130,16 +130,20 @@ def _searched(scan: Scan, sensor: int, candidates: list[Doubles]) -> tuple[Doubl
             break
     if sure < _EXACT:
         ranked = sorted(candidates, key=lambda each: -support(lines, as_origin(each[0])))
-        for origins in ranked:
-            if is_plausible(scan, place := as_origin(origins[0])):
-                bar = _RIVALRY * support(lines, place) + _CHANCE_LINES
-                is_rival = sure >= _FOUND or support(lines, best) > bar
-                if not is_rival or thins_out_more_from(scan, place, than=best):
-                    return origins, "assumed"
-                break
+        plausible = next((each for each in ranked if is_plausible(scan, as_origin(each[0]))), None)
+        if plausible is not None and not _beats(scan, lines, best, as_origin(plausible[0]), sure):
+            return plausible, "assumed"
     if sure >= _FOUND or (sure >= _SUSPECTED and is_plausible(scan, best)):
         return _settled(scan, lines, best, is_alone=sensor != ANY_SENSOR)
     return scan.origins, "unsure"
+
+
+def _beats(scan: Scan, lines: Lines, best: Origin, place: Origin, sure: float) -> bool:
+    """Few lines can meet by chance, so the points' spacing must not object, or must even agree."""
+    if sure >= _FOUND:
+        return not thins_out_more_from(scan, place, than=best)
+    is_rival = support(lines, best) > _RIVALRY * support(lines, place) + _CHANCE_LINES
+    return is_rival and thins_out_more_from(scan, best, than=place)
 
 
 def _settled(scan: Scan, lines: Lines, best: Origin, *, is_alone: bool) -> tuple[Doubles, Basis]:
@@ -238,7 +242,7 @@ def _is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> b
     place = origins[0, 0], origins[0, 1], origins[0, 2]
     for attempt in range(_ATTEMPTS):
         lines = sample_lines(points, sensor, step, attempt == 1)
-        if _shows(lines, place, _CONFIRMED + attempt * _PER_ATTEMPT):
+        if _shows(lines, place, min(_CONFIRMED + attempt * _PER_ATTEMPT, _SUSPECTED)):
             break
         step = step if attempt == 0 else step // 3 + 1
     else:

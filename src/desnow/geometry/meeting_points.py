@@ -39,7 +39,7 @@ def crossing(lines: Lines, pairs: int) -> Origin:
             lines[1, i] + way * lines[4, i],
             lines[2, i] + way * lines[5, i],
         )
-        found = support(lines, place) if miss(lines, j, place) < AIMED**2 else 0
+        found = support(lines, place) if miss(lines, int(j), place) < AIMED**2 else 0
         if found > most:
             best, most = place, found
     return best

@@ -6,7 +6,8 @@ twentieth to three quarters of such lines pass through the sensor, and the rest 
 """
 
 import math
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -36,11 +37,13 @@ _VOTING = 0.07  # A sine. It allows for an origin that was measured with a tape.
 _VOTE_MARGIN = 2.0  # The factor by which a voting line must miss every other origin more.
 _EXPLAINED = 0.1  # A sine. A sensor's less exact lines must not make a second sensor beside it.
 
+_index: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # Numba's int() keeps a type.
+
 
 @inline
 def _squared_gap(xyz: Doubles, point: int, other: int) -> float:
     a, b = np.uint64(point), np.uint64(other)
-    return (
+    return float(
         (xyz[0, a] - xyz[0, b]) ** 2 + (xyz[1, a] - xyz[1, b]) ** 2 + (xyz[2, a] - xyz[2, b]) ** 2
     )
 
@@ -83,10 +86,10 @@ def _with_nearest(xyz: Doubles, sensors: Sensors, point: int) -> tuple[int, int,
 @inline
 def _with_firings_beside(xyz: Doubles, point_of_row: Indices, row: int) -> tuple[int, int, int]:
     """A row's point, and the closest pair of those that lie one of the strides to either side."""
-    point = first = second = np.int64(point_of_row[row])
+    point = first = second = _index(point_of_row[row])
     least = np.inf
     for stride in _STRIDES:
-        before, after = np.int64(point_of_row[row - stride]), np.int64(point_of_row[row + stride])
+        before, after = _index(point_of_row[row - stride]), _index(point_of_row[row + stride])
         if min(before, after) >= 0 and before != point and after != point:
             squared = _squared_gap(xyz, point, before) + _squared_gap(xyz, point, after)
             if squared < least:
@@ -114,8 +117,8 @@ def sample_lines(points: Points, sensor: int, step: int, by_rows: bool) -> Lines
     first, last = (_STRIDES[-1], len(point_of_row) - _STRIDES[-1]) if by_rows else (0, len(sensors))
     lines, count = np.empty((6, max(last, 0) // step + 1)), 0
     for index in range(first, last, step):
-        point = np.int64(point_of_row[index]) if by_rows else index
-        if point >= 0 and sensor in (ANY_SENSOR, np.int64(sensors[point])):
+        point = _index(point_of_row[index]) if by_rows else index
+        if point >= 0 and sensor in (ANY_SENSOR, _index(sensors[point])):
             if by_rows:
                 triple = _with_firings_beside(xyz, point_of_row, index)
             else:
