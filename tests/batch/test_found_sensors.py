@@ -17,11 +17,11 @@ def rows_of(message):
     return np.frombuffer(message.data, PADDED)
 
 
-def test_a_folder_is_searched_once_and_alike_however_it_is_run(tmp_path, cli, fall, monkeypatch):
+def test_a_folder_issearch_once_and_alike_however_it_is_run(tmp_path, cli, fall, monkeypatch):
     for index in range(5):
         desnow.write(tmp_path / f"in/{index}.pcd", fall.cloud.xyz[400 * index :] + MOUNT)
-    calls, search = [], locating._searched
-    monkeypatch.setattr(locating, "_searched", lambda *given: calls.append(1) or search(*given))
+    calls, search = [], locating.search
+    monkeypatch.setattr(locating, "search", lambda *given: calls.append(1) or search(*given))
     assert cli("clean", tmp_path / "in", "-o", tmp_path / "one", "--workers", 1).status == 0
     assert len(calls) == 1
     assert b"VIEWPOINT 0 0 0 1" in (tmp_path / "one/3.pcd").read_bytes().replace(b".0 ", b" ")

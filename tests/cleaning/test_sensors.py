@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 import desnow
 from desnow.geometry import locating
+from desnow.training.thinning import voxel_grid
 from tests.clouds import as_map
 
 MOUNT = np.float32([1.3, 0, 1.9])
@@ -21,8 +22,8 @@ def agreement(found, expected):
 
 @pytest.fixture
 def searches(monkeypatch):
-    calls, search = [], locating._searched
-    monkeypatch.setattr(locating, "_searched", lambda *given: calls.append(1) or search(*given))
+    calls, search = [], locating.search
+    monkeypatch.setattr(locating, "search", lambda *given: calls.append(1) or search(*given))
     return calls
 
 
@@ -36,7 +37,7 @@ def test_a_shifted_scan_is_cleaned_as_the_raw_one_is(fall):
     np.testing.assert_allclose(desnow.clean(xyz * 100, units="cm").origins, [MOUNT * 100], atol=5)
 
 
-def test_a_raw_scan_is_not_searched_and_not_changed(fall, searches):
+def test_a_raw_scan_is_notsearch_and_not_changed(fall, searches):
     given = desnow.score(fall.cloud, origin=(0, 0, 0))
     np.testing.assert_array_equal(desnow.score(fall.cloud), given)
     assert not searches
@@ -55,6 +56,15 @@ def test_an_unsure_scan_loses_nothing_and_says_so(fall):
     result = desnow.clean(as_map(fall.cloud.xyz) + MOUNT, restore=True)
     assert (result.snow.sum(), result.probability.sum(), len(result.restored)) == (0, 0, 0)
     assert any("do not show where the sensor was" in note for note in result.notes)
+
+
+def test_a_thinned_map_is_refused_though_its_poses_show(data):
+    drive = data / "sequences/train/kitti"
+    poses = np.loadtxt(drive / "poses.txt").reshape(-1, 3, 4)
+    scans = [desnow.read(path).xyz for path in sorted(drive.glob("*.bin"))]
+    placed = [xyz @ pose[:, :3].T + pose[:, 3] for xyz, pose in zip(scans, poses, strict=True)]
+    with pytest.raises(desnow.DesnowError, match="not one scan"):
+        desnow.detect(voxel_grid(np.concatenate(placed), 0.2)[0] + (500, 300, 10))
 
 
 def test_only_the_points_of_an_unsure_sensor_are_spared(pair):

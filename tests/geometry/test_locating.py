@@ -115,12 +115,20 @@ def test_each_row_of_a_merged_cloud_gets_its_sensor(pair, has_field, origins):
     assert wrong.sum() <= (0 if has_field else 20)
 
 
-@pytest.mark.parametrize(("name", "values"), [("lidar_id", (7, 3)), ("Sensor_ID", (0.5, -1.0))])
+@pytest.mark.parametrize(
+    ("name", "values"), [("lidar_id", (7, 3)), ("Sensor_ID", ("top", "front"))]
+)
 def test_the_field_may_have_another_name_and_any_values(pair, name, values):
     shuffled = pair[np.random.default_rng(0).permutation(len(pair))]
     fields = {axis: shuffled[axis] for axis in "xyz"} | {name: np.take(values, shuffled["sensor"])}
     scan = desnow.Cleaner(origin=pair.origins).index(desnow.PointCloud.from_fields(fields))
     np.testing.assert_array_equal(scan.to_rows(scan.sensors), shuffled["sensor"])
+
+
+def test_a_field_that_numbers_one_sensors_parts_gives_one_sensor(fall):
+    scan = Scan(fall.cloud.with_field("sensor", (fall.cloud["x"] > 0).astype(np.uint8)))
+    locate(scan)
+    assert (scan.origins_in_cloud, scan.sensors.any()) == ([(0, 0, 0)], False)
 
 
 def test_neighbours_by_direction_are_of_the_same_sensor(pair):

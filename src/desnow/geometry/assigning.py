@@ -23,6 +23,7 @@ def groups_by_field(cloud: PointCloud, tree: Tree) -> Sensors | None:
     if SENSOR not in cloud or not len(tree):
         return None
     values = cloud[SENSOR]
+    values = values.astype(str) if values.dtype.hasobject else values  # A data frame's names.
     if values.ndim != 1 or (values[:: len(values) // _FIELD_SAMPLE + 1] == values[0]).all():
         return None
     # Most clouds have a few long runs of one value, and sorting only those is far quicker.

@@ -1,0 +1,78 @@
+"""The cheap check that a scan was taken from where it is expected to be."""
+
+from desnow.cloud import Doubles, Origin
+from desnow.compute.jit import inline, kernel
+from desnow.geometry.meeting_points import certainty, crossing, refine
+from desnow.geometry.sight_lines import (
+    ANY_SENSOR,
+    Lines,
+    Points,
+    sample_lines,
+    support,
+    unexplained,
+)
+
+# Degrees of `certainty`, in standard deviations.
+_CONFIRMED = 2.0  # For a place that was expected.
+_PER_ATTEMPT = 0.25  # More for each later sample, since each is another chance.
+SUSPECTED = 3.0  # For a search's best place, if it is plausible too.
+FOUND = 5.0  # For a search's best place. Among thousands of places, chance reaches 4.
+
+SAME_PLACE = 0.3  # Metres. Lasers sit up to 0.2 m from a sensor's origin, and deskewing moves it.
+LEAST_GAP = 1.0  # Metres between two sensors. One that is deskewed smears over about as much.
+_SAME_SUPPORT = 0.8  # Of the best place's. A narrow view fixes its sensor only loosely.
+_CONFIRMING_SHARE = 0.025  # Of all lines. Fewer do not confirm a place without a search.
+_ATTEMPTS = 6  # The second is by rows, and each later one has three times the points.
+_MOST_PAIRS = 2_000  # Of lines, crossed in looking for another sensor. They take 30 µs.
+
+
+@inline
+def _squared_distance(a: Origin, b: Origin) -> float:
+    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
+
+
+@kernel
+def is_about(lines: Lines, place: Origin, best: Origin) -> bool:
+    """Whether a place is as good as the best, for all that the lines can tell."""
+    if _squared_distance(place, best) < SAME_PLACE**2:
+        return True
+    return support(lines, place) > _SAME_SUPPORT * support(lines, best)
+
+
+@kernel
+def _shows(lines: Lines, place: Origin, least: float) -> bool:
+    if (
+        support(lines, place) < _CONFIRMING_SHARE * lines.shape[1]
+        or certainty(lines, place) < least
+    ):
+        return False
+    return is_about(lines, place, refine(lines, place, 0.06, 0.03, 3))
+
+
+@kernel
+def _certainty_of_another(lines: Lines, origins: Doubles) -> float:
+    for index in range(len(origins)):
+        lines = unexplained(lines, (origins[index, 0], origins[index, 1], origins[index, 2]))
+    other = refine(lines, crossing(lines, min(3 * lines.shape[1], _MOST_PAIRS)), 0.03, 0.03, 1)
+    for index in range(len(origins)):
+        place = origins[index, 0], origins[index, 1], origins[index, 2]
+        if not _squared_distance(other, place) > LEAST_GAP**2:
+            return 0.0
+    return certainty(lines, other)
+
+
+@kernel
+def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bool:
+    """Whether ever larger samples show a sensor at the first origin, and no unlisted one."""
+    place = origins[0, 0], origins[0, 1], origins[0, 2]
+    for attempt in range(_ATTEMPTS):
+        lines = sample_lines(points, sensor, step, attempt == 1)
+        if _shows(lines, place, min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)):
+            break
+        step = step if attempt == 0 else step // 3 + 1
+    else:
+        return False
+    if sensor != ANY_SENSOR or _certainty_of_another(lines, origins) < _CONFIRMED:
+        return True
+    lines = sample_lines(points, sensor, step // 5 + 1, attempt == 1)
+    return _certainty_of_another(lines, origins) < FOUND
