@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 import desnow
 from tests.batch.bags import KINDS, PADDED, Ros, blanked_with, drive, padded_rows, selected
+from tests.clouds import as_map
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +143,7 @@ def test_other_sensors_clouds_pass_through_with_a_note(tmp_path, cli, fall, rows
         "/front": ros.cloud(plain(xyz[::20], "doppler")),
         "/cam": ros.cloud(plain(abs(xyz[:, [0, 1, 0]]) * (0.3, 0.01, 1) + (0, 0, 1))),
         "/registered": ros.cloud(rows, frame="map"),
-        "/survey": ros.cloud(plain(xyz + 5000)),
+        "/survey": ros.cloud(plain(as_map(xyz) + 5000)),
         "/points": ros.cloud(rows),
     }
     source = ros.write(

@@ -84,7 +84,8 @@ def _notes(surveys: Sequence[TopicSurvey], lidars: Lidars) -> Iterator[str]:
         elif found := lidars[name].cleaner.settings.expected:
             yield f"the first scans of {name} were taken from {as_text(found)}"
         elif survey.lacks_origin and not lidars[name].cleaner.settings.finds_sensors:
-            yield f"{name} is in the vehicle's frame; `origin=auto` finds more snow"
+            remedy = "`sensor_frame=` or `origin=auto` finds more snow"
+            yield f"{name} is in the vehicle's frame; {remedy}"
         for part in survey.linked_by:
             yield f"parts that lack the sensor's frame for {name} took it from {part}"
 
