@@ -62,6 +62,13 @@ def test_a_real_scan_keeps_its_origin_exactly_and_is_found_once_shifted(data, na
     assert shifted.empty_rows == raw.empty_rows
 
 
+@pytest.mark.parametrize("name", ["kitti_a.bin", "nuscenes_b.pcd.bin", "ouster_os1_128.bin"])
+def test_a_sensor_is_found_from_rounded_coordinates(data, name):
+    xyz = desnow.read(data / "clear/train" / name).xyz + MOUNT
+    for rounded in (xyz.astype(np.float16), xyz.round(2)):
+        assert_at(located(rounded), MOUNT, within=0.3)
+
+
 def test_real_scans_in_a_vehicles_frame(data):
     aimotive = desnow.read(data / "sequences/train/aimotive/000000.laz").xyz
     assert_at(located(aimotive), (1.16, 0, 1.68), within=0.05)

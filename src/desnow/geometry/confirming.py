@@ -8,6 +8,7 @@ from desnow.geometry.sight_lines import (
     Lines,
     Points,
     sample_lines,
+    spike_lines,
     support,
     unexplained,
 )
@@ -22,7 +23,9 @@ SAME_PLACE = 0.3  # Metres. Lasers sit up to 0.2 m from a sensor's origin, and d
 LEAST_GAP = 1.0  # Metres between two sensors. One that is deskewed smears over about as much.
 _SAME_SUPPORT = 0.8  # Of the best place's. A narrow view fixes its sensor only loosely.
 _CONFIRMING_SHARE = 0.025  # Of all lines. Fewer do not confirm a place without a search.
-_ATTEMPTS = 6  # The second is by rows, and each later one has three times the points.
+_ATTEMPTS = 7  # The last has 81 times the points of the first, and a quarter of a search's cost.
+_ROWS_PER_SPIKE = 15  # Times as many rows are read for spikes, which are rare but mostly true.
+_SECOND_LOOK = 5  # Times as many points settle whether there is another sensor.
 _MOST_PAIRS = 2_000  # Of lines, crossed in looking for another sensor. They take 30 µs.
 
 
@@ -62,17 +65,24 @@ def _certainty_of_another(lines: Lines, origins: Doubles) -> float:
 
 
 @kernel
+def _lines_of_attempt(points: Points, sensor: int, step: int, attempt: int) -> Lines:
+    """The three kinds of lines in turn, and then the first kind from ever more points."""
+    if attempt == 2:
+        return spike_lines(points, sensor, step // _ROWS_PER_SPIKE + 1)
+    return sample_lines(points, sensor, (step - 1) // 3 ** max(attempt - 2, 0) + 1, attempt == 1)
+
+
+@kernel
 def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bool:
     """Whether ever larger samples show a sensor at the first origin, and no unlisted one."""
     place = origins[0, 0], origins[0, 1], origins[0, 2]
     for attempt in range(_ATTEMPTS):
-        lines = sample_lines(points, sensor, step, attempt == 1)
+        lines = _lines_of_attempt(points, sensor, step, attempt)
         if _shows(lines, place, min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)):
             break
-        step = step if attempt == 0 else step // 3 + 1
     else:
         return False
     if sensor != ANY_SENSOR or _certainty_of_another(lines, origins) < _CONFIRMED:
         return True
-    lines = sample_lines(points, sensor, step // 5 + 1, attempt == 1)
+    lines = _lines_of_attempt(points, sensor, step // _SECOND_LOOK + 1, attempt)
     return _certainty_of_another(lines, origins) < FOUND

@@ -14,6 +14,7 @@ from desnow.geometry.scan import Basis, Scan
 from desnow.geometry.searching import search
 from desnow.geometry.sight_lines import (
     ANY_SENSOR,
+    spike_lines,
     unexplained,
 )
 
@@ -64,6 +65,7 @@ def warm_up_search() -> None:
     lines, origins = scan.sight_lines(len(scan)), xyz[:2]
     is_about(lines, scan.origin, scan.origin)
     unexplained(lines, scan.origin)
+    spike_lines(scan.points, ANY_SENSOR, 1)
     scan.place(origins, assigning.warm_up(scan.tree, origins))
     scan.rays.nearest(np.arange(len(scan)), 1)
 
@@ -95,8 +97,7 @@ def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubl
     is_distinct = all(math.dist(each[0], scan.origin) > LEAST_GAP for each in expected)
     candidates = [*expected, claimed] if is_distinct else [claimed, *expected]
     step = min(len(scan) // _FIRST_SAMPLE + 1, _FIRST_STEP)
-    points = scan.tree.nodes.coordinates, scan.tree.point_of_row, scan.sensors
     for origins in candidates:
-        if is_confirmed(points, sensor, step, origins):
+        if is_confirmed(scan.points, sensor, step, origins):
             return origins, "confirmed" if origins is claimed else "found"
     return search(scan, sensor, [claimed, *expected])

@@ -9,12 +9,13 @@ from desnow.compute.jit import inline, kernel
 from desnow.geometry.sight_lines import AIMED, LEAST_RANGE, Lines, miss, support, supports, way_to
 
 _LEAST_CROSSING = 0.05  # A sine. Lines that are more nearly parallel meet anywhere along them.
+_FARTHEST = 300.0  # Metres from a point to its sensor. Parallel lines of a lattice meet beyond.
 _CUTOFF = 4.0  # Times the loss's scale. A line that misses by more has under 0.4% of the weight.
 _NEAR = 3.0  # Metres. Within it, the size of the sensor's optics limits a line's worth.
 _DAMPING = 1e-4  # Of the trace. It holds a place still along an axis that no line fixes.
 _FEWEST_LINES = 8  # Fewer pass through a place by chance.
 _LEAST_FAN = 0.025  # Radians, RMS, out of any plane. The ground's own lines fan out less.
-_DECOY_ANGLE = 0.15  # Radians, as seen from the lines' points, between a place and its decoys.
+_DECOY_ANGLE = 0.3  # Radians, as seen from the lines' points, between a place and its decoys.
 _CHANCE = 2.0  # Times the decoys' support, which a place on a surface may have without a sensor.
 
 
@@ -34,6 +35,8 @@ def crossing(lines: Lines, pairs: int) -> Origin:
         along_i = x * lines[3, i] + y * lines[4, i] + z * lines[5, i]
         along_j = x * lines[3, j] + y * lines[4, j] + z * lines[5, j]
         way = (along_i - cosine * along_j) / (1 - cosine**2)
+        if abs(way) > _FARTHEST:
+            continue
         place = (
             lines[0, i] + way * lines[3, i],
             lines[1, i] + way * lines[4, i],
@@ -90,6 +93,19 @@ def refine(lines: Lines, place: Origin, widest: float, narrowest: float, steps: 
     return place
 
 
+@inline
+def _decoys_support(lines: Lines, place: Origin, way: float) -> int:
+    """Of the third best of the six places that lie so many metres from one, along the axes."""
+    x, y, z = place
+    first = second = third = 0
+    for shift in (-way, way):
+        for decoy in ((x + shift, y, z), (x, y + shift, z), (x, y, z + shift)):
+            found = support(lines, decoy)
+            third = max(third, min(second, found))
+            first, second = max(first, found), max(second, min(first, found))
+    return third
+
+
 @kernel
 def certainty(lines: Lines, place: Origin) -> float:
     """By how many standard deviations a place has more support than chance would give it.
@@ -111,11 +127,5 @@ def certainty(lines: Lines, place: Origin) -> float:
     determinant = xx * (yy * zz - yz * yz) + xy * (2 * yz * xz - xy * zz) - yy * xz * xz
     if count < _FEWEST_LINES or determinant <= _LEAST_FAN**2 * count * minors:
         return 0.0
-    (x, y, z), way = place, _DECOY_ANGLE * total_range / count
-    first = second = third = 0
-    for shift in (-way, way):
-        for decoy in ((x + shift, y, z), (x, y + shift, z), (x, y, z + shift)):
-            found = support(lines, decoy)
-            third = max(third, min(second, found))
-            first, second = max(first, found), max(second, min(first, found))
+    third = _decoys_support(lines, place, _DECOY_ANGLE * total_range / count)
     return (count - _CHANCE * third) / math.sqrt(count + _CHANCE**2 * third)

@@ -17,7 +17,7 @@ from desnow.fields import SENSOR
 from desnow.geometry import assigning
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Rays, Sensors
-from desnow.geometry.sight_lines import ANY_SENSOR, Lines, sample_lines, support
+from desnow.geometry.sight_lines import ANY_SENSOR, Lines, Points, sample_lines, support
 from desnow.geometry.tree import Indices, build_tree
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -145,11 +145,14 @@ class Scan:
         """The points in the cubes that reach so many metres from any of some places."""
         return _points_near(self.tree.nodes.coordinates, len(self), places, radius)
 
+    @property
+    def points(self) -> Points:
+        """What the kernels of `desnow.geometry.sight_lines` read."""
+        return self.tree.nodes.coordinates, self.tree.point_of_row, self.sensors
+
     def sight_lines(self, sample: int, sensor: int = ANY_SENSOR, *, by_rows: bool = False) -> Lines:
         """From an even sample of at most so many points, about half of which give a line."""
-        step = len(self) // sample + 1
-        points = self.tree.nodes.coordinates, self.tree.point_of_row, self.sensors
-        return sample_lines(points, sensor, step, by_rows)
+        return sample_lines(self.points, sensor, len(self) // sample + 1, by_rows)
 
     @property
     def origin_in_cloud(self) -> Origin:

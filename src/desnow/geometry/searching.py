@@ -12,6 +12,7 @@ from desnow.geometry.scan import Basis, Scan
 from desnow.geometry.sight_lines import (
     ANY_SENSOR,
     Lines,
+    spike_lines,
     support,
     unexplained,
     votes,
@@ -24,6 +25,7 @@ _WIDEST_GAP = 25.0  # Metres: the longest lorry. Sensors farther apart are the p
 _SCAN_SHARE = 0.045  # Of all lines. Thinned scans reach 0.05 to 0.2, and thinned maps 0.04.
 _LEAST_SHARE = 0.05  # Of the first sensor's support, which another must have.
 _SEARCH_SAMPLES = (20_000, 100_000)  # Points. The second is for thinned scans.
+_SPIKE_SAMPLE = 150_000  # Rows. One in a hundred is a spike.
 _CROSSED_LINES = 3_000  # Enough to tell the best of the crossings.
 _PAIRS_PER_LINE = 8  # Dozens of the pairs are then true, if one line in twenty is.
 _FEWEST_EMPTY_ROWS = 20  # On one point. No echo is repeated so often.
@@ -80,10 +82,12 @@ def _surest(scan: Scan, sensor: int, sample: int) -> tuple[Lines, Origin, float]
     lines = scan.sight_lines(sample, sensor)
     best = _best_place(lines)
     if (sure := certainty(lines, best)) < _EXACT:
+        spikes = spike_lines(scan.points, sensor, len(scan.cloud) // _SPIKE_SAMPLE + 1)
         by_rows = scan.sight_lines(sample, sensor, by_rows=True)
-        other = _best_place(by_rows)
-        if (surer := certainty(by_rows, other)) > _EXACT:
-            return by_rows, other, surer
+        for others, least in ((by_rows, _EXACT), (spikes, max(sure, FOUND))):
+            other = _best_place(others)
+            if (surer := certainty(others, other)) > least:
+                return others, other, surer
     return lines, best, sure
 
 

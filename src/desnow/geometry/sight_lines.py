@@ -30,9 +30,15 @@ LEAST_RANGE = 1.0
 
 _WINDOW = 8  # Points on each side in the tree's order. They mostly include the nearest two.
 _STRIDES = (1, 4, 6)  # Rows from one firing of a laser to its next: Livox's sensors have so many.
+_SPINNING_STRIDES = (1, 2, 4, 6, 16, 32, 40, 64, 128)  # The same for drivers that keep every ray.
+_STRIDE_SAMPLE = 48  # Rows. Over half of them must bear a stride out.
+_BESIDE = 1.5  # Times the distance to a point's second nearest, within which its next firing lies.
+_LEAST_SPIKE = 0.3  # Metres. Rounding to a centimetre then turns a line by under `AIMED`.
+_SPIKE_RATIO = 3.0  # Of a spike's length to its neighbours' gap, so that those lie on one surface.
 _LEAST_OFFSET = 0.004  # Metres. In a smaller one, the rounding of coordinates sets the direction.
 _MOST_OFFSET = 0.9  # Of the neighbours' gap. Beyond it, they are not on opposite sides.
 _MOST_LENGTHWISE = 0.8  # A cosine. An offset along the neighbours' own line is uneven spacing.
+_OFF_AXIS = 0.002  # A sine. It allows for the error of single precision.
 _VOTING = 0.07  # A sine. It allows for an origin that was measured with a tape.
 _VOTE_MARGIN = 2.0  # The factor by which a voting line must miss every other origin more.
 _EXPLAINED = 0.1  # A sine. A sensor's less exact lines must not make a second sensor beside it.
@@ -49,8 +55,8 @@ def _squared_gap(xyz: Doubles, point: int, other: int) -> float:
 
 
 @inline
-def _put_line(xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: int) -> bool:
-    """Write the line of a point between two others. Without one, its direction is zero."""
+def _put_offset(xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: int) -> float:
+    """Write the line from a point to the middle of two others. Gives twice that way, squared."""
     point, first, second = triple
     offset = 0.0
     for axis in range(3):
@@ -58,15 +64,25 @@ def _put_line(xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: in
         along = (xyz[axis, np.uint64(first)] - own) + (xyz[axis, np.uint64(second)] - own)
         lines[axis, line], lines[3 + axis, line] = own, along
         offset += along * along
-    gap = _squared_gap(xyz, first, second)
-    lengthwise = _squared_gap(xyz, point, first) - _squared_gap(xyz, point, second)
-    telling = (_LEAST_OFFSET**2 < offset < _MOST_OFFSET**2 * gap) & (
-        lengthwise**2 < _MOST_LENGTHWISE**2 * offset * gap
-    )
-    scale = 1 / math.sqrt(offset) if telling else 0.0
+    scale = 1 / math.sqrt(offset)
     for axis in range(3, 6):
         lines[axis, line] *= scale
-    return telling
+    return offset
+
+
+@inline
+def _put_line(xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: int) -> bool:
+    """Write the line of a point between two others. Without one, its direction is zero."""
+    (point, first, second), offset = triple, _put_offset(xyz, triple, lines, line)
+    gap = _squared_gap(xyz, first, second)
+    lengthwise = _squared_gap(xyz, point, first) - _squared_gap(xyz, point, second)
+    telling = _LEAST_OFFSET**2 < offset < _MOST_OFFSET**2 * gap
+    telling &= lengthwise**2 < _MOST_LENGTHWISE**2 * offset * gap
+    # Rounded coordinates make many offsets along an axis, which would all meet far away.
+    telling &= max(lines[3, line] ** 2, lines[4, line] ** 2, lines[5, line] ** 2) < 1 - _OFF_AXIS**2
+    for axis in range(3, 6):
+        lines[axis, line] = lines[axis, line] if telling else 0.0
+    return bool(telling)
 
 
 @inline
@@ -95,6 +111,45 @@ def _with_firings_beside(xyz: Doubles, point_of_row: Indices, row: int) -> tuple
             if squared < least:
                 first, second, least = before, after, squared
     return point, first, second
+
+
+@inline
+def _firing_stride(points: Points) -> int:
+    """The rows from one firing of a laser to its next; or 0, if the rows keep no such order."""
+    xyz, point_of_row, sensors = points
+    last = len(point_of_row) - _SPINNING_STRIDES[-1]
+    best, most, step = 0, _STRIDE_SAMPLE // 2, last // _STRIDE_SAMPLE + 1
+    for stride in _SPINNING_STRIDES:
+        count = tried = 0
+        for row in range(0, last, max(step, 1)):
+            point, other = _index(point_of_row[row]), _index(point_of_row[row + stride])
+            if min(point, other) >= 0:
+                spacing = _squared_gap(xyz, point, _with_nearest(xyz, sensors, point)[2])
+                count += 0 < _squared_gap(xyz, point, other) <= _BESIDE**2 * spacing
+                tried += 1
+        if count * _STRIDE_SAMPLE > most * tried:
+            best, most = stride, count * _STRIDE_SAMPLE // tried
+    return best
+
+
+@kernel
+def spike_lines(points: Points, sensor: int, step: int) -> Lines:
+    """The lines of the echoes that lie far before or behind their laser's last and next ones.
+
+    Few rows have one, but it is so long that rounded coordinates do not turn it.
+    """
+    xyz, point_of_row, sensors = points
+    stride = _firing_stride(points)
+    lines, count = np.empty((6, len(point_of_row) // step + 1)), 0
+    for row in range(stride, (len(point_of_row) - stride) * (stride > 0), step):
+        point, before = _index(point_of_row[row]), _index(point_of_row[row - stride])
+        after = _index(point_of_row[row + stride])
+        if min(point, before, after) >= 0 and sensor in (ANY_SENSOR, _index(sensors[point])):
+            way = _squared_gap(xyz, point, before)
+            if way > max(_LEAST_SPIKE**2, _SPIKE_RATIO**2 * _squared_gap(xyz, before, after)):
+                _put_offset(xyz, (point, before, after), lines, count)
+                count += 1
+    return lines[:, :count].copy()
 
 
 @kernel
