@@ -21,8 +21,9 @@ FOUND = 5.0  # For a search's best place. Among thousands of places, chance reac
 
 SAME_PLACE = 0.3  # Metres. Lasers sit up to 0.2 m from a sensor's origin, and deskewing moves it.
 LEAST_GAP = 1.0  # Metres between two sensors. One that is deskewed smears over about as much.
-_SAME_SUPPORT = 0.8  # Of the best place's. A narrow view fixes its sensor only loosely.
-_CONFIRMING_SHARE = 0.025  # Of all lines. Fewer do not confirm a place without a search.
+_LOOSE_PLACE = 0.6  # Metres. A narrow view fixes its sensor no better, and raynet does not mind.
+_SAME_SUPPORT = 0.8  # Of the best place's, which one that far from it must have.
+_CONFIRMING_SHARE = 0.025  # Of all lines. Each pose of a map has fewer.
 _ATTEMPTS = 7  # The last has 81 times the points of the first, and a quarter of a search's cost.
 _ROWS_PER_SPIKE = 15  # Times as many rows are read for spikes, which are rare but mostly true.
 _SECOND_LOOK = 5  # Times as many points settle whether there is another sensor.
@@ -37,17 +38,15 @@ def _squared_distance(a: Origin, b: Origin) -> float:
 @kernel
 def is_about(lines: Lines, place: Origin, best: Origin) -> bool:
     """Whether a place is as good as the best, for all that the lines can tell."""
-    if _squared_distance(place, best) < SAME_PLACE**2:
-        return True
+    squared = _squared_distance(place, best)
+    if not SAME_PLACE**2 < squared < _LOOSE_PLACE**2:
+        return squared <= SAME_PLACE**2
     return support(lines, place) > _SAME_SUPPORT * support(lines, best)
 
 
 @kernel
 def _shows(lines: Lines, place: Origin, least: float) -> bool:
-    if (
-        support(lines, place) < _CONFIRMING_SHARE * lines.shape[1]
-        or certainty(lines, place) < least
-    ):
+    if certainty(lines, place) < least:
         return False
     return is_about(lines, place, refine(lines, place, 0.06, 0.03, 3))
 
@@ -78,7 +77,12 @@ def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bo
     place = origins[0, 0], origins[0, 1], origins[0, 2]
     for attempt in range(_ATTEMPTS):
         lines = _lines_of_attempt(points, sensor, step, attempt)
-        if _shows(lines, place, min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)):
+        may_be_map = (
+            sensor == ANY_SENSOR and support(lines, place) < _CONFIRMING_SHARE * lines.shape[1]
+        )
+        if not may_be_map and _shows(
+            lines, place, min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)
+        ):
             break
     else:
         return False

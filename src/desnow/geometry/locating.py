@@ -46,8 +46,8 @@ def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
     """
     if scan.basis != "assumed" or len(scan) < _FEWEST_POINTS:
         return
-    if (groups := assigning.groups_by_field(scan.cloud, scan.tree)) is not None:
-        _locate_groups(scan, groups, expected)
+    groups = assigning.groups_by_field(scan.cloud, scan.tree)
+    if groups is not None and _locate_groups(scan, groups, expected):
         return
     origins, basis = _origins_of(scan, ANY_SENSOR, [np.array(expected)] if expected else [])
     if origins is not scan.origins or basis == "unsure":
@@ -70,14 +70,19 @@ def warm_up_search() -> None:
     scan.rays.nearest(np.arange(len(scan)), 1)
 
 
-def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> None:
-    scan.as_stated, scan.sensors = copy(scan), groups
+def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> bool:
+    """Place each group's sensor. If none shows by itself, the whole cloud may yet show one."""
+    stated, scan.sensors = copy(scan), groups
     places = [np.array([each]) for each in expected]
     found = [
         _origins_of(scan, group, places[group:] + places[:group])
         for group in range(int(groups.max()) + 1)
     ]
     bases, own = [basis for _, basis in found], [as_origin(origins[0]) for origins, _ in found]
+    if not {"found", "confirmed"} & set(bases):
+        scan.sensors = stated.sensors
+        return False
+    scan.as_stated = stated
     least_sure_first: list[Basis] = ["unsure", "assumed", "found", "confirmed"]
     scan.basis = min(bases, key=least_sure_first.index)
     # Groups that share a place are one sensor's beams or returns. An unsure one has no place.
@@ -88,6 +93,7 @@ def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> N
     scan.place(np.array([place for place, _ in distinct]), groups)
     if scan.basis == "unsure":
         scan.unplaced = np.array([is_unsure for _, is_unsure in distinct])[scan.sensors]
+    return True
 
 
 def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubles, Basis]:
