@@ -31,6 +31,18 @@ def test_a_folder_issearch_once_and_alike_however_it_is_run(tmp_path, cli, fall,
         (tmp_path / f"three/{index}.pcd").unlink()
     assert cli(*arguments).json["resumed"] == 3
     assert contents(tmp_path / "one") == contents(tmp_path / "three")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        cli(
+            "clean",
+            tmp_path / "in",
+            "-o",
+            tmp_path / "far",
+            "--scheduler",
+            cluster.scheduler_address,
+        )
+    assert contents(tmp_path / "one") == contents(tmp_path / "far")
 
 
 def test_unrelated_scans_in_a_folder_keep_their_own_sensors(tmp_path, cli, fall):

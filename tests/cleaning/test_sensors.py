@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 import desnow
 from desnow.geometry import locating
 from desnow.training.thinning import voxel_grid
+from desnow.view.frames import Layer, Source, make_frame
 from tests.clouds import as_map
 
 MOUNT = np.float32([1.3, 0, 1.9])
@@ -141,6 +142,13 @@ def test_objects_are_found_in_a_maps_frame(street):
     named = [[each for each in found if each.label != "unknown"] for found in (raw, moved)]
     assert len(named[0]) > 0
     assert abs(len(named[0]) - len(named[1])) <= 1
+
+
+def test_the_viewer_shows_each_method_as_it_cleans(pair):
+    cloud = desnow.PointCloud(pair.rows)
+    methods = {name: desnow.load_method(name) for name in ("raynet", "dror")}
+    for panel in make_frame(Source("pair", cloud), methods).panels:
+        assert panel.counts[Layer.REMOVED] == desnow.detect(cloud, panel.name).sum()
 
 
 def test_the_simulator_takes_one_sensor(pair, street):

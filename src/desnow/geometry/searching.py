@@ -19,6 +19,7 @@ from desnow.geometry.sight_lines import (
 )
 
 _EXACT = 10.0  # A `certainty` that needs no other evidence. Raw scans reach 15 to 70.
+_AMPLE = 20.0  # Under it, other lines are tried too. A solid-state sensor's nearest ones reach 10.
 _RIVALRY = 2.0  # Times a place's support. One with more than that elsewhere is in doubt.
 _CHANCE_LINES = 12  # So many meet somewhere in any cloud.
 _WIDEST_GAP = 25.0  # Metres: the longest lorry. Sensors farther apart are the poses of a map.
@@ -81,12 +82,12 @@ def _surest(scan: Scan, sensor: int, sample: int) -> tuple[Lines, Origin, float]
     """The kind of lines that shows a sensor more surely, its place, and its certainty."""
     lines = scan.sight_lines(sample, sensor)
     best = _best_place(lines)
-    if (sure := certainty(lines, best)) < _EXACT:
+    if (sure := certainty(lines, best)) < _AMPLE:
         spikes = spike_lines(scan.points, sensor, len(scan.cloud) // _SPIKE_SAMPLE + 1)
         by_rows = scan.sight_lines(sample, sensor, by_rows=True)
-        for others, least in ((by_rows, _EXACT), (spikes, max(sure, FOUND))):
+        for others, least in ((by_rows, _EXACT), (spikes, FOUND)):
             other = _best_place(others)
-            if (surer := certainty(others, other)) > least:
+            if (surer := certainty(others, other)) > max(least, sure):
                 return others, other, surer
     return lines, best, sure
 
