@@ -11,7 +11,7 @@ from desnow.geometry.scan import Scan
 from desnow.io.weights import write_weights
 from desnow.methods.raynet import features
 from desnow.methods.raynet.model import judge_by
-from desnow.methods.raynet.stages import first_stage, second_stage
+from desnow.methods.raynet.stages import Stages, first_stage, second_stage
 
 norm, log = np.linalg.norm, np.log2
 
@@ -20,10 +20,29 @@ def nearest(places, points, k):
     return cKDTree(places).query(places[points], k + 1)[1][:, 1:]
 
 
+def isolation(xyz):
+    ranges, second = norm(xyz, axis=1), cKDTree(xyz).query(xyz, 3)[0][:, 2]
+    apart = second > np.maximum(0.012 * ranges, 0.03)
+    return apart & (ranges < 25), ~apart & (ranges < 25)
+
+
+def odds_by_range(name, xyz, points, some, others):
+    mantissa, exponent = np.frexp(norm(xyz, axis=1).clip(0.16))
+    bands = 4 * exponent + (8 * mantissa).astype(int)
+
+    def odds(first, last):
+        within = (bands >= first) & (bands <= last)
+        return log((1 + (some & within).sum()) / (1 + (others & within).sum()))
+
+    return {
+        name: np.full(len(points), odds(-np.inf, np.inf)),
+        f"{name}_here": [odds(band - 1, band + 1) for band in bands[points]],
+        f"{name}_beyond": [odds(band + 2, band + 6) for band in bands[points]],
+    }
+
+
 def shape_features(xyz, points):
-    ranges = norm(xyz, axis=1)
-    second = cKDTree(xyz).query(xyz, 3)[0][:, 2]
-    isolated = (second > np.maximum(0.012 * ranges, 0.03)) & (ranges < 25)
+    ranges, (isolated, dense) = norm(xyz, axis=1), isolation(xyz)
     near, own = nearest(xyz, points, 8), ranges[points, None]
     offsets, excess = xyz[near] - xyz[points, None], ranges[near] - own
     distances = norm(offsets, axis=2) + 1e-4
@@ -46,7 +65,10 @@ def shape_features(xyz, points):
     size = np.trace(covariance, axis1=1, axis2=2) + 1e-5
     patch = covariance / size[:, None, None] + 1e-3 * np.eye(3)
     inverse, volume = np.linalg.inv(patch), np.linalg.det(patch)
+    aside = norm(np.cross(offsets[:, None], units[:, :, None]), axis=3)
     return found | {
+        **odds_by_range("isolation", xyz, points, isolated, dense),
+        "line_support": (1 / (1 + (aside / 0.035) ** 4)).sum(axis=2).max(axis=1) - 1,
         "behind": (excess / distances).mean(axis=1),
         "to_surface": log((distances + 4 * isolated[near]).min(axis=1).clip(max=4)),
         "narrowest": log(
@@ -92,7 +114,9 @@ def ray_features(xyz, points, scores):
     bands = np.maximum(1 - abs(3 * log((4 * ranges[:, None]).clip(1, 256)) - np.arange(32)), 0)
     sure = ((scores - 0.8) / 0.2).clip(0) @ bands
     here, onward = (log((each + 1) / len(xyz) + 1e-5) for each in (sure, sure[::-1].cumsum()[::-1]))
+    isolated, dense = isolation(xyz)
     return found | {
+        **odds_by_range("thinness", xyz, points, isolated & (scores < 0.3), dense),
         "sure_flakes": np.full(len(points), onward[0]),
         "sure_flakes_here": bands[points] @ here,
         "sure_flakes_beyond": bands[points, :-1] @ onward[1:],
@@ -105,8 +129,8 @@ def computed(fall):
     jitter = np.random.default_rng(0).normal(0, 1e-3, fall.cloud.xyz.shape)
     xyz = fall.cloud.xyz + jitter * norm(fall.cloud.xyz, axis=1, keepdims=True)
     scan, seen = Scan(desnow.PointCloud.from_array(xyz), threads=1), []
-    candidates = first_stage(scan, judge_by(desnow.load_method().model.shape))
-    second_stage(scan, scan.rays, candidates, lambda *given: seen.append(given) or 0)
+    candidates = first_stage(scan, Stages(), judge_by(desnow.load_method().model.shape))
+    second_stage(scan, Stages(), candidates, lambda *given: seen.append(given) or 0)
     ((points, table),) = seen
     assert len(points) > 500
     expected = shape_features(scan.tree.xyz, points)

@@ -49,6 +49,10 @@ SHAPE |= {
     "patch_area": "The logarithm of the trace of its adjugate, at unit size: low for a line.",
     "patch_volume": "The logarithm of its determinant, at unit size: low for a plane.",
     "off_patch": "The logarithm of the point's squared Mahalanobis distance from the neighbours.",
+    "line_support": "How many more neighbours lie within 3.5 cm of the best line to one of them.",
+    "isolation": "The logarithm of the odds that a point of the scan, within 25 m, is isolated.",
+    "isolation_here": "The same, for the points at about the point's range.",
+    "isolation_beyond": "The same, for the points up to three times as far away.",
 }
 """What both networks read."""
 
@@ -82,6 +86,9 @@ RAYS = {
     "sure_flakes": "The logarithm of the share of the scan that is surely snow.",
     "sure_flakes_here": "The same, for the flakes at about the point's range.",
     "sure_flakes_beyond": "The same, for the flakes that are farther away.",
+    "thinness": "As isolation, counting only the isolated points with low scores.",
+    "thinness_here": "The same, for the points at about the point's range.",
+    "thinness_beyond": "The same, for the points up to three times as far away.",
 }
 """What the ray network reads after those."""
 

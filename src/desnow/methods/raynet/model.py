@@ -1,7 +1,7 @@
 """raynet's two networks, and how they are stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.raynet import features
-from desnow.methods.raynet.stages import Judge, first_stage, second_stage
+from desnow.methods.raynet.brightness import spare_bright
+from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage
 
 NAME = "raynet"
 _FEATURES_VERSION = 2  # From which on weights name their features.
@@ -28,27 +29,39 @@ def judge_by(network: Perceptron) -> Judge:
 class Model:
     shape: Perceptron
     rays: Perceptron
+    stages: Stages
 
     def probabilities(self, scan: Scan) -> Singles:
-        candidates, rays = both(
-            lambda: first_stage(scan, judge_by(self.shape)), lambda: scan.rays, scan.tree.threads
+        candidates, _ = both(
+            lambda: first_stage(scan, self.stages, judge_by(self.shape)),
+            lambda: scan.rays,
+            scan.tree.threads,
         )
-        return second_stage(scan, rays, candidates, judge_by(self.rays))
+        probabilities = second_stage(scan, self.stages, candidates, judge_by(self.rays))
+        if self.stages.spares_bright:
+            spare_bright(scan, probabilities)
+        return probabilities
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
         arrays = self.shape.to_arrays("shape") | self.rays.to_arrays("rays")
-        return Weights(NAME, arrays, {"features": _FEATURES_VERSION, "inputs": _INPUTS}, card)
+        config = {"features": _FEATURES_VERSION, "inputs": _INPUTS, "stages": asdict(self.stages)}
+        return Weights(NAME, arrays, config, card)
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Model":
         match weights.config:
             case {"features": 1}:
-                inputs = features.VERSION_1
-            case {"features": 2, "inputs": {"shape": list(), "rays": list()} as named}:
-                inputs = dict(named)
+                inputs, stages = features.VERSION_1, Stages()
+            case {
+                "features": 2,
+                "inputs": {"shape": list(), "rays": list()} as named,
+                "stages": {"gust_steps": int(steps), "settled": float(settled), **rest},
+            } if rest.keys() == {"spares_bright"}:
+                inputs, stages = dict(named), Stages(steps, settled, bool(rest["spares_bright"]))
             case _:
                 raise _too_new()
-        return cls(*(_network(weights, name, inputs[name]) for name in _INPUTS))
+        shape, rays = (_network(weights, name, inputs[name]) for name in _INPUTS)
+        return cls(shape, rays, stages)
 
 
 def _network(weights: Weights, name: str, inputs: Sequence[str]) -> Perceptron:

@@ -11,7 +11,7 @@ from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
-from desnow.methods.raynet import features, shape_features
+from desnow.methods.raynet import features, scan_features, shape_features
 from desnow.methods.raynet.batches import (
     WIDTH,
     Columns,
@@ -137,6 +137,7 @@ def count_sure_flakes(arrays: ScanArrays, points: PointIndices) -> Doubles:
 def describe(
     arrays: ScanArrays,
     sure_flakes: Doubles,
+    by_band: Singles,
     points: PointIndices,
     neighbours: Indices,
     rays: Indices,
@@ -152,7 +153,8 @@ def describe(
         out = Columns(table, first, min(WIDTH, len(points) - first), spare)
         row = _put_neighbour_scores(near, out, shape_features.COUNT)
         row = _put_rays(beside, depths, sizes, out, row)
-    assert row + 3 == COUNT or not len(points)
+    assert row + 3 + len(by_band) == COUNT or not len(points)
+    scan_features.fill(by_band, arrays.ranges, points, table[COUNT - len(by_band) :])
     here, beyond = sure_flakes[0], sure_flakes[1]
     for index, point in enumerate(points):
         band, onward = _band(arrays.ranges[point])

@@ -8,6 +8,7 @@ from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.tree import Indices
+from desnow.methods.raynet import scan_features
 from desnow.methods.raynet.batches import (
     WIDTH,
     Columns,
@@ -29,6 +30,8 @@ from desnow.methods.raynet.features import SHAPE
 
 NEIGHBOURS = 8
 COUNT = len(SHAPE)
+
+_ROD_RADIUS = 0.035  # Metres: a thin pole's, widened by the beam and the range noise.
 
 Moments = tuple[Vector, Vector]
 """A symmetric matrix: xx, yy, zz, then yz, xz, xy."""
@@ -130,8 +133,25 @@ def _put_patch(batch: Singles, out: Columns, row: int) -> int:
     return put(out, row, log2(lanes.maximum(off_patch, 0.0) + 0.1))
 
 
+@inline
+def _put_line_support(batch: Singles, units: Singles, out: Columns, row: int) -> int:
+    """How many neighbours lie on the best line through the point, to within a rod's thickness."""
+    most = constant(0)
+    for rank in range(NEIGHBOURS):
+        (u, v, w), support = _unit(units, rank), constant(-1)
+        for other in range(NEIGHBOURS):
+            x, y, z = neighbour(batch, other)[0]
+            across = (y * w - z * v, z * u - x * w, x * v - y * u)
+            aside = dot(across, across) * (1 / _ROD_RADIUS**2)
+            support += constant(1) / (aside * aside + 1.0)
+        most = lanes.maximum(most, support)
+    return put(out, row, most)
+
+
 @kernel
-def describe(arrays: ScanArrays, points: PointIndices, neighbours: Indices) -> Singles:
+def describe(
+    arrays: ScanArrays, by_band: Singles, points: PointIndices, neighbours: Indices
+) -> Singles:
     """(COUNT, points)."""
     features = np.empty((COUNT, len(points)), np.float32)
     batch, spare = new_batch(NEIGHBOURS), np.empty(WIDTH, np.float32)
@@ -144,5 +164,7 @@ def describe(arrays: ScanArrays, points: PointIndices, neighbours: Indices) -> S
         row = _put_spacing(batch, units, out, row)
         row = _put_lines(units, out, row)
         row = _put_patch(batch, out, row)
-        assert row == COUNT
+        row = _put_line_support(batch, units, out, row)
+        assert row == COUNT - len(by_band)
+    scan_features.fill(by_band, arrays.ranges, points, features[COUNT - len(by_band) :])
     return features

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from desnow.cloud import Mask, Singles
+from desnow.cloud import Doubles, Mask, Singles
 from desnow.compute.jit import kernel
 from desnow.compute.threads import share
 from desnow.geometry.neighbours import PointIndices, isolated_with_nearest, nearest
-from desnow.geometry.rays import Rays
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
-from desnow.methods.raynet import ray_features, shape_features
+from desnow.methods.raynet import ray_features, scan_features, shape_features
 from desnow.methods.raynet.batches import ScanArrays
 
 MAX_RANGE = 25.0
@@ -23,7 +22,9 @@ _SURFACE_ANGLE = 0.012  # Radians that count as close: two firings at steps of a
 _SURFACE_RADIUS = 0.03  # Metres that count as close near the sensor, where range noise rules.
 _SURE_SHARES = (0.001, 0.02)  # Of sure flakes in a scan: next to none, and plain snowfall.
 _DOUBTS = (0.12, 0.01)  # At those shares, the score that earns a point a closer look.
-_STEPS_INTO_GUSTS = 2  # From a possible flake to its neighbours.
+_WIDE_STEPS = 2  # Into a gust, from every possible flake. Later ones start from likely flakes.
+_LIKELY = 0.3  # The score of a likely flake.
+_FEWEST_CLAIMED = 16  # Points, one batch. Fewer are not worth a later step.
 _SCAN_GRAIN = 3_000  # Points worth a thread's waking, in the search for isolated ones.
 _CANDIDATE_GRAIN = 250  # The same, for points that a network judges.
 
@@ -32,8 +33,20 @@ Judge = Callable[[PointIndices, Singles], Singles]
 
 
 @dataclass(frozen=True)
+class Stages:
+    """The choices that differ between sets of weights. The defaults are those of version 1."""
+
+    gust_steps: int = _WIDE_STEPS
+    """How often the first network goes on from possible flakes to their neighbours."""
+    settled: float = 1.0
+    """The score above which the first network's verdict stands, unseen by the second."""
+    spares_bright: bool = False
+    """Whether points that are brighter than the scan's flakes are kept."""
+
+
+@dataclass(frozen=True)
 class Candidates:
-    """The points that the first network has seen."""
+    """The points that the first network has seen, the isolated ones first."""
 
     points: PointIndices
     neighbours: Indices
@@ -42,21 +55,30 @@ class Candidates:
     """For every point of the scan; 0 for the others."""
     doubt: float
     """The score above which a point is a possible flake."""
+    isolated: PointIndices
+    dense_counts: Doubles
+    """Of the points that are not isolated, by their band of range."""
 
 
-def first_stage(scan: Scan, judge: Judge) -> Candidates:
+def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
     """Judge the isolated points by their shape, and then the neighbours of the possible flakes."""
     tree, k = scan.tree, shape_features.NEIGHBOURS
     unseen = scan.ranges < (MAX_RANGE if len(scan) > ray_features.RAYS else 0)
     in_range = np.flatnonzero(unseen)
     radii = np.maximum(_SURFACE_ANGLE * scan.ranges, _SURFACE_RADIUS)
-    arrays, score = (
-        _arrays(scan, np.zeros(len(scan), np.float32)),
-        np.zeros(len(scan), np.float32),
-    )
+    arrays, score = _arrays(scan, np.zeros(len(scan), np.float32)), np.zeros(len(scan), np.float32)
 
-    def find_isolated(start: int, stop: int) -> tuple[PointIndices, Indices]:
-        return isolated_with_nearest(tree, in_range[start:stop], radii, _SURFACE_NEIGHBOURS, k)
+    def find_isolated(start: int, stop: int) -> tuple[PointIndices, Indices, Doubles]:
+        own = in_range[start:stop]
+        counts = scan_features.count_by_band(scan.ranges, own)
+        return *isolated_with_nearest(tree, own, radii, _SURFACE_NEIGHBOURS, k), counts
+
+    found = list(zip(*share(find_isolated, len(in_range), tree.threads, _SCAN_GRAIN), strict=True))
+    isolated, known = np.concatenate(found[0]), np.concatenate(found[1])
+    arrays.score[isolated], unseen[isolated] = 1, False
+    isolated_counts = scan_features.count_by_band(scan.ranges, isolated)
+    dense_counts = np.sum(found[2], axis=0) - isolated_counts
+    by_band = scan_features.of_isolation(isolated_counts, dense_counts)
 
     def examine(
         points: PointIndices, known: Indices | None
@@ -64,62 +86,65 @@ def first_stage(scan: Scan, judge: Judge) -> Candidates:
         def examine_span(start: int, stop: int) -> tuple[PointIndices, Indices, Singles]:
             own = points[start:stop]
             neighbours = nearest(tree, own, k) if known is None else known[start:stop]
-            features = shape_features.describe(arrays, own, neighbours)
+            features = shape_features.describe(arrays, by_band, own, neighbours)
             score[own] = judge(own, features)
             return own, neighbours, features
 
         return share(examine_span, len(points), tree.threads, 2 * _CANDIDATE_GRAIN)
 
-    found = share(find_isolated, len(in_range), tree.threads, _SCAN_GRAIN)
-    isolated, known = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    arrays.score[isolated], unseen[isolated] = 1, False
-    spans = examine(isolated, known)
-    latest = spans
+    spans = latest = examine(isolated, known)
     sure_share = np.count_nonzero(score[isolated] > ray_features.SURE) / max(len(scan), 1)
     doubt = float(np.interp(sure_share, _SURE_SHARES, _DOUBTS))
     # In a thick gust, flakes are as close together as the points of a surface: follow it inwards.
-    for _ in range(_STEPS_INTO_GUSTS):
-        beside = [_claim(near, score[points] > doubt, unseen) for points, near, _ in latest]
-        latest = examine(np.sort(np.concatenate(beside)), None)
+    for step in range(stages.gust_steps):
+        least = np.float32(doubt if step < _WIDE_STEPS else _LIKELY)
+        claimed = np.concatenate([_claim(*span[:2], score, least, unseen) for span in latest])
+        if len(claimed) < (1 if step < _WIDE_STEPS else _FEWEST_CLAIMED):
+            break
+        latest = examine(np.sort(claimed), None)
         spans = spans + latest
     points, neighbours, features = zip(*spans, strict=True)
-    return Candidates(
-        np.concatenate(points), np.concatenate(neighbours), np.hstack(features), score, doubt
-    )
+    seen = np.concatenate(points), np.concatenate(neighbours), np.hstack(features)
+    return Candidates(*seen, score, doubt, isolated, dense_counts)
 
 
 @kernel
-def _claim(neighbours: Indices, chosen: Mask, unseen: Mask) -> PointIndices:
-    """The unseen neighbours of the chosen points, which then count as seen."""
+def _claim(
+    points: PointIndices, neighbours: Indices, score: Singles, least: np.float32, unseen: Mask
+) -> PointIndices:
+    """The unseen neighbours of the points that score over `least`, which then count as seen."""
     claimed, count = np.empty(neighbours.size, np.intp), 0
-    for index in range(len(chosen)):
-        if chosen[index]:
-            for other in neighbours[index]:
-                claimed[count] = other
+    for index, point in enumerate(points):
+        if score[np.uint64(point)] > least:
+            for rank in range(neighbours.shape[1]):
+                other = np.uint64(neighbours[index, rank])
+                claimed[np.uint64(count)] = other
                 count += unseen[other]
                 unseen[other] = False
     return claimed[:count]
 
 
-def second_stage(scan: Scan, rays: Rays, candidates: Candidates, judge: Judge) -> Singles:
-    """Judge the possible flakes by the rays around them. Gives every point's probability."""
-    arrays, probabilities = (
-        _arrays(scan, candidates.score),
-        np.minimum(candidates.score, min(_DOUBTS)),
+def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judge) -> Singles:
+    """Judge the flakes in doubt by the rays around them. Gives every point's probability."""
+    arrays, scores = _arrays(scan, candidates.score), candidates.score[candidates.points]
+    possible, settled = scores > candidates.doubt, scores > stages.settled
+    probabilities = np.zeros(len(scan), np.float32)
+    probabilities[candidates.points] = np.where(settled, scores, np.minimum(scores, min(_DOUBTS)))
+    sure_flakes = ray_features.count_sure_flakes(arrays, candidates.points[possible])
+    unlikely = candidates.isolated[scores[: len(candidates.isolated)] < _LIKELY]
+    by_band = scan_features.of_isolation(
+        scan_features.count_by_band(scan.ranges, unlikely), candidates.dense_counts
     )
-    chosen = np.flatnonzero(arrays.score[candidates.points] > candidates.doubt)
-    sure_flakes = ray_features.count_sure_flakes(arrays, candidates.points[chosen])
-    chosen = chosen[rays.order(candidates.points[chosen])]
+    chosen = np.flatnonzero(possible & ~settled)
+    chosen = chosen[scan.rays.order(candidates.points[chosen])]
 
     def examine_span(start: int, stop: int) -> None:
         own = chosen[start:stop]
-        points = candidates.points[own]
+        points, neighbours = candidates.points[own], candidates.neighbours[own]
         features = np.empty((ray_features.COUNT, len(own)), np.float32)
         candidates.features.take(own, axis=1, out=features[: shape_features.COUNT], mode="clip")
-        beside = rays.nearest(points, ray_features.RAYS)
-        ray_features.describe(
-            arrays, sure_flakes, points, candidates.neighbours[own], beside, features
-        )
+        beside = scan.rays.nearest(points, ray_features.RAYS)
+        ray_features.describe(arrays, sure_flakes, by_band, points, neighbours, beside, features)
         probabilities[points] = judge(points, features)
 
     share(examine_span, len(chosen), scan.tree.threads, _CANDIDATE_GRAIN)

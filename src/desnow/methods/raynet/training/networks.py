@@ -11,7 +11,7 @@ from desnow.compute.perceptron import Perceptron
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 from desnow.methods.raynet.model import Model, judge_by
-from desnow.methods.raynet.stages import first_stage, second_stage
+from desnow.methods.raynet.stages import Stages, first_stage, second_stage
 from desnow.methods.raynet.training.curriculum import Curriculum
 from desnow.training.fitting import Table, fit_perceptron
 from desnow.training.run import Run
@@ -20,6 +20,7 @@ _SHAPE_LAYERS = (40, 24)  # Small, since it judges every isolated point.
 _RAY_LAYERS = (96, 48, 24)  # It judges only those still in doubt.
 _POINTS_PER_EXAMPLE = 3000  # So that a few heavy scans do not fill the table.
 _MOST_SHAPE_COST = 3.0  # The first network removes nothing, and must let flakes through.
+STAGES = Stages(gust_steps=8, settled=0.98, spares_bright=True)
 
 Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
@@ -32,15 +33,14 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
     shape = fit_perceptron("shape network", table, start.shape if start else _SHAPE_LAYERS, run)
     # Fresh examples, so that the second network sees the first one's real mistakes.
     table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
-    return Model(
-        shape, fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run)
-    )
+    rays = fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run)
+    return Model(shape, rays, STAGES)
 
 
 def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
     # The labels stand in for the network, with false alarms so that it also meets surfaces.
     alarm = snow | (np.arange(len(scan)) % 8 == 0)
-    candidates = first_stage(scan, lambda points, _: alarm[points].astype(np.float32))
+    candidates = first_stage(scan, STAGES, lambda points, _: alarm[points].astype(np.float32))
     return candidates.points, candidates.features
 
 
@@ -51,7 +51,7 @@ def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[PointIndices, Si
         seen.append((points, features))
         return np.zeros(len(points), np.float32)
 
-    second_stage(scan, scan.rays, first_stage(scan, judge_by(shape)), record)
+    second_stage(scan, STAGES, first_stage(scan, STAGES, judge_by(shape)), record)
     (only_span,) = seen  # The scan has one thread.
     return only_span
 
