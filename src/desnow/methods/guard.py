@@ -13,16 +13,18 @@ import numpy as np
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.neighbours import PointIndices, nearest
+from desnow.methods.sampling import evenly, kept_near, quantile
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
 
 _UNCHECKED_SHARE = 0.0025  # Of a scan. So few points say nothing as a whole.
 _REMOVED_SAMPLE = 128  # Points. They give a share to within 4%, for 2% of a small scan's time.
 _KEPT_SAMPLE = 256  # Points. Their share of lone points must be told from 0, so it needs more.
-_KEPT_CANDIDATES = 2048  # Points among which the near kept ones are sought.
+_NEAR_SHARE = 0.75  # Of the removed points lie within the range at which the scene is examined.
 _DENSE_SPACING = 0.02  # Of the range: two firings of a sensor with steps of 0.6°.
 _DENSE_RADIUS = 0.03  # Metres. Close to the sensor, range noise sets the spacing.
 _STEEP_SLOPE = 5.0  # Change of range for each unit across the ray. Few surfaces are so oblique.
+_TINY = 1e-30  # Keeps a logarithm finite.
 
 
 class Evidence(NamedTuple):
@@ -66,48 +68,27 @@ def looks_like_snow(scan: Scan, removed: Mask) -> bool:
 
 def weigh(scan: Scan, removed: Mask) -> Evidence:
     """The measures of at least one removed point, from a sample of them and of the kept ones."""
-    flakes, count = _evenly(removed, _REMOVED_SAMPLE)
-    flakes = flakes[scan.rays.order(flakes)]
-    kept = _kept_beside(scan.ranges, removed, flakes)
-    return _measure(
+    all_flakes = np.flatnonzero(removed)
+    flakes = evenly(all_flakes, _REMOVED_SAMPLE)
+    kept = kept_near(scan, removed, flakes, _NEAR_SHARE, _KEPT_SAMPLE)
+    sample = np.concatenate([flakes, kept])
+    spacings, (floating, apart, dense) = _measure(
         scan.tree.nodes.coordinates,
         scan.ranges,
         removed,
-        count,
-        (flakes, nearest(scan.tree, flakes, 2), scan.rays.nearest(flakes, 2)),
-        (kept, nearest(scan.tree, kept, 2)),
+        sample,
+        nearest(scan.tree, sample, 2),
+        scan.rays.nearest(flakes, 2),
     )
-
-
-@kernel
-def _evenly(mask: Mask, most: int) -> tuple[PointIndices, int]:
-    """Some of the points in a mask, and the number of them all."""
-    count = 0
-    for value in mask:
-        count += value
-    points, found = np.empty(count + 1, np.intp), 0
-    for point in range(len(mask)):
-        points[np.uint64(found)] = point
-        found += mask[point]
-    return points[: count : count // most + 1].copy(), count
-
-
-@kernel
-def _kept_beside(ranges: Doubles, removed: Mask, flakes: PointIndices) -> PointIndices:
-    """Kept points as near to the sensor as three quarters of the flakes, or the nearest tenth."""
-    some = np.arange(0, len(ranges), len(ranges) // _KEPT_CANDIDATES + 1)
-    some = some[~removed[some]]
-    if not len(some):
-        return some
-    reach = max(_quantile(ranges[flakes], 0.75), _quantile(ranges[some], 0.1))
-    near = some[ranges[some] <= reach]
-    return near[:: len(near) // _KEPT_SAMPLE + 1].copy()
-
-
-@kernel
-def _quantile(values: Doubles, share: float) -> float:
-    rank = int(share * len(values))
-    return float(np.partition(values, rank)[rank])
+    first, second = (quantile(each[: len(flakes)], 0.5) for each in spacings)
+    of_kept = quantile(spacings[1, len(flakes) :], 0.5) if len(kept) else 1.0
+    return Evidence(
+        _log_odds(floating, len(flakes), 4),
+        _log_odds(apart, len(flakes), 1),
+        math.log(len(all_flakes) * first**3 + _TINY),
+        _log_odds(dense, len(kept), 2),
+        math.log((second + _TINY) / (of_kept + _TINY)),
+    )
 
 
 @inline
@@ -116,7 +97,6 @@ def _distance(xyz: Doubles, point: int, other: int) -> float:
     return math.sqrt(x * x + y * y + (xyz[2, point] - xyz[2, other]) ** 2)
 
 
-@inline
 def _log_odds(hits: int, count: int, prior_misses: int) -> float:
     """With one hit and some misses added, so that a few points prove little."""
     return math.log((hits + 1) / (count - hits + prior_misses))
@@ -127,36 +107,29 @@ def _measure(
     xyz: Doubles,
     ranges: Doubles,
     removed: Mask,
-    count: int,
-    removed_sample: tuple[PointIndices, Indices, Indices],
-    kept_sample: tuple[PointIndices, Indices],
-) -> Evidence:
-    flakes, in_space, in_direction = removed_sample
-    first_spacing, second_spacing = np.empty(len(flakes)), np.empty(len(flakes))
-    floating = apart = 0
-    for index, flake in enumerate(flakes):
-        first, second = in_space[index]
-        first_spacing[index] = _distance(xyz, flake, first) / ranges[flake]
-        second_spacing[index] = _distance(xyz, flake, second) / ranges[flake]
+    sample: PointIndices,
+    in_space: Indices,
+    in_direction: Indices,
+) -> tuple[Doubles, tuple[int, int, int]]:
+    """The distances to two neighbours, over the range; and the floating, apart and dense points.
+
+    The sample's removed points come first, and they alone have neighbours in direction.
+    """
+    spacings = np.empty((2, len(sample)))
+    floating = apart = dense = 0
+    for index, point in enumerate(sample):
+        first, second = in_space[index, 0], in_space[index, 1]
+        spacings[0, index] = _distance(xyz, point, first) / ranges[point]
+        spacings[1, index] = _distance(xyz, point, second) / ranges[point]
+        if not removed[point]:
+            dense += spacings[1, index] < max(_DENSE_SPACING, _DENSE_RADIUS / ranges[point])
+            continue
         apart += removed[first] and removed[second]
         steep = 0
         for other in in_direction[index]:
-            along = ranges[other] - ranges[flake]
-            # By the law of cosines, this is the squared gap between the rays at the flake.
-            across = (_distance(xyz, flake, other) ** 2 - along**2) * ranges[flake] / ranges[other]
+            along = ranges[other] - ranges[point]
+            # By the law of cosines, this is the squared gap between the rays at the point.
+            across = (_distance(xyz, point, other) ** 2 - along**2) * ranges[point] / ranges[other]
             steep += along**2 > _STEEP_SLOPE**2 * across
         floating += steep > 0
-
-    kept, in_space = kept_sample
-    kept_spacing, dense = np.ones(max(len(kept), 1)), 0
-    for index, point in enumerate(kept):
-        distance = _distance(xyz, point, in_space[index, 1])
-        kept_spacing[index] = distance / ranges[point]
-        dense += distance < max(_DENSE_SPACING * ranges[point], _DENSE_RADIUS)
-    return Evidence(
-        _log_odds(floating, len(flakes), 4),
-        _log_odds(apart, len(flakes), 1),
-        np.log(count * _quantile(first_spacing, 0.5) ** 3),
-        _log_odds(dense, len(kept), 2),
-        np.log(_quantile(second_spacing, 0.5) / _quantile(kept_spacing, 0.5)),
-    )
+    return spacings, (floating, apart, dense)

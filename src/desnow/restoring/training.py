@@ -37,7 +37,7 @@ def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
 
     def tabulate(random: Generator) -> Table:
         if clear and random.random() > _STREET_SHARE:
-            example = variants.thinned(clear[int(random.integers(len(clear)))], random)
+            example = variants.sparser(clear[int(random.integers(len(clear)))], random)
         else:
             street = scan_random_street(random)
             example = Example.of(street.cloud)

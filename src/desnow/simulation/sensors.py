@@ -35,6 +35,14 @@ def demo_sensor() -> Sensor:
     return Sensor(spinning(np.linspace(-20, 12, 64), 0.2))
 
 
+def rosette(rays: int, half_width: float, random: np.random.Generator) -> Doubles:
+    """The rays of two spinning prisms, which crowd a cone of so many degrees around +x."""
+    time = np.linspace(0, 2 * np.pi, rays)
+    turns = random.uniform([20, -90], [90, -20])
+    tip = np.radians(half_width) / 2 * np.exp(1j * turns[:, None] * time).sum(axis=0)
+    return unit_vectors(tip.real, tip.imag)
+
+
 def random_sensor(random: np.random.Generator) -> Sensor:
     """Evenly spaced beams, beams crowded at the horizon, or a pattern that never repeats."""
     style = random.choice(["even", "crowded", "non-repeating"], p=[0.45, 0.43, 0.12])

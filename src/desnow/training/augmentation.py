@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.neighbours import are_isolated
+from desnow.geometry.rays import SAME_RAY
 from desnow.geometry.scan import Scan
 from desnow.simulation.physics import Optics
+from desnow.simulation.rods import cast_rods, rod
 from desnow.simulation.snowfall import Returns, snow_on
 
-_MOST_PLUMES = 40  # In one scan of heavy snow.
-_PLUME_DEPTHS = (0.05, 0.35)  # Metres: the span of a plume's thickness along the rays.
+_FLAKES_PER_PLUME = 250  # At the least. Light snow forms none.
+_PLUME_DEPTHS = (0.04, 0.35)  # Metres: the span of a plume's thickness along the rays.
+_PLUME_CLEARANCE = 0.5  # Metres between a plume and the surface behind it.
+_ROD_COST = 6.0  # Of removing a point of a thin obstacle, against leaving a flake.
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,15 @@ class Example:
             np.ones(len(scan), np.float32) if weight is None else scan.largest(weight),
         )
 
-    def __getitem__(self, kept: Mask) -> "Example":
+    def __getitem__(self, kept: Mask | NDArray[np.intp]) -> "Example":
         return Example(self.xyz[kept], self.snow[kept], self.weight[kept])
+
+    def joined(self, xyz: Floats, *, snow: bool, weight: float) -> "Example":
+        return Example(
+            np.concatenate([self.xyz, xyz], dtype=np.float32),
+            np.append(self.snow, np.full(len(xyz), snow)),
+            np.append(self.weight, np.full(len(xyz), weight, np.float32)),
+        )
 
     def cloud(self) -> PointCloud:
         return PointCloud.from_array(self.xyz.astype(np.float32))
@@ -70,21 +81,57 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-def thinned(example: Example, random: Generator) -> Example:
-    """With fewer beams, fewer firings, lost echoes, or a narrower view."""
-    azimuth = np.degrees(np.arctan2(example.xyz[:, 1], example.xyz[:, 0]))
-    kept = np.ones(len(azimuth), np.bool_)
+def in_sector(xyz: Floats, width: float, random: Generator) -> Mask:
+    """A span of so many degrees of azimuth, around one of the points."""
+    azimuth = np.degrees(np.arctan2(xyz[:, 1], xyz[:, 0]))
+    return np.asarray(abs((azimuth - random.choice(azimuth) + 180) % 360 - 180) <= width / 2)
+
+
+def sparser(example: Example, random: Generator) -> Example:
+    """As a sensor with fewer beams or fewer firings, or one that loses echoes, would give it."""
+    kept = np.ones(len(example.xyz), np.bool_)
     if random.random() < 0.35:
-        every = random.choice([2, 2, 3, 4]) if len(azimuth) > 50_000 else 2
-        kept &= beam_numbers(example.xyz) % every == random.integers(every)
+        beams = beam_numbers(example.xyz)
+        every = random.choice([2, 2, 3, 4, 4]) if np.ptp(beams) > 40 else 2
+        kept &= beams % every == random.integers(every)
     if random.random() < 0.15:
-        kept &= azimuth // 0.2 % 2 == 0
+        kept &= np.degrees(np.arctan2(example.xyz[:, 1], example.xyz[:, 0])) // 0.2 % 2 == 0
     if random.random() < 0.15:
-        kept &= random.random(len(azimuth)) > random.uniform(0, 0.3)
-    if random.random() < 0.2:
-        middle = random.choice(azimuth) if len(azimuth) else 0
-        kept &= abs((azimuth - middle + 180) % 360 - 180) < random.uniform(35, 100)
-    return example[kept]
+        kept &= random.random(len(kept)) > random.uniform(0, 0.3)
+    return example[kept] if kept.any() else example
+
+
+def finer(example: Example, random: Generator) -> Example:
+    """Squeezed into a narrow view, as a long-range sensor with crowded rays would give it."""
+    xyz = example.xyz @ rotation(-np.degrees(np.arctan2(*example.xyz.mean(axis=0)[1::-1])), 0).T
+    squeeze = random.uniform(0.2, 0.5)
+    return replace(example, xyz=xyz * (1.5, 1.5 * squeeze, 1.5 * squeeze))
+
+
+def with_rods(example: Example, random: Generator) -> Example:
+    """With thin poles and wires standing in its rays."""
+    azimuths = np.arctan2(*random.choice(example.xyz, random.integers(2, 16)).T[1::-1])
+    rods = [
+        rod(
+            random.uniform(2, 18),
+            azimuth,
+            log_uniform(random, 0.006, 0.06),
+            random.choice(
+                [random.normal(0, 0.03), random.uniform(0.3, 1.1), 1.5], p=[0.45, 0.45, 0.1]
+            ),
+            random,
+        )
+        for azimuth in azimuths
+    ]
+    noise, divergence = random.uniform(0.002, 0.025), random.uniform(0, 0.003)
+    echoes = cast_rods(example.xyz, rods, divergence, noise, random)
+    # A ray with two echoes meets a rod once.
+    rays = np.round(echoes.xyz / np.linalg.norm(echoes.xyz, axis=1, keepdims=True) / SAME_RAY / 3)
+    xyz = echoes.xyz[np.unique(rays, axis=0, return_index=True)[1]]
+    seen_past = random.random(len(echoes.rows)) < random.choice([0, 0, 0.8])
+    kept = np.ones(len(example.xyz), np.bool_)
+    kept[echoes.rows[~seen_past]] = False
+    return example[kept].joined(xyz, snow=False, weight=_ROD_COST)
 
 
 def lighter(example: Example, random: Generator) -> Example:
@@ -105,40 +152,46 @@ def remounted(example: Example, random: Generator) -> Example:
     if random.random() < 0.25:
         sweep = np.arctan2(xyz[:, 1], xyz[:, 0]) / math.tau
         xyz += np.outer(sweep, random.normal(0, [0.7, 0.7, 0.02]))
-    if random.random() < 0.25:
+    if random.random() < 0.1:
         xyz += random.normal(0, 0.5, 3) * (1, 1, 0) + (0, 0, random.uniform(0, 2.4))
+    elif random.random() < 0.2:  # An origin that was found, and not given, is a little off.
+        xyz += random.normal(0, 0.08, 3)
     turned = np.einsum("ij,kj->ik", xyz, rotation(random.uniform(0, 360), random.normal(0, 10)))
     return replace(example, xyz=turned)
 
 
-def _with_plumes(flakes: Floats, random: Generator) -> Floats:
-    """Wind and traffic gather heavy snow into sheets: draw some flakes in, along their rays."""
+def _with_plumes(flakes: Floats, free_path: Floats, random: Generator) -> Floats:
+    """Real snow gathers into thin sheets, often at the far edge of where it is seen."""
     ranges = np.linalg.norm(flakes, axis=1)
     directions = flakes / ranges[:, None]
-    for centre in (
-        random.choice(len(flakes), random.integers(_MOST_PLUMES)) if len(flakes) > 3000 else ()
-    ):
+    plumes = random.integers(min(len(flakes) // _FLAKES_PER_PLUME, 30) + 1) * (
+        random.random() < 0.6
+    )
+    for centre in random.choice(len(flakes), plumes) if plumes else ():
         offsets = directions - directions[centre]
-        pull = np.exp(-(offsets**2).sum(axis=1) / random.uniform(0.03, 0.12) ** 2)
-        sheet = ranges[centre] * (1 + (offsets * random.normal(0, 0.7, 3)).sum(axis=1))
-        # Only inwards, so that no flake ends up behind its ray's surface.
-        drawn = (random.random(len(flakes)) < pull * random.uniform(0.5, 1.5)) & (sheet < ranges)
-        ranges[drawn] = np.abs(
-            sheet[drawn] + random.normal(0, random.uniform(*_PLUME_DEPTHS), drawn.sum())
-        )
-    return directions * ranges[:, None]  # type: ignore[no-any-return]
+        pull = np.exp(-((offsets / random.uniform([0.03, 0.03, 0.02], 0.15)) ** 2).sum(axis=1))
+        middle = np.quantile(ranges, random.uniform(0.3, 0.99))
+        sheet = middle * (1 + offsets @ random.normal(0, 0.5, 3))
+        sheet += random.normal(0, log_uniform(random, *_PLUME_DEPTHS), len(flakes))
+        drawn = random.random(len(flakes)) < pull * random.uniform(0.2, 1)
+        drawn &= (sheet > 0) & (sheet < free_path - _PLUME_CLEARANCE)
+        ranges[drawn] = sheet[drawn]
+    if random.random() < 0.1:  # Some receivers place a faint echo only to the nearest sample.
+        step = random.uniform(0.04, 0.12)
+        ranges = np.ceil(ranges / step - 1).clip(1) * step
+    return np.asarray(directions * ranges[:, None])
 
 
 def snowed_on(example: Example, random: Generator) -> Example:
     """With simulated weather, on a receiver of any sensitivity and any blind range."""
-    blind = log_uniform(random, 0.3, 3.5)
+    blind = log_uniform(random, 0.3, 3.5) if random.random() < 0.65 else random.uniform(2, 3.5)
     optics = Optics(
         divergence=random.uniform(0.002, 0.004),
-        aperture=random.uniform(0.005, 0.015),
+        aperture=random.uniform(0.005, 0.02),
         floor=log_uniform(random, 6e-6, 1e-4),
         blind_range=blind,
-        full_range=blind * random.uniform(1.3, 3.5),
-        sharing=random.random() ** 3,
+        full_range=blind * random.uniform(1.1, 3.5),
+        sharing=random.random() ** (1 if blind < 1.2 else 4),
         noise=random.uniform(0.003, 0.03),
     )
     # Surfaces of unknown brightness: the darker they are, the more often a flake outshines them.
@@ -155,15 +208,16 @@ def snowed_on(example: Example, random: Generator) -> Example:
         optics=optics,
     )
     # Thinning the flakes gives light snow that still reaches far, and bounds the heaviest.
-    share = min(log_uniform(random, 0.0007, 1), 0.25) * len(fall.snow) / max(fall.snow.sum(), 1)
+    share = (
+        log_uniform(random, random.choice([0.0007, 0.02]), 0.5)
+        * len(fall.snow)
+        / max(fall.snow.sum(), 1)
+    )
     flakes = fall.snow & (random.random(len(fall.snow)) < share)
     blocked = fall.source_rows[flakes]
     kept = np.ones(len(example.xyz), np.bool_)
     if returns != "dual":
         kept[blocked[blocked >= 0]] = False
-    count = np.count_nonzero(flakes)
-    return Example(
-        np.concatenate([example.xyz[kept], _with_plumes(fall.cloud.xyz[flakes], random)]),
-        np.append(example.snow[kept], np.ones(count, np.bool_)),
-        np.append(example.weight[kept], np.ones(count, np.float32)),
-    )
+    free_path = np.where(blocked >= 0, np.linalg.norm(example.xyz[blocked], axis=1), np.inf)
+    xyz = _with_plumes(fall.cloud.xyz[flakes], free_path, random)
+    return example[kept].joined(xyz, snow=True, weight=1)

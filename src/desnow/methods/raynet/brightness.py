@@ -6,15 +6,15 @@ Only ranks and ratios are used, which no change of scale alters.
 
 import numpy as np
 
-from desnow.cloud import Floats, Singles
+from desnow.cloud import Singles
 from desnow.geometry.neighbours import nearest
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import point_intensities
+from desnow.methods.sampling import evenly, kept_near, quantile
 
 _FEWEST = 30  # Flakes, and surface points, that are needed to calibrate.
 _SAMPLE = 1024  # Points of each kind that do so.
 _DARK_SHARE = 0.95  # Of the flakes are dark. The rest may be obstacles that were taken for flakes.
-_NEAREST_SHARE = 0.1  # Of the surface points are compared at least, however far they are.
 _BRIGHT = 0.147  # Of the way from dark to the surfaces' median. Whole counts never land on it.
 _VERY_BRIGHT = 0.447  # The same. From here on, a point is kept even if it is the only bright one.
 _NEIGHBOURS = 16  # Among so many, an echo of a thin pole in dense snow finds another.
@@ -23,26 +23,17 @@ _SPARED = 0.2  # The factor on a kept point's probability.
 
 def spare_bright(scan: Scan, probabilities: Singles) -> None:
     """Lower the probabilities of bright points, if the scan's flakes prove darker than surfaces."""
-    suspected = np.flatnonzero(probabilities > _SPARED)
+    suspected = np.flatnonzero(is_suspected := probabilities > _SPARED)
     if len(suspected) < _FEWEST or (intensity := point_intensities(scan)) is None:
         return
-    flakes = suspected[:: len(suspected) // _SAMPLE + 1]
-    surfaces = np.arange(0, len(scan), len(scan) // _SAMPLE + 1)
-    surfaces = surfaces[probabilities[surfaces] == 0]
-    if len(surfaces) < _FEWEST:
-        return
+    flakes = evenly(suspected, _SAMPLE)
     # Only those at the flakes' ranges, since many sensors' intensities follow the range.
-    ranges = scan.ranges[surfaces]
-    limit = max(_quantile(scan.ranges[flakes], _DARK_SHARE), _quantile(ranges, _NEAREST_SHARE))
-    dark = _quantile(intensity[flakes], _DARK_SHARE)
-    span = _quantile(intensity[surfaces[ranges <= limit]], 0.5) - dark
+    surfaces = kept_near(scan, is_suspected, flakes, _DARK_SHARE, _SAMPLE)
+    dark = quantile(intensity[flakes], _DARK_SHARE)
+    span = quantile(intensity[surfaces], 0.5) - dark if len(surfaces) >= _FEWEST else 0
     if not 0 < span < np.inf:
         return
     bright = suspected[intensity[suspected] > dark + _BRIGHT * span]
     beside = intensity[nearest(scan.tree, bright, _NEIGHBOURS)] > dark + _BRIGHT * span
     kept = beside.any(axis=1) | (intensity[bright] > dark + _VERY_BRIGHT * span)
     probabilities[bright[kept]] *= _SPARED
-
-
-def _quantile(values: Floats, share: float) -> float:
-    return float(np.sort(values)[int(share * len(values))])

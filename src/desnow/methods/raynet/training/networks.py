@@ -16,10 +16,10 @@ from desnow.methods.raynet.training.curriculum import Curriculum
 from desnow.training.fitting import Table, fit_perceptron
 from desnow.training.run import Run
 
-_SHAPE_LAYERS = (40, 24)  # Small, since it judges every isolated point.
-_RAY_LAYERS = (96, 48, 24)  # It judges only those still in doubt.
-_POINTS_PER_EXAMPLE = 3000  # So that a few heavy scans do not fill the table.
-_MOST_SHAPE_COST = 3.0  # The first network removes nothing, and must let flakes through.
+_SHAPE_LAYERS = (48, 24)  # Small, since it judges every isolated point.
+_RAY_LAYERS = (128, 64, 24)  # It judges only those still in doubt.
+_POINTS_PER_EXAMPLE = 1200  # So that a few heavy scans do not fill the table.
+_FIRST_FLAKE_COST = 2.0  # A flake that the first network lets go is never seen by the second.
 STAGES = Stages(gust_steps=8, settled=0.98, spares_bright=True)
 
 Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
@@ -29,7 +29,7 @@ Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
 def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None = None) -> Model:
     """Train from nothing, or fine-tune `start`. The first network gets a third of the examples."""
     table = _tabulate(curriculum, _shape_stage, max(examples // 3, 8), (run.seed, 0))
-    table.weight.clip(max=_MOST_SHAPE_COST, out=table.weight)
+    table.weight[table.truth] *= _FIRST_FLAKE_COST
     shape = fit_perceptron("shape network", table, start.shape if start else _SHAPE_LAYERS, run)
     # Fresh examples, so that the second network sees the first one's real mistakes.
     table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
@@ -62,9 +62,11 @@ def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[i
         scan = Scan(example.cloud(), threads=1)
         snow = scan.to_points(example.snow)
         points, features = stage(scan, snow)
-        taken = random.permutation(len(points))[:_POINTS_PER_EXAMPLE]
-        return Table(
-            features.T[taken], snow[points[taken]], scan.largest(example.weight)[points[taken]]
-        )
+        costs = scan.largest(example.weight)[points]
+        # Costly points are taken more often, and then weigh less, which lowers the noise.
+        chances = np.minimum(costs * _POINTS_PER_EXAMPLE / max(costs.sum(), 1e-9), 1)
+        taken = random.random(len(points)) < chances
+        weights = costs[taken] / chances[taken] * min(_POINTS_PER_EXAMPLE / max(len(points), 1), 1)
+        return Table(features.T[taken], snow[points[taken]], weights.astype(np.float32))
 
     return Table.of_examples(tabulate, examples, seed)

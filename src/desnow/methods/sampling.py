@@ -1,0 +1,32 @@
+"""Quick statistics of a verdict, from even samples of a scan's points."""
+
+import numpy as np
+
+from desnow.cloud import Floats, Mask
+from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.scan import Scan
+
+_CANDIDATES = 1536  # Points among which the near kept ones are sought.
+_NEAREST_SHARE = 0.1  # Of the kept points count as near, however far they are.
+
+
+def evenly(points: PointIndices, most: int) -> PointIndices:
+    return points[:: len(points) // most + 1].copy()
+
+
+def quantile(values: Floats, share: float) -> float:
+    """Without `np.quantile`'s interpolation, and in a tenth of its time."""
+    return float(np.sort(values)[int(share * len(values))])
+
+
+def kept_near(
+    scan: Scan, removed: Mask, flakes: PointIndices, share: float, most: int
+) -> PointIndices:
+    """Some kept points that are as near to their sensor as a share of the flakes are."""
+    step = len(scan) // _CANDIDATES + 1
+    kept = step * np.flatnonzero(~removed[::step])
+    if not len(kept):
+        return kept
+    ranges = scan.ranges[kept]
+    limit = max(quantile(scan.ranges[flakes], share), quantile(ranges, _NEAREST_SHARE))
+    return evenly(kept[ranges <= limit], most)
