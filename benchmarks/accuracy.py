@@ -8,6 +8,7 @@ With `--into-card`, the figures are also stored in each weights file's card.
 import argparse
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -15,16 +16,28 @@ from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.common import DATA, TINY, few, print_header, print_row
+from benchmarks.thinning import THINNINGS
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.weights import find_weights, write_weights
+from desnow.training import thinning
 from desnow.training.augmentation import Example, echo_order, rotation
 
 SHIFT = (25.0, -10.0, 1.8)
 PANDASET_SENSOR = (0, 0, 1.8)
+SNOWY_THINNINGS = {
+    "in voxels of 0.1 m": [partial(thinning.voxel_grid, size=0.1)],
+    "in voxels of 0.2 m": [partial(thinning.voxel_grid, size=0.2)],
+    "a random quarter": [partial(thinning.random_share, share=0.25)],
+    "a crop that leaves out the sensor": [
+        partial(thinning.box_crop, low=(4, -10, -3), high=(30, 10, 5))
+    ],
+}
+CLEAR = ("clear/test", "clear/vehicle-frame", "sequences/test/radiate", "objects/test")
+LIVOX = {"livox_a": "clear/train/livox_a.pcd", "livox_b": "clear/test/livox_b.pcd"}
 # Each scan's sensor, and its classes of people and of vehicles.
 _KITTI = ([30, 31, 32, 253, 254, 255], [10, 11, 13, 15, 16, 18, 20, 252, 256, 257, 258, 259])
 _PANDASET = ([30, 31], list(range(13, 30)))
@@ -68,9 +81,45 @@ def snow_scores(method):
         "turned, tilted by 10° and shifted, origin given": f1(
             method, moved(lambda xyz: xyz @ rotation(57, 10).T + SHIFT), SHIFT
         ),
-        "raised by 1.8 m, no origin given": f1(method, moved(lambda xyz: np.add(xyz, (0, 0, 1.8)))),
-        "F1 on snowykitti": f1(method, distinct_scans("snowykitti")),
+        **{name: f1(method, thinned(wads, steps)) for name, steps in SNOWY_THINNINGS.items()},
+        "in sectors of 10°": f1(
+            method,
+            (
+                scan
+                for middle in few(range(0, 360, 10))
+                for scan in thinned(wads, [partial(thinning.sector_crop, middle=middle, width=10)])
+            ),
+        ),
+        "F1 on snowykitti, from x, y and z": f1(
+            method, ((cloud.xyz, snow) for cloud, snow in distinct_scans("snowykitti"))
+        ),
+        **{
+            f"least F1 on {name}, in simulated snow of 1 to 4 mm/h": min(
+                f1(method, [(fall.cloud, fall.snow)])
+                for rate in few((1, 2, 4))
+                for fall in [desnow.simulate_snow(desnow.read(DATA / path), rate)]
+            )
+            for name, path in LIVOX.items()
+        },
     }
+
+
+def thinned(examples, steps):
+    for each in examples:
+        xyz, rows = thinning.in_turn(each.xyz, steps)
+        yield xyz, each.snow[rows]
+
+
+def scene_lost_when_thinned(method):
+    """The largest share of the points not labelled snow that goes, and under which thinning."""
+    wads = [Example.of(*scan) for scan in distinct_scans("wads/test")]
+    lost = {}
+    for name, steps in few(THINNINGS.items()):
+        counts = (Confusion.of(method.detect(xyz), snow) for xyz, snow in thinned(wads, steps))
+        total = sum(counts, Confusion())
+        lost[name] = total.false_positives / (total.points - total.snow)
+    worst = max(lost, key=lost.get)
+    return f"{lost[worst]:.2%} ({worst.lower()})"
 
 
 def clear_shares(method, folder):
@@ -115,7 +164,8 @@ def obstacle_losses(method):
 
 def measure(method):
     figures = {name: f"{score:.2f}" for name, score in snow_scores(method).items()}
-    for folder in ("clear/test", "clear/vehicle-frame"):
+    figures["most scene lost from wads/test under any thinning"] = scene_lost_when_thinned(method)
+    for folder in few(CLEAR):
         shares = clear_shares(method, folder)
         figures[f"removed from {folder}: worst scan, mean"] = (
             f"{max(shares):.3f}%, {np.mean(shares):.3f}%"

@@ -65,6 +65,18 @@ def race(contenders, rounds=5, repeats=3):
     return times
 
 
+def paced(contenders, rounds=60):
+    """As `race`, but every call follows a pause of 50 ms, as it would at a sensor's rate."""
+    times = {name: [] for name in contenders}
+    for _ in few(range(rounds)):
+        for name, contender in contenders.items():
+            time.sleep(sized(0.05, 0))
+            start = time.perf_counter()
+            contender()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return times
+
+
 def medians(contenders, **counts):
     return {name: float(np.median(times)) for name, times in race(contenders, **counts).items()}
 

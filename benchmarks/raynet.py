@@ -10,11 +10,13 @@ import numpy as np
 from pykdtree.kdtree import KDTree
 
 import desnow
-from benchmarks.common import SCANS, distinct, few, print_header, print_row, race, raw_array
+from benchmarks.common import SCANS, distinct, few, paced, print_header, print_row, raw_array
 from tests.batch.bags import Ros, padded_rows
 
 MORE_SCANS = {
     "WADS, heavy snow": "snow-unlabelled/wads_039603_heavy.bin",
+    "CADC, heavy snow": "sequences/test/cadc-heavy/000002.bin",
+    "CADC, light snow": "sequences/test/cadc-light/000003.bin",
     "32 beams, snow": "snow-unlabelled/32_beam.pcd",
     "VLP-16": "clear/test/vlp16_b.pcd",
     "Livox": "clear/test/livox_b.pcd",
@@ -31,11 +33,11 @@ def main():
         "Scan",
         "Rows",
         "Median, ms",
-        "99th percentile",
+        "95th percentile",
         "pykdtree, ms",
         "Ratio",
         "Message, ms",
-        "99th percentile",
+        "95th percentile",
         "Message / detection",
     )
     for sensor, path in few((SCANS | MORE_SCANS).items()):
@@ -45,8 +47,8 @@ def main():
             "message": partial(cleaner, Ros("sqlite").cloud(padded_rows(rows[:, :3]))),
             "peer": partial(search, distinct(rows)[:, :3].copy()),
         }
-        times = race(contenders, rounds=20, repeats=8)
-        array, message, peer = (np.percentile(times[name], [50, 99]) for name in contenders)
+        times = paced(contenders)
+        array, message, peer = (np.percentile(times[name], [50, 95]) for name in contenders)
         print_row(
             sensor,
             f"{len(rows):,}",

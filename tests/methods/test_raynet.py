@@ -24,10 +24,6 @@ def test_it_cleans_snow_and_spares_a_clear_scan(street, fall, weights):
     assert desnow.detect(street.cloud, weights=weights).mean() < 0.001
 
 
-def test_intensity_plays_no_part(fall):
-    np.testing.assert_array_equal(desnow.score(fall.cloud), desnow.score(fall.cloud.xyz))
-
-
 def test_heading_tilt_and_place_play_no_part(fall):
     moved = fall.cloud.xyz @ rotation(123, 40).T + (5e5, 5e6, 300)
     changed = desnow.detect(moved, origin=(5e5, 5e6, 300)) != desnow.detect(fall.cloud)

@@ -13,9 +13,9 @@ import numpy as np
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.neighbours import PointIndices, nearest
-from desnow.methods.sampling import evenly, kept_near, quantile
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
+from desnow.methods.sampling import evenly, kept_near, quantile
 
 _UNCHECKED_SHARE = 0.0025  # Of a scan. So few points say nothing as a whole.
 _REMOVED_SAMPLE = 128  # Points. They give a share to within 4%, for 2% of a small scan's time.

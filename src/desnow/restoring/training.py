@@ -13,7 +13,7 @@ from desnow.restoring.candidates import CANDIDATES
 from desnow.restoring.restorer import FEATURES_VERSION, NAME, propose
 from desnow.simulation.snowfall import gust_field
 from desnow.simulation.street import scan_random_street
-from desnow.training import augmentation as variants
+from desnow.training import augmentation, thinning
 from desnow.training.augmentation import Example
 from desnow.training.fitting import Table, fit_perceptron
 from desnow.training.run import Run
@@ -37,13 +37,11 @@ def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
 
     def tabulate(random: Generator) -> Table:
         if clear and random.random() > _STREET_SHARE:
-            example = variants.sparser(clear[int(random.integers(len(clear)))], random)
+            example = augmentation.sparser(clear[int(random.integers(len(clear)))], random)
         else:
             street = scan_random_street(random)
             example = Example.of(street.cloud)
-        turn = variants.rotation(random.uniform(0, 360), random.normal(0, 10))
-        example = replace(example, xyz=np.einsum("ij,kj->ik", example.xyz, turn))
-        return _block_rays(variants.rescaled(example, random, 1.5), random)
+        return _block_rays(_varied(example, random), random)
 
     table = Table.of_examples(tabulate, examples, (run.seed,))
     judge = fit_perceptron(NAME, table, _LAYERS, run)
@@ -51,14 +49,29 @@ def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
     return Weights(NAME, judge.to_arrays("judge"), {"features": FEATURES_VERSION}, card)
 
 
+def _varied(example: Example, random: Generator) -> Example:
+    """As vehicles give scans: from finer sensors, thinned, or around an origin a little off."""
+    if random.random() < 0.1:
+        example = example[augmentation.in_sector(example.xyz, 70, random)]
+        example = augmentation.finer(example, random)
+    xyz = example.xyz @ augmentation.rotation(random.uniform(0, 360), random.normal(0, 10)).T
+    xyz += random.normal(0, 0.05, 3) * (random.random() < 0.15)
+    rows = np.arange(len(xyz))
+    if random.random() < 0.15:
+        xyz, rows = thinning.random_share(xyz, random.uniform(0.2, 0.8))
+    elif random.random() < 0.1:
+        xyz, rows = thinning.voxel_grid(xyz, random.uniform(0.05, 0.2))
+    return augmentation.rescaled(replace(example[rows], xyz=xyz), random, 1.5)
+
+
 def _block_rays(example: Example, random: Generator) -> Table:
     """Whatever lies beyond a random reach becomes sky, which gives the sky true outlines."""
-    reach = variants.log_uniform(random, 12, 400)
-    last = example.xyz[variants.echo_order(example.xyz) >= 0]
+    reach = augmentation.log_uniform(random, 12, 400)
+    last = example.xyz[augmentation.echo_order(example.xyz) >= 0]
     cloud = PointCloud.from_array(last if random.random() < 0.5 else example.xyz)
     whole = Scan(cloud, threads=1)
     directions = whole.tree.xyz / whole.ranges[:, None]
-    chance = variants.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
+    chance = augmentation.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
     # A flake more easily outshines a far surface.
     chance *= np.minimum(whole.ranges / np.median(whole.ranges), 4) ** random.uniform(0, 1.5)
     blocked = random.random(len(whole)) < chance
