@@ -19,6 +19,7 @@ from desnow.simulation.snowfall import Returns, snow_on
 _FLAKES_PER_PLUME = 250  # At the least. Light snow forms none.
 _PLUME_DEPTHS = (0.04, 0.35)  # Metres: the span of a plume's thickness along the rays.
 _PLUME_CLEARANCE = 0.5  # Metres between a plume and the surface behind it.
+_NEAR_BLIND_RANGE = 1.2  # Metres. A sensor that sees nearer than this meets flakes on many rays.
 _ROD_COST = 6.0  # Of removing a point of a thin obstacle, against leaving a flake.
 
 
@@ -191,15 +192,16 @@ def snowed_on(example: Example, random: Generator) -> Example:
         floor=log_uniform(random, 6e-6, 1e-4),
         blind_range=blind,
         full_range=blind * random.uniform(1.1, 3.5),
-        sharing=random.random() ** (1 if blind < 1.2 else 4),
+        sharing=random.random() ** (1 if blind < _NEAR_BLIND_RANGE else 4),
         noise=random.uniform(0.003, 0.03),
     )
     # Surfaces of unknown brightness: the darker they are, the more often a flake outshines them.
     brightness = np.exp(random.normal(0, random.uniform(0, 1.5), len(example.xyz)))
     modes: tuple[Returns, ...] = ("single", "dual", "first")
     returns = modes[random.choice(3, p=[0.35, 0.3, 0.35])]
+    clear = Scan(PointCloud.from_array(np.column_stack([example.xyz, brightness])), threads=1)
     fall = snow_on(
-        Scan(PointCloud.from_array(np.column_stack([example.xyz, brightness]))),
+        clear,
         log_uniform(random, 0.15, 4),
         seed=int(random.integers(1 << 31)),
         kind="rain" if random.random() < 0.1 else "snow",
@@ -214,10 +216,32 @@ def snowed_on(example: Example, random: Generator) -> Example:
         / max(fall.snow.sum(), 1)
     )
     flakes = fall.snow & (random.random(len(fall.snow)) < share)
-    blocked = fall.source_rows[flakes]
-    kept = np.ones(len(example.xyz), np.bool_)
-    if returns != "dual":
-        kept[blocked[blocked >= 0]] = False
-    free_path = np.where(blocked >= 0, np.linalg.norm(example.xyz[blocked], axis=1), np.inf)
+    rows = fall.source_rows[flakes]
+    free_path = np.where(rows >= 0, np.linalg.norm(example.xyz[rows], axis=1), np.inf)
     xyz = _with_plumes(fall.cloud.xyz[flakes], free_path, random)
+    if blind < _NEAR_BLIND_RANGE and random.random() < 0.6:
+        xyz, rows = _with_large_flakes(clear, xyz, rows, random)
+    kept = np.ones(len(example.xyz), np.bool_)
+    kept[rows[rows >= 0]] = returns == "dual"
     return example[kept].joined(xyz, snow=True, weight=1)
+
+
+def _with_large_flakes(
+    clear: Scan, flakes: Floats, rows: NDArray[np.intp], random: Generator
+) -> tuple[Floats, NDArray[np.intp]]:
+    """Close to the sensor, one flake is wider than the gap between firings, and shows on several.
+
+    `rows` are the clear scan's rows on the flakes' rays, or −1. It gives both with the new echoes.
+    """
+    own = np.flatnonzero(rows >= 0)
+    points, ranges = clear.tree.point_of_row[rows[own]], np.linalg.norm(flakes[own], axis=1)
+    own, points, ranges = (each[points >= 0] for each in (own, points, ranges))
+    beside = clear.rays.nearest(points.astype(np.intp), 8)
+    noisy = ranges[:, None] + random.normal(0, random.uniform(0, 0.015), beside.shape)
+    directions = clear.tree.xyz[beside] / clear.ranges[beside, None]
+    gaps = directions * ranges[:, None, None] - flakes[own, None]
+    gaps[..., 2] *= random.choice([1, 20, 20])  # Other beams mostly pass when it has fallen on.
+    radii = random.exponential(random.uniform(0.001, 0.006), (len(own), 1))
+    hit = (np.linalg.norm(gaps, axis=2) < radii) & (noisy < clear.ranges[beside] - 0.2)
+    echoes = directions[hit] * noisy[hit, None]
+    return np.concatenate([flakes, echoes]), np.append(rows, clear.first_rows()[beside[hit]])

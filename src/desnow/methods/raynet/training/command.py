@@ -18,10 +18,10 @@ from desnow.training.unlabelled import Scans, checked_example
 
 _log = logging.getLogger(__name__)
 
-_EXAMPLES = 3000  # Variants to learn from, by default.
-_SELF_LABELLING_EXAMPLES = 1200  # Fewer, since a teacher is trained on as many first.
-_FINE_TUNING_EXAMPLES = 300  # Trained weights need only adapt.
-_EPOCHS = 20  # Passes over the examples, by default.
+_EXAMPLES = 12_000  # Variants to learn from, by default.
+_SELF_LABELLING_EXAMPLES = 3000  # Fewer, since a teacher is trained on as many first.
+_FINE_TUNING_EXAMPLES = 600  # Trained weights need only adapt.
+_EPOCHS = 12  # Passes over the examples, by default.
 _FINE_TUNING_EPOCHS = 6  # Few, so that trained weights keep what they know.
 
 
