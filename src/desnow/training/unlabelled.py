@@ -10,7 +10,7 @@ from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.centring import check_centred
-from desnow.geometry.scan import Scan
+from desnow.geometry.locating import located
 from desnow.io.folders import find_scans
 from desnow.training.augmentation import Example
 
@@ -48,8 +48,10 @@ class Scans:
 
 def checked_example(path: Path, cloud: PointCloud, snow: Mask | None = None) -> Example:
     with concerning(path):
-        scan = Scan(cloud)
+        scan = located(cloud)
         if len(scan) < _FEWEST_POINTS:
             raise DesnowError("has too few points to learn from; leave it out")
         check_centred(scan)
-    return Example.of_scan(scan, snow)
+        if scan.basis == "unsure":
+            raise DesnowError("does not show where its sensor was; give its place with `origin=`")
+    return Example.of_scan(scan, snow)[scan.sensors == 0]  # An example has one sensor.

@@ -7,7 +7,7 @@ from desnow.cli import training
 from desnow.cli.reading import DatasetOptions
 from desnow.errors import needing_extras
 
-_EXAMPLES = "Variants to learn from: 3000; 1200 with --unlabelled; 300 with --from."
+_EXAMPLES = "Variants to learn from: 12000; 3000 with --unlabelled; 600 with --from."
 
 
 def train_raynet(
@@ -22,7 +22,7 @@ def train_raynet(
     ] = None,
     start: training.Start = None,
     examples: Annotated[int | None, Option(min=1, max=20_000, help=_EXAMPLES)] = None,
-    epochs: Annotated[int | None, Option(min=1, help="Passes: 20, or 6 with --from.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Passes: 12, or 6 with --from.")] = None,
     scans: training.MostScans = None,
 ) -> None:
     """Train or fine-tune the default method. With no scans, it learns from simulation alone.
