@@ -12,9 +12,7 @@ from desnow.geometry.tree import Indices
 
 _FARTHEST_MEDIAN = 300.0  # Metres. No vehicle's sensor has half its echoes farther away.
 _LEAVES = 256  # Of the tree, sampled. They show a scan's thinning to within a tenth.
-_AMID = (
-    0.75  # A tenth of the points within this share of the median range: the origin is amid them.
-)
+_AMID = 0.75  # Of the median range. With a tenth of the points nearer, the origin is amid them.
 _USUAL_MEDIAN = 15.0  # Metres. A street's median range is 5 to 25 m, and so 16 to 80 in feet.
 _HIGH_MEDIAN = 60.0  # Metres. Beyond it, feet are likelier than so open a scene.
 _HIGH_MOUNT = 3.6  # Metres above the ground. Few sensors are higher, and most are in feet.

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from desnow.cloud import PointCloud
+from desnow.cloud import Floats, PointCloud
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.raynet.method import Raynet
@@ -54,7 +54,8 @@ def _varied(example: Example, random: Generator) -> Example:
     if random.random() < 0.1:
         example = example[augmentation.in_sector(example.xyz, 70, random)]
         example = augmentation.finer(example, random)
-    xyz = example.xyz @ augmentation.rotation(random.uniform(0, 360), random.normal(0, 10)).T
+    turn = augmentation.rotation(random.uniform(0, 360), random.normal(0, 10))
+    xyz: Floats = example.xyz @ turn.T
     xyz += random.normal(0, 0.05, 3) * (random.random() < 0.15)
     rows = np.arange(len(xyz))
     if random.random() < 0.15:

@@ -233,9 +233,8 @@ def _with_large_flakes(
 
     `rows` are the clear scan's rows on the flakes' rays, or −1. It gives both with the new echoes.
     """
-    own = np.flatnonzero(rows >= 0)
+    own = np.flatnonzero((rows >= 0) & (clear.tree.point_of_row[rows] >= 0))
     points, ranges = clear.tree.point_of_row[rows[own]], np.linalg.norm(flakes[own], axis=1)
-    own, points, ranges = (each[points >= 0] for each in (own, points, ranges))
     beside = clear.rays.nearest(points.astype(np.intp), 8)
     noisy = ranges[:, None] + random.normal(0, random.uniform(0, 0.015), beside.shape)
     directions = clear.tree.xyz[beside] / clear.ranges[beside, None]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from desnow.cloud import Singles
+from desnow.compute.threads import both
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
 from desnow.methods.guard import looks_like_snow, needs_check
 from desnow.methods.learned import LearnedMethod
+from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.model import NAME, Model
 
 _TOO_THIN = (
@@ -25,7 +27,7 @@ def _load(weights: Weights) -> tuple[Weights, Model]:
 
 @dataclass(frozen=True, kw_only=True)
 class Raynet(LearnedMethod):
-    """A small learned model for any sensor, which needs no settings and no intensity."""
+    """A small learned model for any sensor, which needs no settings, and no intensity."""
 
     name = NAME
 
@@ -44,10 +46,16 @@ class Raynet(LearnedMethod):
     def score_points(self, scan: Scan) -> Singles:
         check_centred(scan)
         probabilities = self.model.probabilities(scan)
-        # The evidence is taken at 0.5, so that a cloud passes or fails at every threshold alike.
-        if needs_check(scan, probabilities > self.threshold) and not looks_like_snow(
-            scan, probabilities > 0.5
-        ):
-            scan.notes.append(_TOO_THIN)
-            return np.zeros_like(probabilities)
-        return probabilities
+        removed = probabilities > self.threshold
+        # The guard's evidence is taken at 0.5, so that a cloud passes at every threshold alike.
+        likely = removed if self.threshold == 0.5 else probabilities > 0.5
+        spares_bright = self.model.stages.spares_bright and scan.cloud.intensity is not None
+        _, is_safe = both(
+            lambda: spare_bright(scan, probabilities) if spares_bright else None,
+            lambda: not needs_check(scan, removed) or looks_like_snow(scan, likely),
+            scan.tree.threads if spares_bright and removed.any() else 1,
+        )
+        if is_safe:
+            return probabilities
+        scan.notes.append(_TOO_THIN)
+        return np.zeros_like(probabilities)

@@ -13,7 +13,6 @@ from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.raynet import features
-from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage
 
 NAME = "raynet"
@@ -32,15 +31,13 @@ class Model:
     stages: Stages
 
     def probabilities(self, scan: Scan) -> Singles:
+        """From geometry alone."""
         candidates, _ = both(
             lambda: first_stage(scan, self.stages, judge_by(self.shape)),
             lambda: scan.rays,
             scan.tree.threads,
         )
-        probabilities = second_stage(scan, self.stages, candidates, judge_by(self.rays))
-        if self.stages.spares_bright:
-            spare_bright(scan, probabilities)
-        return probabilities
+        return second_stage(scan, self.stages, candidates, judge_by(self.rays))
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
         arrays = self.shape.to_arrays("shape") | self.rays.to_arrays("rays")

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,17 +46,25 @@ class Stages:
     """Whether points that are brighter than the scan's flakes are kept."""
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """The points that the first network has seen, the isolated ones first."""
+class Doubtful(NamedTuple):
+    """Points that the first network has seen and has not settled, with what the second needs."""
 
     points: PointIndices
     neighbours: Indices
     features: Singles
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What the first network made of a scan."""
+
+    points: PointIndices
+    """All that it saw, the isolated ones first."""
     score: Singles
-    """For every point of the scan; 0 for the others."""
+    """For every point of the scan; 0 for those that it did not see."""
     doubt: float
     """The score above which a point is a possible flake."""
+    doubtful: Doubtful
     isolated: PointIndices
     dense_counts: Doubles
     """Of the points that are not isolated, by their band of range."""
@@ -62,33 +72,33 @@ class Candidates:
 
 def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
     """Judge the isolated points by their shape, and then the neighbours of the possible flakes."""
-    tree, k = scan.tree, shape_features.NEIGHBOURS
-    unseen = scan.ranges < (MAX_RANGE if len(scan) > ray_features.RAYS else 0)
-    in_range = np.flatnonzero(unseen)
-    radii = np.maximum(_SURFACE_ANGLE * scan.ranges, _SURFACE_RADIUS)
+    tree, ranges, k = scan.tree, scan.ranges, shape_features.NEIGHBOURS
+    unseen = ranges < (MAX_RANGE if len(scan) > ray_features.RAYS else 0)
+    radii = np.empty(len(scan))
     arrays, score = _arrays(scan, np.zeros(len(scan), np.float32)), np.zeros(len(scan), np.float32)
 
-    def find_isolated(start: int, stop: int) -> tuple[PointIndices, Indices, Doubles]:
-        own = in_range[start:stop]
-        counts = scan_features.count_by_band(scan.ranges, own)
-        return *isolated_with_nearest(tree, own, radii, _SURFACE_NEIGHBOURS, k), counts
+    def find_isolated(start: int, stop: int) -> tuple[PointIndices, Indices, Doubles, Doubles]:
+        own = _with_radii(ranges, unseen, start, stop, radii)
+        isolated, neighbours = isolated_with_nearest(tree, own, radii, _SURFACE_NEIGHBOURS, k)
+        arrays.score[isolated], unseen[isolated] = 1, False
+        count = partial(scan_features.count_by_band, ranges)
+        return isolated, neighbours, count(isolated), count(own)
 
-    found = list(zip(*share(find_isolated, len(in_range), tree.threads, _SCAN_GRAIN), strict=True))
+    found = list(zip(*share(find_isolated, len(scan), tree.threads, _SCAN_GRAIN), strict=True))
     isolated, known = np.concatenate(found[0]), np.concatenate(found[1])
-    arrays.score[isolated], unseen[isolated] = 1, False
-    isolated_counts = scan_features.count_by_band(scan.ranges, isolated)
-    dense_counts = np.sum(found[2], axis=0) - isolated_counts
-    by_band = scan_features.of_isolation(isolated_counts, dense_counts)
+    isolated_counts, counts = np.sum(found[2:], axis=1)
+    by_band = scan_features.of_isolation(isolated_counts, counts - isolated_counts)
 
     def examine(
         points: PointIndices, known: Indices | None
-    ) -> list[tuple[PointIndices, Indices, Singles]]:
-        def examine_span(start: int, stop: int) -> tuple[PointIndices, Indices, Singles]:
+    ) -> list[tuple[PointIndices, Indices, Doubtful]]:
+        def examine_span(start: int, stop: int) -> tuple[PointIndices, Indices, Doubtful]:
             own = points[start:stop]
             neighbours = nearest(tree, own, k) if known is None else known[start:stop]
             features = shape_features.describe(arrays, by_band, own, neighbours)
-            score[own] = judge(own, features)
-            return own, neighbours, features
+            score[own] = scores = judge(own, features)
+            (kept,) = np.nonzero((scores > min(_DOUBTS)) & (scores <= stages.settled))
+            return own, neighbours, Doubtful(own[kept], neighbours[kept], features.take(kept, 1))
 
         return share(examine_span, len(points), tree.threads, 2 * _CANDIDATE_GRAIN)
 
@@ -103,9 +113,23 @@ def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
             break
         latest = examine(np.sort(claimed), None)
         spans = spans + latest
-    points, neighbours, features = zip(*spans, strict=True)
-    seen = np.concatenate(points), np.concatenate(neighbours), np.hstack(features)
-    return Candidates(*seen, score, doubt, isolated, dense_counts)
+    points, neighbours, features = zip(*(span[2] for span in spans), strict=True)
+    doubtful = Doubtful(np.concatenate(points), np.concatenate(neighbours), np.hstack(features))
+    seen = np.concatenate([span[0] for span in spans])
+    return Candidates(seen, score, doubt, doubtful, isolated, counts - isolated_counts)
+
+
+@kernel
+def _with_radii(
+    ranges: Doubles, chosen: Mask, start: int, stop: int, radii: Doubles
+) -> PointIndices:
+    """The chosen points of a span. Fills in how close each one's neighbours on a surface are."""
+    points, count = np.empty(stop - start + 1, np.intp), 0
+    for point in range(np.uint64(start), np.uint64(stop)):
+        radii[point] = max(_SURFACE_ANGLE * ranges[point], _SURFACE_RADIUS)
+        points[np.uint64(count)] = point
+        count += chosen[point]
+    return points[:count]
 
 
 @kernel
@@ -135,14 +159,15 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
     by_band = scan_features.of_isolation(
         scan_features.count_by_band(scan.ranges, unlikely), candidates.dense_counts
     )
-    chosen = np.flatnonzero(possible & ~settled)
-    chosen = chosen[scan.rays.order(candidates.points[chosen])]
+    doubtful = candidates.doubtful
+    chosen = np.flatnonzero(candidates.score[doubtful.points] > candidates.doubt)
+    chosen = chosen[scan.rays.order(doubtful.points[chosen])]
 
     def examine_span(start: int, stop: int) -> None:
         own = chosen[start:stop]
-        points, neighbours = candidates.points[own], candidates.neighbours[own]
+        points, neighbours = doubtful.points[own], doubtful.neighbours[own]
         features = np.empty((ray_features.COUNT, len(own)), np.float32)
-        candidates.features.take(own, axis=1, out=features[: shape_features.COUNT], mode="clip")
+        doubtful.features.take(own, axis=1, out=features[: shape_features.COUNT], mode="clip")
         beside = scan.rays.nearest(points, ray_features.RAYS)
         ray_features.describe(arrays, sure_flakes, by_band, points, neighbours, beside, features)
         probabilities[points] = judge(points, features)

@@ -39,9 +39,15 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
 
 def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
     # The labels stand in for the network, with false alarms so that it also meets surfaces.
-    alarm = snow | (np.arange(len(scan)) % 8 == 0)
-    candidates = first_stage(scan, STAGES, lambda points, _: alarm[points].astype(np.float32))
-    return candidates.points, candidates.features
+    alarm, seen = snow | (np.arange(len(scan)) % 8 == 0), []
+
+    def record(points: PointIndices, features: Singles) -> Singles:
+        seen.append((points, features))
+        return np.asarray(alarm[points], np.float32)
+
+    first_stage(scan, STAGES, record)
+    points, features = zip(*seen, strict=True)
+    return np.concatenate(points), np.hstack(features)
 
 
 def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[PointIndices, Singles]:
