@@ -46,18 +46,16 @@ class Model:
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Model":
-        match weights.config:
-            case {"features": 1}:
-                inputs, stages = features.VERSION_1, Stages()
-            case {
-                "features": 2,
-                "inputs": {"shape": list(), "rays": list()} as named,
-                "stages": {"gust_steps": int(steps), "settled": float(settled), **rest},
-            } if rest.keys() == {"spares_bright"}:
-                inputs, stages = dict(named), Stages(steps, settled, bool(rest["spares_bright"]))
-            case _:
-                raise _too_new()
-        shape, rays = (_network(weights, name, inputs[name]) for name in _INPUTS)
+        config = weights.config
+        if config.get("features") == 1:
+            config = {"inputs": features.VERSION_1, "stages": {}}
+        elif config.get("features") != _FEATURES_VERSION:
+            raise _too_new()
+        try:
+            inputs, stages = config["inputs"], Stages(**config["stages"])
+            shape, rays = (_network(weights, name, inputs[name]) for name in _INPUTS)
+        except (KeyError, TypeError) as error:
+            raise _too_new() from error
         return cls(shape, rays, stages)
 
 

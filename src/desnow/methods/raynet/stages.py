@@ -24,7 +24,6 @@ _SURFACE_ANGLE = 0.012  # Radians that count as close: two firings at steps of a
 _SURFACE_RADIUS = 0.03  # Metres that count as close near the sensor, where range noise rules.
 _SURE_SHARES = (0.001, 0.02)  # Of sure flakes in a scan: next to none, and plain snowfall.
 _DOUBTS = (0.12, 0.01)  # At those shares, the score that earns a point a closer look.
-_WIDE_STEPS = 2  # Into a gust, from every possible flake. Later ones start from likely flakes.
 _LIKELY = 0.3  # The score of a likely flake.
 _FEWEST_CLAIMED = 16  # Points, one batch. Fewer are not worth a later step.
 _SCAN_GRAIN = 3_000  # Points worth a thread's waking, in the search for isolated ones.
@@ -38,8 +37,10 @@ Judge = Callable[[PointIndices, Singles], Singles]
 class Stages:
     """The choices that differ between sets of weights. The defaults are those of version 1."""
 
-    gust_steps: int = _WIDE_STEPS
-    """How often the first network goes on from possible flakes to their neighbours."""
+    gust_steps: int = 2
+    """How often, at most, the first network goes on from flakes to their neighbours."""
+    wide_steps: int = 2
+    """How many of those steps start from every possible flake, and not only from likely ones."""
     settled: float = 1.0
     """The score above which the first network's verdict stands, unseen by the second."""
     spares_bright: bool = False
@@ -107,9 +108,9 @@ def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
     doubt = float(np.interp(sure_share, _SURE_SHARES, _DOUBTS))
     # In a thick gust, flakes are as close together as the points of a surface: follow it inwards.
     for step in range(stages.gust_steps):
-        least = np.float32(doubt if step < _WIDE_STEPS else _LIKELY)
+        least = np.float32(doubt if step < stages.wide_steps else _LIKELY)
         claimed = np.concatenate([_claim(*span[:2], score, least, unseen) for span in latest])
-        if len(claimed) < (1 if step < _WIDE_STEPS else _FEWEST_CLAIMED):
+        if len(claimed) < (1 if step < stages.wide_steps else _FEWEST_CLAIMED):
             break
         latest = examine(np.sort(claimed), None)
         spans = spans + latest

@@ -1,6 +1,7 @@
 """Training raynet's two networks, one after the other."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,7 +21,7 @@ _SHAPE_LAYERS = (48, 24)  # Small, since it judges every isolated point.
 _RAY_LAYERS = (128, 64, 24)  # It judges only those still in doubt.
 _POINTS_PER_EXAMPLE = 1200  # So that a few heavy scans do not fill the table.
 _FIRST_FLAKE_COST = 2.0  # A flake that the first network lets go is never seen by the second.
-STAGES = Stages(gust_steps=8, settled=0.98, spares_bright=True)
+_STAGES = Stages(gust_steps=8, wide_steps=2, settled=0.98, spares_bright=True)
 
 Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
@@ -34,7 +35,8 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
     # Fresh examples, so that the second network sees the first one's real mistakes.
     table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
     rays = fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run)
-    return Model(shape, rays, STAGES)
+    # Wide steps show the networks surfaces to learn from. In use, they only cost time.
+    return Model(shape, rays, replace(_STAGES, wide_steps=0))
 
 
 def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
@@ -45,7 +47,7 @@ def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
         seen.append((points, features))
         return np.asarray(alarm[points], np.float32)
 
-    first_stage(scan, STAGES, record)
+    first_stage(scan, _STAGES, record)
     points, features = zip(*seen, strict=True)
     return np.concatenate(points), np.hstack(features)
 
@@ -57,7 +59,7 @@ def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[PointIndices, Si
         seen.append((points, features))
         return np.zeros(len(points), np.float32)
 
-    second_stage(scan, STAGES, first_stage(scan, STAGES, judge_by(shape)), record)
+    second_stage(scan, _STAGES, first_stage(scan, _STAGES, judge_by(shape)), record)
     (only_span,) = seen  # The scan has one thread.
     return only_span
 
