@@ -2,7 +2,8 @@
 
     python -m benchmarks.guard [SEED]
 
-The shipped rules were fitted with seed 0, so another seed gives fresh cases to count on.
+The shipped rules were fitted with seed 0 to the verdicts of the first release's weights, which
+err far more often in thinned clouds, as a user's own may. Another seed gives fresh cases.
 """
 
 import sys

@@ -29,6 +29,10 @@ def lost(xyz, **parameters):
     )
 
 
+def geometry_of(cloud):
+    return Scan(desnow.PointCloud.from_array(cloud.xyz))
+
+
 @pytest.fixture(scope="module")
 def streets():
     sensors = (random_sensor(np.random.default_rng(seed)) for seed in range(6))
@@ -90,7 +94,7 @@ def test_a_model_that_takes_every_lone_point_is_overruled(street, tmp_path, size
 @pytest.mark.parametrize(("beams", "step"), [(8, 0.4), (16, 0.2), (16, 0.4), (32, 0.6)])
 def test_sparse_sensors_in_heavy_snow_keep_the_models_verdict(beams, step, rate):
     clear = scan_street(beams, Sensor(spinning(np.linspace(-15, 15, beams), step)))
-    scan, method = Scan(desnow.simulate_snow(clear.cloud, rate).cloud), desnow.load_method()
+    scan, method = geometry_of(desnow.simulate_snow(clear.cloud, rate).cloud), desnow.load_method()
     scores = method.score_points(scan)
     assert (scores > 0.5).mean() > 0.05
     np.testing.assert_array_equal(scores, method.model.probabilities(scan))
@@ -98,6 +102,6 @@ def test_sparse_sensors_in_heavy_snow_keep_the_models_verdict(beams, step, rate)
 
 def test_real_snow_keeps_the_models_verdict(data):
     for path in find_scans(data / "snow-unlabelled") + find_scans(data / "wads/val"):
-        scan, method = Scan(desnow.read(path)), desnow.load_method()
+        scan, method = geometry_of(desnow.read(path)), desnow.load_method()
         np.testing.assert_array_equal(method.score_points(scan), method.model.probabilities(scan))
         assert not scan.notes

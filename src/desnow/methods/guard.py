@@ -20,6 +20,8 @@ from desnow.methods.sampling import evenly, kept_near, quantile
 _UNCHECKED_SHARE = 0.0025  # Of a scan. So few points say nothing as a whole.
 _REMOVED_SAMPLE = 128  # Points. They give a share to within 4%, for 2% of a small scan's time.
 _KEPT_SAMPLE = 256  # Points. Their share of lone points must be told from 0, so it needs more.
+_THIN_SAMPLE = 192  # Points, of which the nearest quarter shows whether the scene is thin.
+_LEAST_DENSE = 0.25  # Of those. Even the sparsest raw scans have twice as many.
 _NEAR_SHARE = 0.75  # Of the removed points lie within the range at which the scene is examined.
 _DENSE_SPACING = 0.02  # Of the range: two firings of a sensor with steps of 0.6°.
 _DENSE_RADIUS = 0.03  # Metres. Close to the sensor, range noise sets the spacing.
@@ -52,6 +54,32 @@ RULES = np.array(
 )
 
 
+def can_be_trusted(scan: Scan, removed: Mask, likely: Mask) -> bool:
+    """Whether a model's verdict may stand.
+
+    Args:
+        scan: What it judged.
+        removed: The points that it would remove.
+        likely: Those over a probability of 0.5, so that a cloud passes at every threshold alike.
+    """
+    if not needs_check(scan, removed):
+        return not _is_thin(scan)
+    return bool(likely.any() and (RULES @ (*weigh(scan, likely), 1) > 0).all())
+
+
+def _is_thin(scan: Scan) -> bool:
+    """Whether most of the nearest points of a scan with next to no snow stand alone."""
+    if len(scan) < _THIN_SAMPLE:
+        return False
+    some = np.arange(0, len(scan), len(scan) // _THIN_SAMPLE)
+    near = np.sort(some[scan.ranges[some].argsort()[: len(some) // 4]])
+    xyz, none = scan.tree.nodes.coordinates, np.empty((0, 2), np.int32)
+    _, (_, _, dense) = _measure(
+        xyz, scan.ranges, np.zeros(len(scan), np.bool_), near, nearest(scan.tree, near, 2), none
+    )
+    return dense < _LEAST_DENSE * len(near)
+
+
 def needs_check(scan: Scan, removed: Mask) -> bool:
     """Whether these are more than a few points, or rows: rounding piles many rows on one point."""
     count = np.count_nonzero(removed)
@@ -59,11 +87,6 @@ def needs_check(scan: Scan, removed: Mask) -> bool:
         count > _UNCHECKED_SHARE * len(scan)
         or np.count_nonzero(scan.to_rows(removed)) > _UNCHECKED_SHARE * len(scan.cloud)
     )
-
-
-def looks_like_snow(scan: Scan, removed: Mask) -> bool:
-    """Whether these points, as a whole, hang in the air of a scene that is sampled finely."""
-    return bool(removed.any() and (RULES @ (*weigh(scan, removed), 1) > 0).all())
 
 
 def weigh(scan: Scan, removed: Mask) -> Evidence:

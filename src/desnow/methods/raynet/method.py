@@ -9,7 +9,7 @@ from desnow.compute.threads import both
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
-from desnow.methods.guard import looks_like_snow, needs_check
+from desnow.methods.guard import can_be_trusted
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.model import NAME, Model
@@ -47,12 +47,11 @@ class Raynet(LearnedMethod):
         check_centred(scan)
         probabilities = self.model.probabilities(scan)
         removed = probabilities > self.threshold
-        # The guard's evidence is taken at 0.5, so that a cloud passes at every threshold alike.
         likely = removed if self.threshold == 0.5 else probabilities > 0.5
         spares_bright = self.model.stages.spares_bright and scan.cloud.intensity is not None
         _, is_safe = both(
             lambda: spare_bright(scan, probabilities) if spares_bright else None,
-            lambda: not needs_check(scan, removed) or looks_like_snow(scan, likely),
+            lambda: can_be_trusted(scan, removed, likely),
             scan.tree.threads if spares_bright and removed.any() else 1,
         )
         if is_safe:
