@@ -111,15 +111,16 @@ def thinned(examples, steps):
 
 
 def scene_lost_when_thinned(method):
-    """The largest share of the points not labelled snow that goes, and under which thinning."""
+    """The largest share of the points not labelled snow that goes: without a crop, and with."""
     wads = [Example.of(*scan) for scan in distinct_scans("wads/test")]
     lost = {}
     for name, steps in few(THINNINGS.items()):
         counts = (Confusion.of(method.detect(xyz), snow) for xyz, snow in thinned(wads, steps))
         total = sum(counts, Confusion())
         lost[name] = total.false_positives / (total.points - total.snow)
-    worst = max(lost, key=lost.get)
-    return f"{lost[worst]:.2%} ({worst.lower()})"
+    cropped = [name for name in lost if "box" in name or "sector" in name]
+    whole = [name for name in lost if name not in cropped]
+    return ", ".join(f"{max(map(lost.get, names), default=0):.2%}" for names in (whole, cropped))
 
 
 def clear_shares(method, folder):
@@ -164,7 +165,9 @@ def obstacle_losses(method):
 
 def measure(method):
     figures = {name: f"{score:.2f}" for name, score in snow_scores(method).items()}
-    figures["most scene lost from wads/test under any thinning"] = scene_lost_when_thinned(method)
+    figures["most scene lost from thinned wads/test: whole, cropped"] = scene_lost_when_thinned(
+        method
+    )
     for folder in few(CLEAR):
         shares = clear_shares(method, folder)
         figures[f"removed from {folder}: worst scan, mean"] = (

@@ -90,7 +90,7 @@ def gather(seed):
     models = [desnow.load_method(weights=name).model for name in ("default", "simulated")]
 
     def add(kind, scan, removed):
-        if guard.needs_check(scan, removed):
+        if guard.share_of(scan, removed) > guard.NOTED_SHARE:
             cases[kind].append((*guard.weigh(scan, removed), removed.mean()))
 
     clear = clear_scans(random)

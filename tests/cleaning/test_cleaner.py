@@ -47,7 +47,7 @@ def test_the_result_outlives_the_callers_buffer(fall):
     result = desnow.clean(buffer)
     buffer[:] = 0
     np.testing.assert_array_equal(result.cloud.xyz, fall.cloud.xyz[~result.snow])
-    np.testing.assert_array_equal(result.probability, desnow.score(fall.cloud))
+    np.testing.assert_array_equal(result.probability, desnow.score(fall.cloud.xyz))
 
 
 def test_an_empty_cloud_passes_through_every_method():

@@ -15,7 +15,7 @@ def test_a_message_comes_back_cleaned_in_its_own_types(fall, container):
     rows = padded_rows(fall.cloud.xyz)
     message = Ros("sqlite").cloud(rows)
     message.data = container(message.data)
-    cleaned, kept = desnow.MessageCleaner()(message), ~desnow.detect(fall.cloud)
+    cleaned, kept = desnow.MessageCleaner()(message), ~desnow.detect(fall.cloud.xyz)
     assert type(cleaned.data) is type(message.data)
     assert np.frombuffer(cleaned.data, rows.dtype).tolist() == rows[kept].tolist()
     assert (cleaned.width, cleaned.header, message.width) == (kept.sum(), message.header, len(rows))

@@ -13,8 +13,9 @@ from benchmarks.thinning import THINNINGS, measured_rows
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.weights import write_weights
+from desnow.methods.guard import NOTED_SHARE, overrules
 from desnow.simulation.sensors import Sensor, random_sensor, spinning
-from desnow.simulation.street import scan_street
+from desnow.simulation.street import Thing, scan_street
 from desnow.training import thinning
 
 MOST_LOST = 0.003
@@ -98,6 +99,18 @@ def test_sparse_sensors_in_heavy_snow_keep_the_models_verdict(beams, step, rate)
     scores = method.score_points(scan)
     assert (scores > 0.5).mean() > 0.05
     np.testing.assert_array_equal(scores, method.model.probabilities(scan))
+
+
+def test_a_few_lone_leaves_stay_in_silence_but_a_few_flakes_go(street, fall):
+    scan = Scan(desnow.PointCloud.from_array(street.cloud.xyz))
+    leaves = np.flatnonzero(scan.to_points(street.things == Thing.FOLIAGE))
+    removed = np.isin(np.arange(len(scan)), leaves[:: len(leaves) // 20])
+    assert overrules(scan, removed, removed)
+    assert not scan.notes
+    light = ~fall.snow | (fall.snow.cumsum() % 70 == 0)
+    found = desnow.detect(fall.cloud[light])
+    assert 0 < found.mean() < NOTED_SHARE
+    assert found[fall.snow[light]].mean() > 0.7
 
 
 def test_real_snow_keeps_the_models_verdict(data):

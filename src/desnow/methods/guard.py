@@ -17,7 +17,10 @@ from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
 from desnow.methods.sampling import evenly, kept_near, quantile
 
-_UNCHECKED_SHARE = 0.0025  # Of a scan. So few points say nothing as a whole.
+NOTED_SHARE = 0.0025
+"""Of a scan. If the guard keeps fewer points than this, the user need not hear of it."""
+
+_UNCHECKED_SHARE = 0.0001  # Of a scan. So few points say nothing as a whole.
 _REMOVED_SAMPLE = 128  # Points. They give a share to within 4%, for 2% of a small scan's time.
 _KEPT_SAMPLE = 256  # Points. Their share of lone points must be told from 0, so it needs more.
 _THIN_SAMPLE = 192  # Points, of which the nearest quarter shows whether the scene is thin.
@@ -27,6 +30,10 @@ _DENSE_SPACING = 0.02  # Of the range: two firings of a sensor with steps of 0.6
 _DENSE_RADIUS = 0.03  # Metres. Close to the sensor, range noise sets the spacing.
 _STEEP_SLOPE = 5.0  # Change of range for each unit across the ray. Few surfaces are so oblique.
 _TINY = 1e-30  # Keeps a logarithm finite.
+_TOO_THIN = (
+    "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "
+    "look like thinned surfaces. Clean before thinning, such as a voxel grid or subsampling"
+)
 
 
 class Evidence(NamedTuple):
@@ -54,17 +61,21 @@ RULES = np.array(
 )
 
 
-def can_be_trusted(scan: Scan, removed: Mask, likely: Mask) -> bool:
-    """Whether a model's verdict may stand.
+def overrules(scan: Scan, removed: Mask, likely: Mask) -> bool:
+    """Whether every point must stay. The scan gets a note if that is because it is too thin.
 
     Args:
-        scan: What it judged.
+        scan: What a model judged.
         removed: The points that it would remove.
         likely: Those over a probability of 0.5, so that a cloud passes at every threshold alike.
     """
-    if not needs_check(scan, removed):
-        return not _is_thin(scan)
-    return bool(likely.any() and (RULES @ (*weigh(scan, likely), 1) > 0).all())
+    share = share_of(scan, removed)
+    if share > _UNCHECKED_SHARE and likely.any() and (RULES @ (*weigh(scan, likely), 1) > 0).all():
+        return False
+    if share > NOTED_SHARE or _is_thin(scan):
+        scan.notes.append(_TOO_THIN)
+        return True
+    return share > _UNCHECKED_SHARE
 
 
 def _is_thin(scan: Scan) -> bool:
@@ -80,13 +91,12 @@ def _is_thin(scan: Scan) -> bool:
     return dense < _LEAST_DENSE * len(near)
 
 
-def needs_check(scan: Scan, removed: Mask) -> bool:
-    """Whether these are more than a few points, or rows: rounding piles many rows on one point."""
-    count = np.count_nonzero(removed)
-    return bool(count) and bool(
-        count > _UNCHECKED_SHARE * len(scan)
-        or np.count_nonzero(scan.to_rows(removed)) > _UNCHECKED_SHARE * len(scan.cloud)
-    )
+def share_of(scan: Scan, removed: Mask) -> float:
+    """Of the points or of the rows, whichever is more: rounding piles many rows on one point."""
+    share = np.count_nonzero(removed) / max(len(scan), 1)
+    if 0 < share <= NOTED_SHARE:
+        share = max(share, np.count_nonzero(scan.to_rows(removed)) / len(scan.cloud))
+    return float(share)
 
 
 def weigh(scan: Scan, removed: Mask) -> Evidence:

@@ -9,15 +9,10 @@ from desnow.compute.threads import both
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
-from desnow.methods.guard import can_be_trusted
+from desnow.methods.guard import overrules
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.model import NAME, Model
-
-_TOO_THIN = (
-    "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "
-    "look like thinned surfaces. Clean before thinning, such as a voxel grid or subsampling"
-)
 
 
 @kept_loaded(NAME)
@@ -49,12 +44,9 @@ class Raynet(LearnedMethod):
         removed = probabilities > self.threshold
         likely = removed if self.threshold == 0.5 else probabilities > 0.5
         spares_bright = self.model.stages.spares_bright and scan.cloud.intensity is not None
-        _, is_safe = both(
+        _, is_overruled = both(
             lambda: spare_bright(scan, probabilities) if spares_bright else None,
-            lambda: can_be_trusted(scan, removed, likely),
+            lambda: overrules(scan, removed, likely),
             scan.tree.threads if spares_bright and removed.any() else 1,
         )
-        if is_safe:
-            return probabilities
-        scan.notes.append(_TOO_THIN)
-        return np.zeros_like(probabilities)
+        return np.zeros_like(probabilities) if is_overruled else probabilities
