@@ -152,9 +152,7 @@ def obstacle_losses(method):
                 fall = desnow.simulate_snow(cloud, rate, seed=seed, origin=sensor)
                 seen, removed = np.zeros((2, len(cloud)), bool)
                 seen[fall.source_rows[~fall.snow]] = True
-                removed[fall.source_rows[~fall.snow]] = method.detect(fall.cloud, origin=(0, 0, 0))[
-                    ~fall.snow
-                ]
+                removed[fall.source_rows[~fall.snow]] = method.detect(fall.cloud.xyz)[~fall.snow]
                 for kind, members in zip(("people", "vehicles"), classes, strict=True):
                     own = np.isin(labels & 0xFFFF, members)
                     objects = objects_of(cloud.xyz[own], labels[own])

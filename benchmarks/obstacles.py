@@ -1,4 +1,7 @@
-"""What raynet takes from thin and distant things in heavy snow, on streets made in code."""
+"""What raynet takes from thin and distant things in heavy snow, on streets made in code.
+
+It gets no intensity, which would give the simulated flakes away.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -31,7 +34,7 @@ def losses_in_heavy_snow(method, streets=STREETS):
     for seed in range(100, 100 + streets):
         street = scan_street(seed, random_sensor(np.random.default_rng(seed)) if seed % 2 else None)
         fall = desnow.simulate_snow(street.cloud, 4, seed=seed)
-        removed, rows = method.detect(fall.cloud)[~fall.snow], fall.source_rows[~fall.snow]
+        removed, rows = method.detect(fall.cloud.xyz)[~fall.snow], fall.source_rows[~fall.snow]
         kinds = {thing.name: street.things[rows] == thing for thing in Thing}
         kinds["distant people"] = kinds["PERSON"] & (
             np.linalg.norm(street.cloud.xyz[rows], axis=1) > 15

@@ -16,6 +16,7 @@ _FEWEST = 30  # Flakes, and surface points, that are needed to calibrate.
 _SAMPLE = 1024  # Points of each kind that do so.
 _DARK_SHARE = 0.95  # Of the flakes are dark. The rest may be obstacles that were taken for flakes.
 _BRIGHT = 0.147  # Of the way from dark to the surfaces' median. Whole counts never land on it.
+_SPREADS = 2.9  # Of the flakes' own, beyond dark. That is bright too, however bright surfaces are.
 _VERY_BRIGHT = 0.447  # The same. From here on, a point is kept even if it is the only bright one.
 _NEIGHBOURS = 16  # Among so many, an echo of a thin pole in dense snow finds another.
 _SPARED = 0.2  # The factor on a kept point's probability.
@@ -33,7 +34,9 @@ def spare_bright(scan: Scan, probabilities: Singles) -> None:
     span = quantile(intensity[surfaces], 0.5) - dark if len(surfaces) >= _FEWEST else 0
     if not 0 < span < np.inf:
         return
-    bright = suspected[intensity[suspected] > dark + _BRIGHT * span]
-    beside = intensity[nearest(scan.tree, bright, _NEIGHBOURS)] > dark + _BRIGHT * span
+    spread = dark - quantile(intensity[flakes], 0.5)
+    limit = dark + min(_BRIGHT * span, _SPREADS * spread)
+    bright = suspected[intensity[suspected] > limit]
+    beside = intensity[nearest(scan.tree, bright, _NEIGHBOURS)] > limit
     kept = beside.any(axis=1) | (intensity[bright] > dark + _VERY_BRIGHT * span)
     probabilities[bright[kept]] *= _SPARED
