@@ -1,15 +1,37 @@
-"""Distances from one cloud to another."""
+"""Searches of one cloud's tree at places that are not its own points."""
 
 import numpy as np
 
-from desnow.cloud import Doubles, Floats
+from desnow.cloud import Doubles, Floats, Mask
+from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.tree import Nodes, build_tree
+from desnow.geometry.tree import Indices, Nodes, Tree, build_tree
+
+
+def nearest_to(
+    tree: Tree, places: Floats, k: int = 1, *, within: float = np.inf, among: Mask | None = None
+) -> tuple[Indices, Doubles]:
+    """The tree's nearest points to each of some places, nearest first, on one thread.
+
+    The search is fastest where places that follow each other are close, and `within` is small.
+
+    Args:
+        tree: The points to search.
+        places: (places, 3), in the tree's frame.
+        k: How many points to find for each place.
+        within: The distance under which a point counts.
+        among: Which of the tree's points count. By default, all.
+
+    Returns:
+        The points and their distances, both (places, k). Where too few count, −1 and infinity.
+    """
+    among = np.ones(len(tree), np.bool_) if among is None else among
+    return find_nearest(tree.nodes, among, np.array(places, np.float64, order="C"), k, within)
 
 
 def distances_to(targets: Floats, queries: Floats) -> Doubles:
     """Each query's distance from its nearest target."""
-    return _distances(build_tree(targets).nodes, np.array(queries, np.float64, order="C"))
+    return nearest_to(build_tree(targets), queries)[1][:, 0]
 
 
 def chamfer_distance(first: Floats, second: Floats) -> float:
@@ -17,33 +39,61 @@ def chamfer_distance(first: Floats, second: Floats) -> float:
     return float(distances_to(first, second).mean() + distances_to(second, first).mean()) / 2
 
 
+def moved(places: Floats, motion: Doubles) -> Doubles:
+    """(places, 3) in another frame, by a 4×4 matrix."""
+    return np.asarray(places @ motion[:3, :3].T + motion[:3, 3], np.float64)
+
+
 @inline
-def _squared_gap(box: Doubles, query: Doubles) -> float:
-    squared = 0.0
-    for axis in range(3):
-        squared += max(box[axis] - query[axis], query[axis] - box[axis + 3], 0.0) ** 2
-    return squared
+def _squared_gap(boxes: Doubles, node: int, x: float, y: float, z: float) -> float:
+    box = boxes[np.uint64(node)]
+    x -= min(max(x, box[0]), box[3])
+    y -= min(max(y, box[1]), box[4])
+    z -= min(max(z, box[2]), box[5])
+    return x * x + y * y + z * z
 
 
 @kernel
-def _distances(nodes: Nodes, queries: Doubles) -> Doubles:
-    distances, xyz = np.empty(len(queries)), nodes.coordinates
+def find_nearest(
+    nodes: Nodes, among: Mask, places: Doubles, k: int, within: float
+) -> tuple[Indices, Doubles]:
+    """`nearest_to`, for other kernels."""
+    xyz, boxes, links = nodes.coordinates, nodes.boxes, nodes.links
+    found, best = np.full((len(places), k), -1, np.int32), np.full((len(places), k), np.inf)
     waiting = np.empty(len(nodes.roots) + nodes.depth + 2, np.int32)
-    for index, query in enumerate(queries):
-        best, count = np.inf, len(nodes.roots)
-        waiting[:count] = nodes.roots
-        while count:
-            count -= 1
-            if _squared_gap(nodes.boxes[waiting[count]], query) >= best:
+    gaps, squares = np.empty(len(waiting)), np.empty(lanes.DOUBLES)
+    for index in range(len(places)):
+        x, y, z = places[index, 0], places[index, 1], places[index, 2]
+        bound, top = within * within, 0
+        for root in nodes.roots:
+            waiting[top], gaps[top] = root, _squared_gap(boxes, root, x, y, z)
+            top += 1
+        while top:
+            top -= 1
+            if not gaps[top] < bound:
                 continue
-            first, points = nodes.links[waiting[count]]
-            for point in range(first, first + points):
-                x, y, z = xyz[0, point], xyz[1, point], xyz[2, point]
-                best = min(best, (x - query[0]) ** 2 + (y - query[1]) ** 2 + (z - query[2]) ** 2)
-            if not points:  # The nearer child goes on top.
-                left, right = nodes.boxes[first], nodes.boxes[first + 1]
-                nearer = int(_squared_gap(right, query) < _squared_gap(left, query))
-                waiting[count], waiting[count + 1] = first + 1 - nearer, first + nearer
-                count += 2
-        distances[index] = np.sqrt(best)
-    return distances
+            link, count = links[np.uint64(waiting[top]), 0], links[np.uint64(waiting[top]), 1]
+            if not count:  # The nearer child goes on top.
+                left = _squared_gap(boxes, link, x, y, z)
+                right = _squared_gap(boxes, link + 1, x, y, z)
+                waiting[top], gaps[top] = link + (right >= left), max(left, right)
+                waiting[top + 1], gaps[top + 1] = link + (right < left), min(left, right)
+                top += 2
+            for first in range(link, link + count, lanes.DOUBLES):
+                along = lanes.load(xyz, first) - x
+                across = lanes.load(xyz, first + xyz.shape[1]) - y
+                up = lanes.load(xyz, first + 2 * xyz.shape[1]) - z
+                some = along * along + across * across + up * up
+                if not lanes.count_less(some, bound):
+                    continue
+                lanes.store(squares, 0, some)
+                for lane in range(min(lanes.DOUBLES, link + count - first)):
+                    if squares[lane] < bound and among[first + lane]:
+                        rank = k - 1
+                        while rank and squares[lane] < best[index, rank - 1]:
+                            best[index, rank] = best[index, rank - 1]
+                            found[index, rank] = found[index, rank - 1]
+                            rank -= 1
+                        best[index, rank], found[index, rank] = squares[lane], first + lane
+                        bound = min(bound, best[index, k - 1])
+    return found, np.sqrt(best)
