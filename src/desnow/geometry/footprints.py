@@ -19,9 +19,11 @@ _SIDE = 256  # Cells. Few upright things show farther than 64 m.
 _SHIFTS = 32  # Cells: 8 m each way, which is 40 m/s with one scan of 10 Hz missing.
 _TURN_STEP = math.radians(1)  # It moves a thing 30 m away by one cell.
 _TURNS = 15  # Steps each way: a car's sharpest turn, with one scan missing.
+_PATIENCE = math.radians(2.5)  # Beyond a good turn, after which no better one is expected.
+_GOOD_SCORE = 1.2  # For each spot, on average. Chance gives less, even among trees.
 _LEAST_HEIGHT = 0.3  # Metres, within a cell. No road is so steep.
 _OWN_VEHICLE = 3.0  # Metres. What is nearer may travel with the sensor.
-_SAMPLE = 30_000  # Points. They fill the cells that matter.
+_SAMPLE = 16_000  # Points. They fill the cells that matter.
 _MOST_SPOTS = 120  # Their scores, of at most 2 each, must fit in a byte.
 
 Bytes = NDArray[np.uint8]
@@ -80,6 +82,8 @@ def _best_overlap(grid: Bytes, spots: Doubles) -> tuple[float, float, float]:
     scores = np.empty((_SHIFTS, _SHIFTS), np.uint8)
     for step in range(1, 2 * _TURNS + 2):
         turn = _TURN_STEP * (step // 2) * (1 if step % 2 else -1)  # A tie goes to the least turn.
+        if abs(turn) > abs(best[0]) + _PATIENCE and best_score > _GOOD_SCORE * len(spots):
+            break
         cosine, sine = math.cos(turn), math.sin(turn)
         scores[:] = 0
         for spot in range(len(spots)):

@@ -1,4 +1,4 @@
-"""Flat patches of a scan's surfaces. Each is a leaf of its tree, so finding them needs no search."""
+"""Flat patches of a scan's surfaces. Each is a leaf of its tree, so no search is needed."""
 
 import math
 from typing import NamedTuple
@@ -10,23 +10,26 @@ from desnow.compute.jit import inline, kernel
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Nodes
 
-_MOST_NODES = 4000  # Looked at. Half of a tree's nodes are leaves.
+_MOST_NODES = 8000  # Looked at. Half of a tree's nodes are leaves.
 _FEWEST_POINTS = 8  # In a leaf, for its normal to mean something.
 _LEAST_WIDTH = 0.04  # Metres of deviation. Range noise makes a single ring nearly so wide.
 _MOST_THICKNESS = 0.4  # Of the width.
 _NEAREST = 2.5  # Metres. What is nearer may travel with the sensor.
+_SPACING = 1.0  # Metres from the last patch, so that a near truck does not outvote the street.
 _LEVEL = 0.8  # The z of a normal, from which a patch counts as ground.
-_MOST_LEVEL = 80  # Patches. The ground fixes only the height and the tilt.
-_MOST_UPRIGHT = 240  # Patches. With 3 cm of noise each, they fix the rest to a few millimetres.
+_MOST_LEVEL = 100  # Patches. The ground fixes only the height and the tilt.
+_MOST_UPRIGHT = 220  # Patches. With 3 cm of noise each, they fix the rest to a few millimetres.
 
 Vector = tuple[float, float, float]
 
 
 class Patches(NamedTuple):
-    """A point of each patch, and its unit normal. Both are (patches, 3)."""
-
     points: Doubles
+    """(patches, 3): a point of each."""
     normals: Doubles
+    """(patches, 3), of unit length."""
+    lever: float
+    """A typical patch's range, by which a turn can be compared with a shift."""
 
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Patches":
@@ -34,7 +37,8 @@ class Patches(NamedTuple):
         is_level = np.abs(found[:, 5]) > _LEVEL
         kinds = (found[is_level], _MOST_LEVEL), (found[~is_level], _MOST_UPRIGHT)
         some = np.concatenate([_evenly(each, most) for each, most in kinds])
-        return cls(some[:, :3].copy(), some[:, 3:].copy())
+        lever = np.sort(some[:, 6])[len(some) // 3] if len(some) else 1.0
+        return cls(some[:, :3].copy(), some[:, 3:6].copy(), float(lever))
 
 
 def _evenly(rows: Doubles, most: int) -> Doubles:
@@ -61,14 +65,17 @@ def _normal(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) ->
 
 @kernel
 def _flat_leaves(nodes: Nodes, usable: Mask, ranges: Doubles) -> Doubles:
-    """(patches, 6): a point, then the normal."""
-    xyz, found, count = nodes.coordinates, np.empty((_MOST_NODES, 6)), 0
+    """(patches, 7): a point, the normal and the range."""
+    xyz, found, count = nodes.coordinates, np.empty((_MOST_NODES, 7)), 0
+    last = np.inf, np.inf, np.inf
     for node in range(0, len(nodes.links), len(nodes.links) // _MOST_NODES + 1):
         first, size = nodes.links[node, 0], nodes.links[node, 1]
         middle = first + size // 2
         if size < _FEWEST_POINTS or not usable[middle] or ranges[middle] < _NEAREST:
             continue
         x0, y0, z0 = xyz[0, middle], xyz[1, middle], xyz[2, middle]
+        if (x0 - last[0]) ** 2 + (y0 - last[1]) ** 2 + (z0 - last[2]) ** 2 < _SPACING**2:
+            continue
         n = sx = sy = sz = xx = yy = zz = xy = xz = yz = 0.0
         for index in range(first, first + size, size // (2 * _FEWEST_POINTS) or 1):
             point = np.uint64(index)
@@ -80,7 +87,8 @@ def _flat_leaves(nodes: Nodes, usable: Mask, ranges: Doubles) -> Doubles:
         x, y, z = sx / n, sy / n, sz / n
         xx, yy, zz = xx / n - x * x, yy / n - y * y, zz / n - z * z
         x, y, z = _normal(xx, yy, zz, xy / n - x * y, xz / n - x * z, yz / n - y * z)
-        for column, value in enumerate((x0, y0, z0, x, y, z)):
-            found[count, column] = value
-        count += n >= _FEWEST_POINTS and x * x + y * y + z * z > 0
+        if n >= _FEWEST_POINTS and x * x + y * y + z * z > 0:
+            for column, value in enumerate((x0, y0, z0, x, y, z, ranges[middle])):
+                found[count, column] = value
+            count, last = count + 1, (x0, y0, z0)
     return found[:count]

@@ -18,12 +18,19 @@ from desnow.geometry.patches import Patches
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Nodes
 
-_SCALES = (0.4, 0.2, 0.1, 0.05, 0.05)  # Metres off its plane at which a match counts little.
+_SCALES = (0.8, 0.4, 0.2, 0.1, 0.1, 0.1, 0.1)  # Metres off its plane at which a match counts 1/4.
+_COARSE_STRIDE = 3  # One patch in so many is enough while the scale still shrinks.
 _REACH = 1.0  # Metres within which a match is sought. Rings on far ground are as far apart.
-_LEVER = 15.0  # Metres. A turn counts as the shift that it gives a point so far away.
+_UNMATCHED = 1e6  # Metres: an offset that gets no weight.
+_SETTLED = 0.015  # Metres. After a step so small, the next would be a few millimetres.
 _DAMPING = 0.05  # Matches' worth. It holds still what the scene does not fix.
-_LEAST_MATCHES = 3.0  # Matches' worth, in the direction that they fix least.
-_LEAST_SHARE = 0.25  # Of what the patches could tell, in the direction that fits worst.
+_AGREEING = 0.4  # Metres by which two motions may differ and be the same: most of a cell.
+_FACING = 0.6  # The cosine from which a patch counts as facing a direction.
+_LEAST_MATCHES = 6.0  # Facing each direction. Fewer may match by chance.
+_LEAST_SPREAD = 6.0  # Metres. Matches that lie closer together may be one truck, which moves.
+_LEAST_SHARE = 0.4  # Of the patches that face a direction. A metre's error leaves about 0.2.
+_LEAST_SHARE_AT_REST = 0.6  # The pattern of a sensor's beams travels with it, and feigns rest.
+_AT_REST = 0.1  # Metres.
 
 
 class Landmarks(NamedTuple):
@@ -42,12 +49,27 @@ class Landmarks(NamedTuple):
 
 class _Fit(NamedTuple):
     motion: Doubles
-    matches: float
-    share: float
+    is_settled: bool
+    is_at_rest: bool
+    matched: Doubles
+    """For each principal direction of motion, how many of the patches that face it match."""
+    facing: Doubles
+    """And how many face it."""
+    spread: Doubles
+    """The mean distance of those that match from their middle."""
 
     @property
     def is_sure(self) -> bool:
-        return self.matches >= _LEAST_MATCHES and self.share >= _LEAST_SHARE
+        share = _LEAST_SHARE_AT_REST if self.is_at_rest else _LEAST_SHARE
+        least = np.maximum(_LEAST_MATCHES, share * self.facing)
+        is_fixed = (self.matched >= least) & (self.spread >= _LEAST_SPREAD)
+        return self.is_settled and bool(is_fixed.all())
+
+    def allows(self, guess: Doubles) -> bool:
+        """Whether the scans match, and did not pull away from the guess that they started from."""
+        shown = self.facing * _LEAST_SHARE >= _LEAST_MATCHES
+        is_match = shown.any() and (self.matched >= _LEAST_SHARE * self.facing)[shown].all()
+        return bool(is_match and np.abs(self.motion - guess).max() < _AGREEING)
 
 
 def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None) -> Doubles | None:
@@ -62,67 +84,75 @@ def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None)
         The motion, or None if it is unsure: the scans do not match, or would match as well
         elsewhere. In the latter case, a guess that fits them is returned.
     """
-    guessed = None if guess is None else _refined(earlier, later, guess)
-    if guessed and guessed.is_sure:
-        return guessed.motion
-    found = _refined(earlier, later, rough_motion(earlier.footprint, later.footprint))
-    if found.is_sure:
-        return found.motion
-    return guess if guessed and guessed.share >= _LEAST_SHARE else None
+    rough = rough_motion(earlier.footprint, later.footprint)
+    fits = [] if guess is None else [_refined(earlier, later, guess)]
+    if not (fits and fits[0].is_sure and np.abs(fits[0].motion - rough).max() < _AGREEING):
+        fits.append(_refined(earlier, later, rough))
+    if sure := [fit for fit in fits if fit.is_sure]:
+        return max(sure, key=lambda fit: fit.matched.sum()).motion
+    return guess if guess is not None and fits[0].allows(guess) else None
 
 
 def _refined(earlier: Landmarks, later: Landmarks, motion: Doubles) -> _Fit:
-    """Point-to-plane ICP: each of the later scan's patches is drawn to the nearest earlier point."""
-    target = earlier.scan.tree.nodes, earlier.usable, earlier.scan.origin
+    """Point-to-plane ICP: each patch of the later scan is drawn to the nearest earlier point."""
+    target = earlier.scan.tree.nodes, earlier.usable
+    pivot, lever = earlier.scan.origin, later.patches.lever
     motion, damping = motion.copy(), _DAMPING * np.eye(6)
     for scale in _SCALES:
-        matched, possible, gradient = _equations(*target, later.patches, motion, scale)
-        _advance(motion, np.linalg.solve(matched + damping, gradient), earlier.scan.origin)
-    whitening = np.linalg.inv(np.linalg.cholesky(possible + damping))
-    least = np.linalg.eigvalsh([matched, whitening @ matched @ whitening.T])[:, 0]
-    return _Fit(motion, *least)
+        stride = _COARSE_STRIDE if scale > _SCALES[-1] else 1
+        slopes, offsets = _matches(*target, pivot, later.patches, stride, motion)
+        weights = (1 + (offsets / scale) ** 2) ** -2
+        weighted = slopes.T * weights
+        normal = weighted @ slopes
+        step = np.linalg.solve(normal + damping, weighted @ offsets)
+        _advance(motion, step, pivot, lever)
+        if is_settled := stride == 1 and step @ step < _SETTLED**2:
+            break
+    facing = np.abs(slopes @ np.linalg.eigh(normal).eigenvectors) > _FACING
+    support, points = facing.T * weights, later.patches.points[:, :2] @ (1, 1j)
+    shares = support / support.sum(axis=1, keepdims=True).clip(1e-9)
+    spread = (shares * np.abs(points - (shares @ points)[:, None])).sum(axis=1)
+    is_at_rest = math.dist(motion[:3] @ (*later.scan.origin, 1), pivot) < _AT_REST
+    return _Fit(
+        motion, bool(is_settled), is_at_rest, support.sum(axis=1), facing.sum(axis=0), spread
+    )
 
 
 @kernel
-def _equations(
-    nodes: Nodes, usable: Mask, pivot: Origin, patches: Patches, motion: Doubles, scale: float
-) -> tuple[Doubles, Doubles, Doubles]:
-    """The normal matrix, what it would be if every patch matched, and the right-hand side."""
-    places, normals = np.zeros_like(patches.points), np.zeros_like(patches.normals)
-    for patch in range(len(places)):
+def _matches(
+    nodes: Nodes, usable: Mask, pivot: Origin, patches: Patches, stride: int, motion: Doubles
+) -> tuple[Doubles, Doubles]:
+    """How far each patch moves along its normal with each shift and turn, and how far it should."""
+    count = len(patches.points) // stride
+    places, slopes = np.zeros((count, 3)), np.zeros((count, 6))
+    for patch in range(count):
         for row in range(3):
             places[patch, row] = motion[row, 3]
             for column in range(3):
-                places[patch, row] += motion[row, column] * patches.points[patch, column]
-                normals[patch, row] += motion[row, column] * patches.normals[patch, column]
-    found, _ = find_nearest(nodes, usable, places, 1, _REACH)
-    matched, possible, gradient = np.zeros((6, 6)), np.zeros((6, 6)), np.zeros(6)
-    for patch in range(len(places)):
-        off = 0.0
-        for axis in range(3 * (found[patch, 0] >= 0)):
-            gap = nodes.coordinates[axis, found[patch, 0]] - places[patch, axis]
-            off += gap * normals[patch, axis]
-        weight = (found[patch, 0] >= 0) / (1 + (off / scale / 2) ** 2) ** 2
-        a, b, c = normals[patch, 0], normals[patch, 1], normals[patch, 2]
-        x = (places[patch, 0] - pivot[0]) / _LEVER
-        y = (places[patch, 1] - pivot[1]) / _LEVER
-        z = (places[patch, 2] - pivot[2]) / _LEVER
-        slopes = a, b, c, y * c - z * b, z * a - x * c, x * b - y * a
-        for row in range(6):
-            gradient[row] += weight * off * slopes[row]
-            for column in range(6):
-                matched[row, column] += weight * slopes[row] * slopes[column]
-                possible[row, column] += slopes[row] * slopes[column]
-    return matched, possible, gradient
+                places[patch, row] += motion[row, column] * patches.points[patch * stride, column]
+                slopes[patch, row] += motion[row, column] * patches.normals[patch * stride, column]
+    found, offsets = find_nearest(nodes, usable, places, 1, _REACH)[0], np.zeros(count)
+    for patch in range(count):
+        for axis in range(3):
+            first, second = (axis + 1) % 3, (axis + 2) % 3
+            slopes[patch, 3 + axis] = (
+                (places[patch, first] - pivot[first]) * slopes[patch, second]
+                - (places[patch, second] - pivot[second]) * slopes[patch, first]
+            ) / patches.lever
+            gap = nodes.coordinates[axis, max(found[patch, 0], 0)] - places[patch, axis]
+            offsets[patch] += gap * slopes[patch, axis]
+        if found[patch, 0] < 0:
+            offsets[patch] = _UNMATCHED
+    return slopes, offsets
 
 
 @kernel
-def _advance(motion: Doubles, step: Doubles, pivot: Origin) -> None:
+def _advance(motion: Doubles, step: Doubles, pivot: Origin, lever: float) -> None:
     """Follow a motion by a small turn about the pivot, and a shift."""
     for axis in range(3):
         motion[axis, 3] -= pivot[axis]
     for axis in range(3):
-        cosine, sine = math.cos(step[3 + axis] / _LEVER), math.sin(step[3 + axis] / _LEVER)
+        cosine, sine = math.cos(step[3 + axis] / lever), math.sin(step[3 + axis] / lever)
         first, second = (axis + 1) % 3, (axis + 2) % 3
         for column in range(4):
             u, v = motion[first, column], motion[second, column]
