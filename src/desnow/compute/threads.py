@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from threading import Lock
+from typing import Generic, TypeVar
 
 Result = TypeVar("Result")
 Other = TypeVar("Other")
@@ -74,3 +75,14 @@ def share(task: Callable[[int, int], Result], count: int, threads: int, grain: i
         return [task(0, count)]
     cuts = [count * span // spans for span in range(spans + 1)]
     return run(lambda span: task(cuts[span], cuts[span + 1]), spans, threads)
+
+
+class Once(Generic[Result]):
+    """A function that runs at its first call alone. Other threads wait for that result."""
+
+    def __init__(self, function: Callable[[], Result]) -> None:
+        self._function, self._lock = cache(function), Lock()
+
+    def __call__(self) -> Result:
+        with self._lock:
+            return self._function()

@@ -28,7 +28,7 @@ _AGREEING = 0.4  # Metres by which two motions may differ and be the same: most 
 _FACING = 0.6  # The cosine from which a patch counts as facing a direction.
 _LEAST_MATCHES = 6.0  # Facing each direction. Fewer may match by chance.
 _LEAST_SPREAD = 6.0  # Metres. Matches that lie closer together may be one truck, which moves.
-_LEAST_SHARE = 0.4  # Of the patches that face a direction. A metre's error leaves about 0.2.
+_LEAST_SHARE = 0.3  # Of the patches that face a direction. A metre's error leaves about 0.2.
 _LEAST_SHARE_AT_REST = 0.6  # The pattern of a sensor's beams travels with it, and feigns rest.
 _AT_REST = 0.1  # Metres.
 
@@ -45,6 +45,16 @@ class Landmarks(NamedTuple):
     def of(cls, scan: Scan, usable: Mask) -> "Landmarks":
         """From the points in the mask, which should leave the snow out."""
         return cls(scan, usable, Footprint.of(scan, usable), Patches.of(scan, usable))
+
+
+class Registered(NamedTuple):
+    """An earlier scan, as a later one sees it."""
+
+    scan: Scan
+    snow: Mask
+    """Its points that were snow, judged by that scan alone."""
+    motion: Doubles
+    """The 4×4 matrix that takes the later scan's points into this one's frame, in metres."""
 
 
 class _Fit(NamedTuple):

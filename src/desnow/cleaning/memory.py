@@ -1,0 +1,115 @@
+"""Weighing a scan against the last few.
+
+A scan's result depends on it and on those few alone, each as it was judged by itself. Errors
+therefore never build up, and any stretch of a stream can be cleaned without the rest.
+"""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from desnow.cleaning.standing import kept_places, standing
+from desnow.cloud import Doubles
+from desnow.compute.threads import Once, both
+from desnow.errors import DesnowError
+from desnow.geometry.between import nearest_to
+from desnow.geometry.registration import Landmarks, Registered, register
+from desnow.geometry.scan import Scan
+from desnow.methods.base import Verdict
+
+USUAL_MEMORY = 3  # Scans. More hardly help, and each costs time.
+_MOST_MEMORY = 10  # Scans. Over more, the errors of the motions add up to a pole's width.
+_LONGEST_GAP = 1.0  # Seconds. After more, too much has moved.
+_REPEAT_SAMPLE = 16  # Flakes. Chance puts hardly one of them where an earlier echo was.
+_SAME_PLACE = 0.002  # Metres. A file format may round coordinates to millimetres.
+_RIGID = 1e-3  # How far a pose's rotation may be from orthonormal: six digits are usual.
+
+
+def as_memory(scans: Any) -> int:
+    if type(scans) is bool or scans not in range(_MOST_MEMORY + 1):
+        raise DesnowError(f"`memory=` must be from 0 to {_MOST_MEMORY} scans, not {scans!r}")
+    return int(scans)
+
+
+class Observation:
+    """A scan as it was judged alone. Threads may share it: each part is worked out only once."""
+
+    def __init__(
+        self, scan: Scan, verdict: Verdict, time: float | None = None, pose: ArrayLike | None = None
+    ) -> None:
+        self.scan, self.verdict, self.time, self.pose = scan, verdict, time, pose
+        self._matrix = None if pose is None else _in_metres(pose, scan.cloud.scale)
+        self.landmarks = Once(lambda: Landmarks.of(scan, ~verdict.snow))
+        self.kept_places = Once(lambda: kept_places(scan, verdict.snow))
+        self._motions: list[Doubles | None] = []
+
+    def motion_to(self, previous: "Observation") -> Doubles | None:
+        """Into the frame of the scan just before, which must be the same one at every call."""
+        if not self._motions:
+            self._motions.append(self._registered(previous))
+        return self._motions[0]
+
+    def _registered(self, previous: "Observation") -> Doubles | None:
+        is_timed = self.time is not None and previous.time is not None
+        if is_timed and not 0 <= self.time - previous.time <= _LONGEST_GAP:  # type: ignore[operator]
+            return None
+        if self._repeats(previous):
+            return None
+        guess = None
+        if self._matrix is not None and previous._matrix is not None:
+            guess = np.linalg.solve(previous._matrix, self._matrix)
+        return register(previous.landmarks(), self.landmarks(), guess)
+
+    def _repeats(self, previous: "Observation") -> bool:
+        """Whether it is the same scan again, which is no second witness."""
+        flakes = np.flatnonzero(self.verdict.snow)
+        places = self.scan.tree.xyz[flakes[:: len(flakes) // _REPEAT_SAMPLE + 1]]
+        found, _ = nearest_to(previous.scan.tree, places, within=_SAME_PLACE)
+        return bool(2 * np.count_nonzero(found >= 0) > len(places))
+
+
+class Recollection(NamedTuple):
+    verdict: Verdict
+    """The scan's own, less the points that the earlier scans show to be no snow."""
+    earlier: list[Registered]
+    """The latest first."""
+
+
+def recall(current: Observation, before: Iterable[Observation | None]) -> Recollection:
+    """Weigh a scan against those before it, given latest first, as far back as they follow on.
+
+    None stands for a scan that could not be read.
+    """
+    earlier, grids = [], []
+    later, motion = current, np.eye(4)
+    for each in before:
+        if each is None:
+            break
+        threads = current.scan.tree.threads if later is current else 1
+        step, grid = both(partial(later.motion_to, each), each.kept_places, threads)
+        if step is None:
+            break
+        later, motion = each, step @ motion
+        earlier.append(Registered(each.scan, each.verdict.snow, motion))
+        grids.append(grid)
+    if not earlier:
+        return Recollection(current.verdict, earlier)
+    spared = standing(current.scan, current.verdict.snow, earlier, grids)
+    return Recollection(current.verdict.sparing(spared), earlier)
+
+
+def _in_metres(pose: ArrayLike, scale: float) -> Doubles | None:
+    """A 4×4 matrix; or None for one that is no rigid motion, as odometry gives when it is lost."""
+    try:
+        matrix = np.array(pose, np.float64)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.shape not in ((3, 4), (4, 4)):
+        raise DesnowError("`pose=` must be a 4×4 or 3×4 matrix of numbers")
+    turn = matrix[:3, :3]
+    if not np.isfinite(matrix).all() or np.abs(turn @ turn.T - np.eye(3)).max() > _RIGID:
+        return None
+    return np.vstack([matrix[:3] * (1, 1, 1, scale), (0, 0, 0, 1)])
