@@ -73,6 +73,7 @@ def clean_all(
         else:
             summary.cleaned.add(outcome)
         yield task
+    summary.cleaned.track_weather()
     remove_partials(path for task in plan.tasks for path in task.outputs)
 
 

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from itertools import starmap
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -48,14 +47,14 @@ class Journal:
         if entry is None or not self._state(task).items() <= entry.items():
             return None
         records = [
-            each._replace(source=str(task.source), notes=tuple(each.notes))
-            for each in starmap(ScanRecord, entry["records"])
+            ScanRecord.from_json(each)._replace(source=str(task.source))
+            for each in entry["records"]
         ]
         return Account(records, entry["notes"])
 
     def record(self, task: Task, result: Account) -> None:
         with self._writing, concerning(self._path), self._path.open("a") as file:
-            file.write("\n" + json.dumps(self._state(task) | vars(result)))
+            file.write("\n" + json.dumps(self._state(task) | vars(result), default=bytes.hex))
 
 
 def _stamp(path: Path) -> list[int] | None:

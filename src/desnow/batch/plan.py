@@ -65,6 +65,7 @@ class Outputs:
     format: str | None = None
     """Another suffix for the scans, without its dot. It unpacks recordings."""
     report: Path | None = None
+    weather: Path | None = None
 
 
 def plan(source: Path, outputs: Outputs) -> Plan:
@@ -88,7 +89,7 @@ def plan(source: Path, outputs: Outputs) -> Plan:
         for path in inputs
     ]
     written = [path for task in tasks for path in _written(task)]
-    check_apart(inputs, filter(None, [*written, outputs.report]))
+    check_apart(inputs, filter(None, [*written, outputs.report, outputs.weather]))
     return Plan(tasks, None if single else outputs.cleaned.path)
 
 

@@ -1,13 +1,19 @@
 """What a cleaning run reports."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from desnow.cleaning.blind_sectors import Sector
+from desnow.cleaning.measuring import Measurement
 from desnow.cleaning.result import Cleaning
+from desnow.cleaning.weather import Weather, WeatherTracker
+
+_BLIND = "a sector has gone blind, as when snow cakes the window; `weather=` lists the sectors"
 
 
 class ScanRecord(NamedTuple):
@@ -23,11 +29,35 @@ class ScanRecord(NamedTuple):
     time: int | None = None
     """In nanoseconds."""
     notes: tuple[str, ...] = ()
+    measurement: Measurement | None = None
+    """Until it is `tracked`, which must wait for the scans before it."""
+    weather: Weather | None = None
 
     @classmethod
     def of(cls, cleaning: Cleaning, source: Path) -> "ScanRecord":
         counts = len(cleaning.snow), int(np.count_nonzero(cleaning.snow)), len(cleaning.restored)
-        return cls(*counts, str(source), notes=tuple(cleaning.notes))
+        return cls(
+            *counts, str(source), notes=tuple(cleaning.notes), measurement=cleaning.measurement
+        )
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "ScanRecord":
+        """From a journal, which holds bytes in hexadecimal. Older ones lack the last fields."""
+        record = cls(*values)
+        measurement, weather = record.measurement, record.weather
+        if measurement:
+            measurement = Measurement(measurement[0], bytes.fromhex(str(measurement[1])))
+        if weather:
+            weather = Weather(*weather[:2], tuple(Sector(*each) for each in weather[2]))
+        return record._replace(notes=tuple(record.notes), measurement=measurement, weather=weather)
+
+    def tracked(self, tracker: WeatherTracker) -> "ScanRecord":
+        """With its weather, from the tracker that has had the earlier scans of its series."""
+        if self.measurement is None:
+            return self
+        weather = tracker(self.measurement, None if self.time is None else self.time / 1e9)
+        notes = (*self.notes, _BLIND) if weather.blocked else self.notes
+        return self._replace(notes=notes, measurement=None, weather=weather)
 
     @property
     def share(self) -> float:
@@ -35,6 +65,15 @@ class ScanRecord(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}, {self.topic}, scan {self.number}" if self.topic else self.source
+
+
+def in_series(records: Iterable[ScanRecord]) -> dict[str, list[ScanRecord]]:
+    """By folder, or by recording and topic; each in its order."""
+    series = defaultdict(list)
+    for each in sorted(records, key=lambda record: (record.source, record.topic, record.number)):
+        key = f"{each.source} {each.topic}" if each.topic else str(Path(each.source).parent)
+        series[key].append(each)
+    return series
 
 
 @dataclass
@@ -47,6 +86,13 @@ class Account:
     def add(self, other: "Account") -> None:
         self.records += other.records
         self.notes += [note for note in other.notes if note not in self.notes]
+
+    def track_weather(self) -> None:
+        """Give every scan its weather, once all have been measured."""
+        series, self.records = in_series(self.records), []
+        for records in series.values():
+            tracker = WeatherTracker()
+            self.records += [record.tracked(tracker) for record in records]
 
     @property
     def all_notes(self) -> list[str]:

@@ -1,11 +1,12 @@
 """The account of a recording's messages: cleaned, unreadable or missing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from desnow.batch.records import Account
+from desnow.cleaning.weather import WeatherTracker
 from desnow.errors import DesnowError
 from desnow.io.ros.recording import Message, Topic
 
@@ -27,6 +28,7 @@ class Tally:
         self._found: Counter[str] = Counter()
         self._unreadable: Counter[str] = Counter()
         self._first_unreadable: dict[str, str] = {}
+        self._trackers: dict[str | None, WeatherTracker] = defaultdict(WeatherTracker)
 
     def numbered(self, messages: Iterable[Message]) -> Iterator[tuple[Message, int]]:
         """Each message with its place in its topic. The count runs on from part to part."""
@@ -36,7 +38,8 @@ class Tally:
 
     def add(self, result: Account | Unreadable) -> None:
         if isinstance(result, Account):
-            self.cleaned.add(result)
+            records = [each.tracked(self._trackers[each.topic]) for each in result.records]
+            self.cleaned.add(Account(records, result.notes))
         else:
             self._unreadable[result.topic] += 1
             self._first_unreadable.setdefault(result.topic, result.cause)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from desnow.batch.job import EVERY_TOPIC, TopicChoice
+from desnow.batch.sampled_weather import sampled_weather
 from desnow.batch.second_returns import first_returns_of
 from desnow.cloud import AUTO, Doubles, Placement, as_cloud, as_placement
 from desnow.errors import DesnowError, unknown
@@ -98,8 +99,8 @@ def _paired(survey: TopicSurvey, first: TopicSurvey | None) -> TopicSurvey:
     return replace(survey, objection=None, origin=first.origin, first_returns=first.topic.name)
 
 
-def describe(path: Path) -> dict[str, Any]:
-    """A recording's topics, and what cleaning would do with each."""
+def describe(path: Path, *, with_weather: bool = True) -> dict[str, Any]:
+    """A recording's topics, what cleaning would do with each, and the LiDARs' weather."""
     recording = open_recording(path)
     surveys = survey_topics(recording, TopicChoice())
     cleaned = {
@@ -110,6 +111,7 @@ def describe(path: Path) -> dict[str, Any]:
         for survey in surveys
         if not (survey.objection or survey.first_returns)
     }
+    weather = sampled_weather(recording, list(origins)) if with_weather else {}
     topics = [
         {
             "name": topic.name,
@@ -117,6 +119,7 @@ def describe(path: Path) -> dict[str, Any]:
             "messages": topic.count,
             "cleaning": cleaned.get(topic, "no"),
             "origins": origins.get(topic, []),
+            "weather": weather.get(topic),
         }
         for topic in recording.topics()
     ]

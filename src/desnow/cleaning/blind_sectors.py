@@ -11,9 +11,8 @@ from desnow.cloud import Mask, Singles
 
 _DEGREES = 360 // SECTORS
 _NARROWEST = 3  # Sectors. A narrower gap is a post's shadow, or the seam of a scan.
-_DELAY = (
-    0.45  # Seconds for which a sector must be empty: longer than a lost packet or a split scan.
-)
+_DELAY = 0.55  # Seconds for which a sector must be empty: longer than a lost packet or a part scan.
+_LONGEST_STEP = 0.25  # Seconds that one scan can stand for, however many were dropped before it.
 _EMPTY = 0.15  # Of a sector's usual echoes. Sky and a wet road leave more.
 _RECOVERED = 0.3  # Of them, above which a blind sector sees again.
 _FEWEST = 15  # Echoes that a sector usually has, for their loss to be more than chance.
@@ -32,7 +31,9 @@ class Sector(NamedTuple):
     """Its place among the result's `origins`."""
 
     def __str__(self) -> str:
-        return f"{self.start}° to {self.end}°" + f" of sensor {self.sensor}" * bool(self.sensor)
+        return f"{self.start} to {self.end} degrees" + f" of sensor {self.sensor}" * (
+            self.sensor > 0
+        )
 
 
 class BlindSectors:
@@ -42,13 +43,13 @@ class BlindSectors:
         self._sensor = sensor
         self._sums = np.zeros((2, SECTORS))  # Of the echoes and the distant ones, while in sight.
         self._scans = np.zeros(SECTORS)
-        self._empty_since = np.full(SECTORS, np.inf)
-        self._blind = np.zeros(SECTORS, np.bool_)
+        self._seconds_empty = np.zeros(SECTORS)
 
-    def __call__(self, echoes: Singles, distant: Singles, time: float) -> list[Sector]:
-        """The sectors that are blind, given the next scan's profile and a time that only grows."""
+    def __call__(self, echoes: Singles, distant: Singles, step: float) -> list[Sector]:
+        """The sectors that are blind, given the next scan's profile, `step` seconds later."""
         usual, usual_distant = self._sums / np.maximum(self._scans, 1)
-        empty = echoes < np.where(self._blind, _RECOVERED, _EMPTY) * usual
+        blind = self._seconds_empty > _DELAY
+        empty = echoes < np.where(blind, _RECOVERED, _EMPTY) * usual
         if empty.any():
             empty &= usual >= max(_FEWEST, _LEAST_SHARE * np.median(usual[usual > 0]))
         covered = (distant < _COVERED * echoes) & (distant < _COVERED * usual_distant)
@@ -59,11 +60,10 @@ class BlindSectors:
         # What is too near to echo leaves a gap too, but its farther parts show beside that gap.
         for run in _runs(empty):
             if covered[run[0] - 1] or covered[(run[-1] + 1) % SECTORS]:
-                empty[run] &= self._blind[run]
-        self._empty_since = np.where(empty, np.minimum(self._empty_since, time), np.inf)
-        self._blind = time - self._empty_since > _DELAY
-        starts = ((_DEGREES * int(run[0]), _DEGREES * len(run)) for run in _runs(self._blind))
-        return [Sector(start, start + width, self._sensor) for start, width in starts]
+                empty[run] &= blind[run]
+        self._seconds_empty = (self._seconds_empty + min(step, _LONGEST_STEP)) * empty
+        runs = ((int(run[0]), len(run)) for run in _runs(self._seconds_empty > _DELAY))
+        return [Sector(_DEGREES * first, _DEGREES * (first + n), self._sensor) for first, n in runs]
 
 
 def _runs(chosen: Mask) -> Iterator[NDArray[np.intp]]:

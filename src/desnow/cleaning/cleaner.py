@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from desnow.cleaning.measuring import measure
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cleaning.result import Cleaning
+from desnow.cleaning.weather import Weather, WeatherTracker
 from desnow.cloud import (
     AUTO,
     CloudLike,
@@ -128,7 +131,8 @@ class Cleaner:
         """
         scan = self.index(cloud)
         verdict = self.judge(scan)
-        return replace(self.apply(scan, verdict), time=time, pose=pose)
+        cleaning = self.apply(scan, verdict)
+        return replace(cleaning, weather=self._weather(cleaning, time), time=time, pose=pose)
 
     def together(
         self,
@@ -160,7 +164,16 @@ class Cleaner:
             own = restoration and restoration.within(slice(*ends))
             cleaning = self._cleaned(scan.seen_by(part, slice(*ends)), verdict, own)
             results.append(replace(cleaning, time=time, pose=pose))
-        return results
+        weather = self._weather(results[0], time)
+        return [replace(each, weather=weather) for each in results]
+
+    def _weather(self, cleaning: Cleaning, time: float | None) -> Weather:
+        """Threads that share a settled cleaner keep no order, so their caller tracks afterwards."""
+        return cleaning.weather if self._settled else self._tracker(cleaning.measurement, time)
+
+    @cached_property
+    def _tracker(self) -> WeatherTracker:
+        return WeatherTracker()
 
     def index(self, cloud: CloudLike) -> Scan:
         """The first step: a cloud's distinct points around their sensor, under a spatial index.
@@ -227,11 +240,13 @@ class Cleaner:
 
     def _cleaned(self, scan: Scan, verdict: Verdict, restoration: Restoration | None) -> Cleaning:
         snow, flatten = scan.to_rows(verdict.snow), self.settings.flatten
+        measurement = measure(scan, verdict.snow)
+        weather = Weather.of(measurement.severity)
         if restoration is None:
             kept = scan.cloud.without(snow, flatten=flatten)
-            return Cleaning(kept, snow, scan.cloud[:0], scan, verdict)
+            return Cleaning(kept, snow, scan.cloud[:0], scan, verdict, measurement, weather)
         kept = restoration.put_into(scan.cloud, snow, flatten=flatten)
-        return Cleaning(kept, snow, restoration.cloud, scan, verdict)
+        return Cleaning(kept, snow, restoration.cloud, scan, verdict, measurement, weather)
 
     def settle(self, samples: Iterable[PointCloud]) -> Self:
         """Decide from some of a stream's clouds, for good. Threads may then share the cleaner.

@@ -13,14 +13,11 @@ SECTORS = 72  # In a turn. At 5° each, any 20° hold three whole ones.
 
 _SAMPLE = 4000  # Points of the scene, and as many flakes, at most: dozens in each sector.
 _WINDOW = 1.0  # Metres. A nearer echo is from the sensor's window or mount, or marks a lost one.
-_BESIDE = (
-    3.0  # Metres within which a thing, such as a truck in the next lane, hides a whole sector.
-)
-_OPEN = 8.0  # Metres. Most flakes are nearer, so a beam that flies this far has had its chance.
-_LOWEST = np.sin(np.radians(-5))  # Steeper beams soon meet the road, which outshines any flake.
-_HIGHEST = np.sin(np.radians(2))  # Some sensors have no higher beam.
+_BESIDE = 2.0  # Metres. A thing this near may have parts that are too near to echo.
+_PATH = 30.0  # Metres of open air that count as a whole beam. No flake echoes from farther.
+_LEVEL = 0.105  # The sine of 6°. Every vehicle's sensor has such beams, and they fly the farthest.
 _LEAST_LEVEL = 0.02  # Of the points. A sensor with fewer near the horizon is measured on them all.
-_FULL = 0.9  # The quantile of the sectors' counts that stands for a sector without sky.
+_FULL = 0.85  # The quantile of the sectors' counts that stands for a sector without sky.
 _LEAST_OPEN = 0.2  # Of the beams, so that a few wrong points in a garage make no blizzard.
 _STORED = np.dtype("<f2")  # Three digits are enough, and a run keeps these for each file.
 
@@ -60,7 +57,11 @@ class _Sample(NamedTuple):
 
 
 def measure(scan: Scan, snow: Mask) -> Measurement:
-    """Measure a scan, given which of its points are snow."""
+    """Measure a scan, given which of its points are snow.
+
+    The severity is the flakes on the level beams, divided by those beams. One that a surface stops
+    after a third of `_PATH` counts as a third, so that a narrow street reads as a field does.
+    """
     step, found = len(scan) // _SAMPLE + 1, np.flatnonzero(snow)
     scene = _sample(scan, step * np.flatnonzero(~snow[::step]), step)
     step = len(found) // _SAMPLE + 1
@@ -79,11 +80,13 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
 
     tilted = np.count_nonzero(scene.level) < _LEAST_LEVEL * len(scene.level)
     counted = beyond & (scene.level | tilted)
-    stopped = total(flakes, (flakes.ranges > _WINDOW) & (flakes.level | tilted))
+    in_air = (flakes.ranges > _WINDOW) & (flakes.ranges < _PATH)
+    stopped = total(flakes, in_air & (flakes.level | tilted))
     beams = sum(map(_beams_fired, total(scene, counted) + stopped))
-    open_beams = beams - scene.step * np.count_nonzero(counted & (scene.ranges < _OPEN))
+    cut_short = counted * np.maximum(1 - scene.ranges / _PATH, 0)
+    open_beams = beams - scene.step * float(cut_short.sum())
     severity = stopped.sum() / max(open_beams, _LEAST_OPEN * beams, 1)
-    return Measurement(min(float(severity), 1.0), profile.astype(_STORED).tobytes())
+    return Measurement(round(min(float(severity), 1.0), 5), profile.astype(_STORED).tobytes())
 
 
 def _sample(scan: Scan, points: PointIndices, step: int) -> _Sample:
@@ -94,7 +97,7 @@ def _sample(scan: Scan, points: PointIndices, step: int) -> _Sample:
     ranges = np.sqrt(x * x + y * y + z * z)
     turns = np.arctan2(-y, -x) / np.float32(2 * np.pi) + np.float32(0.5)
     sectors = np.minimum((turns * SECTORS).astype(np.intp), SECTORS - 1) + SECTORS * sensors
-    return _Sample(step, sectors, ranges, (z > _LOWEST * ranges) & (z < _HIGHEST * ranges))
+    return _Sample(step, sectors, ranges, abs(z) < _LEVEL * ranges)
 
 
 def _beams_fired(echoes: Doubles) -> float:

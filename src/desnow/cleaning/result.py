@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
+from desnow.cleaning.measuring import Measurement
+from desnow.cleaning.weather import Weather
 from desnow.cloud import Mask, Origin, PointCloud, Singles
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Verdict
@@ -23,6 +25,10 @@ class Cleaning:
     """The input's distinct points, under their spatial index."""
     verdict: Verdict = field(repr=False)
     """What the method made of each of those points."""
+    measurement: Measurement = field(repr=False)
+    """What this scan alone shows of the weather."""
+    weather: Weather
+    """The `level` and `severity` of the snowfall, and the sectors that are `blocked`."""
     time: float | None = None
     """As it was given, in seconds."""
     pose: ArrayLike | None = field(default=None, repr=False)

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import deque
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Weather(NamedTuple):
     level: Level
     """clear, light, moderate or heavy. In a stream it follows the last two seconds."""
     severity: float
-    """From 0 to 1: in this scan, the share of the level beams into open air that hit a flake."""
+    """From 0 to 1: in this scan, the chance that a level beam hits a flake in 30 m of open air."""
     blocked: tuple[Sector, ...] = ()
     """The sectors that have gone blind. A single scan has none, since it shows no change."""
 
@@ -37,6 +37,9 @@ class Weather(NamedTuple):
     def of(cls, severity: float) -> "Weather":
         """Of a scan by itself."""
         return cls(LEVELS[bisect(BOUNDS, severity)], severity)
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"blocked": [sector._asdict() for sector in self.blocked]}
 
 
 class WeatherTracker:
@@ -57,11 +60,12 @@ class WeatherTracker:
             self._recent.clear()
             self._sensors = [BlindSectors(sensor) for sensor in range(len(profile.echoes))]
         step = 0 if time is None or self._last_time is None else time - self._last_time
-        self._clock += min(step, 2 * _SPAN) if step > 0 else _PERIOD
+        step = min(step, 2 * _SPAN) if step > 0 else _PERIOD
+        self._clock += step
         self._last, self._last_time = profile, time
 
         counts = zip(self._sensors, profile.echoes, profile.distant, strict=True)
-        blocked = (watch(echoes, distant, self._clock) for watch, echoes, distant in counts)
+        blocked = (watch(echoes, distant, step) for watch, echoes, distant in counts)
         every = tuple(sector for sectors in blocked for sector in sectors)
         return Weather(self._steady_level(severity), severity, every)
 

@@ -73,17 +73,26 @@ class _Writing:
     snow_topic: Annotated[
         str | None, Option(help="Record the snow on a topic, such as '{topic}/snow'.")
     ] = None
+    weather: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.csv", parser=options.parse_file, help="Also write each scan's weather."
+        ),
+    ] = None
 
     def outputs(self, output: str, report: Path | None, here: Path) -> "Outputs":
         from desnow.batch.plan import Outputs
         from desnow.io.formats import format_of
 
+        if self.weather and self.weather.suffix.lower() != ".csv":
+            raise DesnowError(f"{self.weather}: the weather is a table; name a .csv file")
         suffix = self.suffix and self.suffix.lstrip(".")
         if self.suffix:
             format_of(Path(f"--format .{suffix}"))
         removed = options.destination(self.removed, here) if self.removed else None
         labels = options.destination(self.labels, here) if self.labels else None
-        return Outputs(options.destination(output, here), removed, labels, suffix, report)
+        cleaned = options.destination(output, here)
+        return Outputs(cleaned, removed, labels, suffix, report, self.weather)
 
 
 def clean(
@@ -111,7 +120,9 @@ def clean(
     from desnow.batch.cleaning import Summary, clean_all
     from desnow.batch.job import Job
     from desnow.batch.plan import plan
+    from desnow.batch.weather_table import write_weather_table
     from desnow.cleaning.cleaner import Cleaner
+    from desnow.io.atomic import check_writable
 
     options.check_report(report, overwrite=overwrite)
     methods = choosing.build(method)
@@ -130,6 +141,8 @@ def clean(
         overwrite=overwrite,
     )
     planned = plan(running.here / source, writing.outputs(output, report, running.here))
+    if writing.weather:
+        check_writable(writing.weather, overwrite=overwrite)
 
     start, summary = time.perf_counter(), Summary()
     ending = clean_all(job, planned, summary, **vars(running))
@@ -147,6 +160,9 @@ def clean(
     elif summary.cleaned.scans:
         written = planned.tree or planned.tasks[0].output
         console.say(f"{_account(summary)} {chosen.name}, {seconds:.1f} s. Output: {written}")
+    if writing.weather:
+        write_weather_table(writing.weather, summary.cleaned.records, as_options)
+        note(f"Wrote {writing.weather}.")
     if report:
         from desnow.view.cleaning_report import write_cleaning_report
 
@@ -156,11 +172,14 @@ def clean(
 
 
 def _totals(summary: "Summary") -> dict[str, object]:
+    from desnow.batch.weather_table import weather_rows
+
     done = summary.cleaned
     return {name: getattr(done, name) for name in ("scans", "rows", "removed", "restored")} | {
         "notes": list(map(as_options, done.all_notes)),
         "resumed": summary.resumed,
         "failures": list(map(as_options, summary.failures)),
+        "weather": weather_rows(done.records),
     }
 
 

@@ -1,13 +1,17 @@
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import print_json, print_outline, print_table, say
+from desnow.cli.console import print_json, print_outline, print_table, say, show_notes
 from desnow.cli.reading import ScanOptions
-from desnow.errors import concerning, needing_extras
+from desnow.errors import DesnowError, concerning, needing_extras
+
+if TYPE_CHECKING:
+    from desnow.cloud import PointCloud
 
 _BASES = {
     "given": "The {} at {}, as given.",
@@ -21,10 +25,12 @@ _BASES = {
 def info(
     file: Annotated[Path, Argument(help="A scan, a recording or a weights file.")],
     reading: ScanOptions,
+    weather: Annotated[
+        bool, Option(help="Measure the weather, for which a recording is read to its end.")
+    ] = True,
     as_json: options.AsJson = False,
 ) -> None:
     """Show what a file holds."""
-    from desnow.geometry.summary import summarise
     from desnow.io.formats import read
     from desnow.io.ros.recording import is_recording
     from desnow.io.weights import read_weights
@@ -38,10 +44,24 @@ def info(
         with concerning(file), needing_extras():
             from desnow.batch.topics import describe
 
-            summary, show = describe(file), _print_topics
+            summary, show = describe(file, with_weather=weather), _print_topics
     else:
-        summary, show = summarise(read(file, **vars(reading.settings()))), _print_scan
+        cloud = read(file, **vars(reading.settings()))
+        summary, show = _describe_scan(cloud, with_weather=weather), _print_scan
     (print_json if as_json else show)(summary)
+
+
+def _describe_scan(cloud: "PointCloud", *, with_weather: bool) -> dict[str, Any]:
+    from desnow.cleaning.cleaner import Cleaner
+    from desnow.geometry.summary import summarise
+
+    cleaner, weather = Cleaner(), None
+    scan = cleaner.index(cloud)
+    if with_weather:
+        with suppress(DesnowError):  # A map, or one object, has no weather.
+            weather = cleaner.apply(scan, cleaner.judge(scan)).weather.as_json()
+            show_notes(scan.notes)
+    return summarise(scan) | {"weather": weather}
 
 
 def _print_scan(summary: Mapping[str, Any]) -> None:
@@ -54,6 +74,12 @@ def _print_scan(summary: Mapping[str, Any]) -> None:
     sensors = "sensors are" if len(summary["origins"]) > 1 else "sensor is"
     where = _BASES[summary["origin_basis"]].format(sensors, as_text(summary["origins"]))
     say(f"{counts.format_map(summary)}{grid}. {where}")
+    if summary["weather"]:
+        say(
+            "The weather is {level}, with a severity of {severity:.3f}.".format(
+                **summary["weather"]
+            )
+        )
     print()
     fields = {**summary["fields"], "(range)": {"type": "", **summary["range"]}}
     print_table(
@@ -66,9 +92,16 @@ def _print_topics(summary: Mapping[str, Any]) -> None:
     from desnow.geometry.summary import as_text
 
     print_table(
-        ["Topic", "Type", "Messages", "Cleaning", "Sensors at"],
+        ["Topic", "Type", "Messages", "Cleaning", "Sensors at", "Weather"],
         (
-            list({**each, "origins": as_text(each["origins"])}.values())
+            [*list(each.values())[:4], as_text(each["origins"]), _over_a_drive(each["weather"])]
             for each in summary["topics"]
         ),
     )
+
+
+def _over_a_drive(weather: Mapping[str, Any] | None) -> str:
+    if weather is None:
+        return ""
+    text = "{level} ({severity:.3f}), at worst {worst_level} ({worst_severity:.3f})"
+    return text.format_map(weather) + ", with blind sectors" * bool(weather["blocked"])

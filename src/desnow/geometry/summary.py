@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Origin, PointCloud
-from desnow.geometry.locating import located
+from desnow.cloud import Origin
+from desnow.geometry.scan import Scan
 
 
-def summarise(cloud: PointCloud) -> dict[str, Any]:
+def summarise(scan: Scan) -> dict[str, Any]:
     """Counts of rows, and the lowest, median and highest of the range and of each field."""
-    scan = located(cloud)
+    cloud = scan.cloud
     fields = {
         name: {"type": str(cloud.rows.dtype[name]), **_spread(cloud[name])} for name in cloud.fields
     }

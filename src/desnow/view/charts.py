@@ -1,7 +1,7 @@
 """The reports' charts, as SVG."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from desnow.batch.records import ScanRecord
+from desnow.cleaning.weather import BOUNDS, LEVELS
 from desnow.errors import printable
 from desnow.evaluation.evaluate import BANDS, Result
 from desnow.view.pictures import plain_text
@@ -18,6 +19,8 @@ from desnow.view.pictures import plain_text
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
 _MARKED_UP_TO = 200  # Scans in a series. More markers would merge.
+
+Series = Mapping[str, Sequence[ScanRecord]]
 
 
 @contextmanager
@@ -81,19 +84,38 @@ def speed_against_f1(results: Mapping[str, Result]) -> bytes:
     return svg.getvalue()
 
 
-def share_over_time(series: Mapping[str, Sequence[ScanRecord]], odd: Sequence[ScanRecord]) -> bytes:
-    """In seconds if every scan has a time, and otherwise by the scans' order."""
-    timed = all(each.time is not None for records in series.values() for each in records)
+def share_over_time(series: Series, odd: Sequence[ScanRecord]) -> bytes:
     with _chart(svg := io.BytesIO(), list(series), width=11) as axes:
-        for records, style in zip(series.values(), _styles(), strict=False):
-            x = [
-                ((each.time or 0) - (records[0].time or 0)) / 1e9 if timed else index
-                for index, each in enumerate(records)
-            ]
-            dots = {"markersize": 3 if len(records) <= _MARKED_UP_TO else 0, "linewidth": 1}
-            _plot(axes, x, [100 * each.share for each in records], style | dots)
-            for place, each in zip(x, records, strict=True):
-                if each in odd:
-                    axes.plot(place, 100 * each.share, "o", color="black", fillstyle="none", ms=11)
-        axes.set(xlabel="Seconds" if timed else "Scan", ylabel="Rows removed, %", ylim=(0, None))
+        places = _plot_over_time(axes, series, lambda each: 100 * each.share)
+        for each in filter(places.__contains__, odd):
+            axes.plot(places[each], 100 * each.share, "o", color="black", fillstyle="none", ms=11)
+        axes.set(ylabel="Rows removed, %", ylim=(0, None))
     return svg.getvalue()
+
+
+def severity_over_time(series: Series) -> bytes:
+    with _chart(svg := io.BytesIO(), list(series), width=11) as axes:
+        _plot_over_time(axes, series, lambda each: each.weather and each.weather.severity)
+        for bound in BOUNDS:
+            axes.axhline(bound, color="grey", linewidth=0.7, linestyle="--")
+        axes.secondary_yaxis("right").set_ticks(BOUNDS, [f"{level} from" for level in LEVELS[1:]])
+        axes.set(ylabel="Severity", ylim=(0, None))
+    return svg.getvalue()
+
+
+def _plot_over_time(
+    axes: Axes, series: Series, value: Callable[[ScanRecord], object]
+) -> dict[ScanRecord, float]:
+    """In seconds if every scan has a time, and otherwise by their order. Gives each scan's x."""
+    timed = all(each.time is not None for records in series.values() for each in records)
+    places: dict[ScanRecord, float] = {}
+    for records, style in zip(series.values(), _styles(), strict=False):
+        x = [
+            ((each.time or 0) - (records[0].time or 0)) / 1e9 if timed else index
+            for index, each in enumerate(records)
+        ]
+        dots = {"markersize": 3 if len(records) <= _MARKED_UP_TO else 0, "linewidth": 1}
+        _plot(axes, x, list(map(value, records)), style | dots)
+        places.update(zip(records, x, strict=True))
+    axes.set(xlabel="Seconds" if timed else "Scan")
+    return places

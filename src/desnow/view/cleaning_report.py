@@ -1,8 +1,9 @@
 """A cleaning run as a page. It needs no labels."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from desnow.batch.cleaning import Summary
 from desnow.batch.job import Job
-from desnow.batch.records import ScanRecord
+from desnow.batch.records import ScanRecord, in_series
+from desnow.cleaning.weather import LEVELS
 from desnow.cloud import as_cloud
 from desnow.view import charts
 from desnow.view.frames import make_frame
@@ -26,15 +28,6 @@ _PICTURED = 3  # Of those, since each picture takes time and room.
 _CHARTED = 12  # Series, beyond which a chart is unreadable.
 
 
-def in_series(records: Sequence[ScanRecord]) -> dict[str, list[ScanRecord]]:
-    """By folder, or by recording and topic; each in its order."""
-    series = defaultdict(list)
-    for each in sorted(records, key=lambda record: (record.source, record.number)):
-        key = f"{each.source} {each.topic}" if each.topic else str(Path(each.source).parent)
-        series[key].append(each)
-    return series
-
-
 def standing_out(series: Mapping[str, Sequence[ScanRecord]]) -> dict[ScanRecord, float]:
     """Scans whose share removed is far from their neighbours', with that; the furthest first."""
     found = {}
@@ -48,6 +41,19 @@ def standing_out(series: Mapping[str, Sequence[ScanRecord]]) -> dict[ScanRecord,
     return dict(sorted(found.items(), key=lambda item: -abs(item[0].share - item[1])))
 
 
+def blind_spells(series: Mapping[str, Sequence[ScanRecord]]) -> list[list[ScanRecord]]:
+    """The runs of scans in which some sector was blind; the longest first."""
+    spells = [
+        list(spell)
+        for records in series.values()
+        for blind, spell in groupby(
+            records, lambda each: bool(each.weather and each.weather.blocked)
+        )
+        if blind
+    ]
+    return sorted(spells, key=len, reverse=True)
+
+
 def write_cleaning_report(
     path: Path, title: str, job: Job, summary: Summary, reword: Callable[[str], str] = str
 ) -> None:
@@ -57,6 +63,7 @@ def write_cleaning_report(
     odd = dict(list(standing_out(series).items())[:_LISTED])
     most = sorted(records, key=lambda each: (-each.share, each.source, each.number))[:1]
     longest = dict(sorted(series.items(), key=lambda item: -len(item[1]))[:_CHARTED])
+    levels = Counter(each.weather.level for each in records if each.weather)
     write_page(
         path,
         "cleaning.html",
@@ -68,6 +75,9 @@ def write_cleaning_report(
         chart=records and encoded(charts.share_over_time(longest, list(odd))),
         uncharted=len(series) - len(longest),
         odd=odd,
+        levels={level: levels[level] for level in LEVELS if levels[level]},
+        weather_chart=levels and encoded(charts.severity_over_time(longest)),
+        blind_spells=blind_spells(series)[:_LISTED],
         pictures={
             str(each): encoded(_picture(job, each))
             for each in dict.fromkeys([*most, *list(odd)[:_PICTURED]])

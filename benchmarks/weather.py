@@ -1,0 +1,113 @@
+"""Whether the severity means the same on every sensor, and how well blind sectors are found.
+
+python -m benchmarks.weather [train]
+
+With `train`, no test folder is read.
+"""
+
+import sys
+
+import numpy as np
+from scipy.stats import spearmanr
+
+import desnow
+from benchmarks.common import DATA, few, medians, print_header, print_row, sized
+from desnow.cleaning.measuring import measure
+from desnow.cleaning.weather import WeatherTracker
+from desnow.io.folders import find_scans
+
+PARTS = ["train"] if sys.argv[1:] == ["train"] else ["train", "test"]
+RATES = sized((0.1, 0.25, 0.5, 1, 2, 4, 8), (0.25, 4))  # Millimetres of water an hour.
+WIDTH = 20  # Degrees that go blind.
+PERIOD = 0.1  # Seconds between scans.
+
+
+def clear_scans():
+    return [path for part in PARTS for path in find_scans(DATA / "clear" / part)]
+
+
+def sequences():
+    folders = [each for part in PARTS for each in sorted((DATA / "sequences" / part).iterdir())]
+    folders += [DATA / "wads" / part for part in (*PARTS, "val")]
+    return {str(each.relative_to(DATA)): find_scans(each) for each in folders}
+
+
+def against_the_rate():
+    """Each scan has its own gusts at each rate."""
+    print_header("Scan", "Clear", *(f"Rate {rate}" for rate in RATES))
+    severities, shares = [], []
+    for number, path in enumerate(few(clear_scans())):
+        cloud = desnow.read(path)
+        seeds = enumerate(RATES, number * len(RATES))
+        results = [desnow.clean(desnow.simulate_snow(cloud, r, seed=s).cloud) for s, r in seeds]
+        severities.append([each.weather.severity for each in results])
+        shares.append([each.verdict.snow.mean() for each in results])
+        print_row(
+            path.name, desnow.clean(cloud).weather.level, *map("{:.3f}".format, severities[-1])
+        )
+    print_header("Measure", "Rank correlation with the rate")
+    for name, values in (("severity", severities), ("share removed", shares)):
+        print_row(name, f"{spearmanr(np.tile(RATES, len(values)), np.ravel(values))[0]:.3f}")
+
+
+def of_real_scans():
+    clear = [*clear_scans(), *find_scans(DATA / "clear/vehicle-frame")]
+    clear += [path for part in PARTS for path in find_scans(DATA / "objects" / part)]
+    print_header("Method", "Clear scans", "Reported clear", "Highest severity")
+    for method, paths in few((("raynet", clear), ("dsor", clear_scans()), ("dror", clear_scans()))):
+        found = [desnow.clean(desnow.read(path), method).weather for path in few(paths)]
+        right = sum(each.level == "clear" for each in found)
+        print_row(method, len(found), right, f"{max(each.severity for each in found):.4f}")
+    print_header("Scan", "Level", "Severity")
+    for path in few(find_scans(DATA / "snow-unlabelled")):
+        weather = desnow.clean(desnow.read(path)).weather
+        print_row(path.name, weather.level, f"{weather.severity:.4f}")
+
+
+def seconds_to_alarm(cloud, origins, start):
+    """A sector of one scan is emptied after half a second, for every sensor."""
+    cleaner = desnow.Cleaner(origin=origins)
+    scan = cleaner.index(cloud)
+    x, y, _ = (scan.tree.xyz - scan.origins[scan.sensors]).T
+    hidden = scan.to_rows((np.degrees(np.arctan2(y, x)) - start) % 360 < WIDTH)
+    whole, caked = (cleaner(each).measurement for each in (cloud, cloud[~hidden]))
+    tracker = WeatherTracker()
+    alarms = [bool(tracker(each).blocked) for each in [whole] * 5 + [caked] * 20]
+    return PERIOD * (alarms.index(True) - 4) if any(alarms) else np.inf
+
+
+def of_sequences():
+    print_header("Sequence", "Levels", "Median severity", "False alarms", "Slowest alarm, s")
+    for name, paths in few(sequences().items()):
+        cleaner = desnow.Cleaner()
+        results = [cleaner(desnow.read(path)) for path in few(paths)]
+        tracker = WeatherTracker()  # There and back twice, since some last under a second.
+        weather = [tracker(each.measurement) for each in (results + results[::-1]) * 2]
+        last = desnow.read(paths[len(results) - 1]), results[-1].origins
+        print_row(
+            name,
+            ", ".join(dict.fromkeys(each.level for each in weather)),
+            f"{np.median([each.severity for each in weather]):.4f}",
+            sum(bool(each.blocked) for each in weather),
+            max(seconds_to_alarm(*last, start) for start in few(range(-8, 350, 47))),
+        )
+
+
+def timing():
+    cloud = desnow.read(find_scans(DATA / "wads/train")[0])
+    result, tracker = desnow.clean(cloud), WeatherTracker()
+    times = medians(
+        {
+            "detect": lambda: desnow.detect(cloud),
+            "weather": lambda: tracker(measure(result.scan, result.verdict.snow)),
+        }
+    )
+    print_header("detect, ms", "The weather, ms")
+    print_row(*map("{:.2f}".format, times.values()))
+
+
+if __name__ == "__main__":
+    against_the_rate()
+    of_real_scans()
+    of_sequences()
+    timing()

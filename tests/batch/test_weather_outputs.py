@@ -1,0 +1,88 @@
+"""The weather in JSON, in a CSV file, in the report and in `desnow info`."""
+
+import csv
+
+import pytest
+
+import desnow
+from tests.batch.bags import Ros, padded_rows
+from tests.cleaning.test_weather import within
+
+SECTOR = {"start": 30, "end": 60, "sensor": 0}
+
+
+@pytest.fixture(scope="module")
+def scans(fall):
+    xyz = fall.cloud.xyz
+    return [xyz] * 2 + [xyz[~within(xyz, 30, 30)]] * 8
+
+
+def table(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_folder_has_a_streams_weather_however_it_is_run(tmp_path, cli, scans):
+    for index, xyz in enumerate(scans):
+        desnow.write(tmp_path / f"in/{index}.npy", xyz)
+    arguments = "clean", tmp_path / "in", "-o", tmp_path / "out", "--json", "--workers", 2
+    run = cli(*arguments, "--weather", tmp_path / "w.csv", "--report", tmp_path / "r.html")
+    weather, cleaner = run.json["weather"], desnow.Cleaner()
+    for row, xyz in zip(weather, scans, strict=True):
+        assert cleaner(xyz).weather.as_json().items() <= row.items()
+    assert (weather[0]["blocked"], weather[-1]["blocked"]) == ([], [SECTOR])
+    assert "gone blind" in run.err
+
+    rows = table(tmp_path / "w.csv")
+    assert [float(row["severity"]) for row in rows] == [row["severity"] for row in weather]
+    assert rows[-1]["blocked"] == "30 to 60 degrees"
+    page = (tmp_path / "r.html").read_text()
+    assert "heavy, 10." in page
+    assert "30 to 60 degrees" in page
+
+    (tmp_path / "out/9.npy").unlink()
+    again = cli(*arguments).json
+    assert (again["resumed"], again["weather"]) == (9, weather)
+
+
+def test_a_recording(tmp_path, cli, scans, street):
+    ros, source = Ros("ros1"), tmp_path / "in/drive.bag"
+    source.parent.mkdir()
+    topics = {"/snowy": scans, "/clear": [street.cloud.xyz] * 10}
+    ros.write(
+        source,
+        [
+            (topic, (index + 1) * 10**8, ros.cloud(padded_rows(clouds[index])))
+            for index in range(10)
+            for topic, clouds in topics.items()
+        ],
+    )
+    arguments = "clean", source.parent, "-o", tmp_path / "out", "--json"
+    weather = cli(*arguments).json["weather"]
+    assert [row["level"] for row in weather] == ["clear"] * 10 + ["heavy"] * 10
+    assert (weather[-1]["time"], weather[-1]["blocked"]) == (1.0, [SECTOR])
+    assert cli(*arguments).json["weather"] == weather
+
+    found = {each["name"]: each["weather"] for each in cli("info", source, "--json").json["topics"]}
+    assert (found["/clear"]["worst_level"], found["/clear"]["blocked"]) == ("clear", [])
+    assert (found["/snowy"]["level"], found["/snowy"]["blocked"]) == ("heavy", [SECTOR])
+    assert "with blind sectors" in cli("info", source).out
+    assert "heavy" not in cli("info", source, "--no-weather").out
+
+
+def test_info_on_a_scan(tmp_path, cli, fall):
+    desnow.write(tmp_path / "scan.pcd", fall.cloud)
+    expected = desnow.clean(fall.cloud).weather.as_json()
+    assert cli("info", tmp_path / "scan.pcd", "--json").json["weather"] == expected
+    assert "The weather is heavy" in cli("info", tmp_path / "scan.pcd").out
+
+
+def test_names_stay_text_and_no_file_is_lost(tmp_path, cli, street, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = '=HYPERLINK("x"),;@1\n.csv'
+    desnow.write(name, street.cloud.xyz[::4])
+    assert cli("clean", name, "-o", "out.npy", "--weather", "w.csv").status == 0
+    assert table(tmp_path / "w.csv")[0]["source"] == "'=HYPERLINK(\"x\"),;'@1\\n.csv"
+    assert "already exists" in cli("clean", name, "-o", "b.npy", "--weather", "w.csv").err
+    assert "name a .csv" in cli("clean", name, "-o", "b.npy", "--weather", "w.txt").err
+    assert "is the input" in cli("clean", name, "-o", "b.npy", "--weather", name, "--overwrite").err
