@@ -80,7 +80,7 @@ def test_a_rerun_skips_only_what_is_really_finished(tmp_path, cli, dataset):
 
     scans[0].write_bytes(scans[1].read_bytes())
     (tmp_path / "out" / scans[2].relative_to(dataset)).write_bytes(b"")
-    assert cli(*command, "--overwrite").json["resumed"] == 2
+    assert cli(*command, "--overwrite").json["resumed"] == 1  # The second is weighed against it.
     assert cli(*command, "--overwrite", "--threshold", 0.99).json["resumed"] == 0
 
 

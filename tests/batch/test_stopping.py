@@ -30,7 +30,7 @@ def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fa
     source.mkdir()
     for name, count in (("a", 1), ("b", MESSAGES), ("c", MESSAGES)):
         ros.write(source / f"{name}.bag", [("/points", time, message) for time in range(count)])
-    clean, scans, once = Cleaner.__call__, [], threading.Lock()
+    clean, scans, once = Cleaner.conclude, [], threading.Lock()
 
     def interrupting(*arguments, **keywords):
         scans.append(time.sleep(0.02))
@@ -40,7 +40,7 @@ def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fa
 
     command = ["clean", source, "-o", output, "--workers", 2, "-m", "dror", "--json"]
     with monkeypatch.context() as patch:
-        patch.setattr(Cleaner, "__call__", interrupting)
+        patch.setattr(Cleaner, "conclude", interrupting)
         run = cli(*command)
     assert (run.status, "resume" in run.err) == (130, True)
     assert len(scans) < MESSAGES

@@ -9,6 +9,7 @@ from desnow.batch.journal import Journal
 from desnow.batch.plan import Plan, Task
 from desnow.batch.records import Account
 from desnow.batch.scans import clean_scan, with_expected_origins
+from desnow.batch.windows import RecentScans, windows_of
 from desnow.compute.threads import default_threads
 from desnow.compute.workers import run_each
 from desnow.errors import DesnowError, needing_extras
@@ -45,8 +46,12 @@ def clean_all(
     """Give each task as it ends, and keep the summary up to date. A failure stops no other."""
     _check(job, plan)
     journal = Journal(plan.tree, job.fingerprint()) if plan.tree else None
-    waiting = []
-    for task in plan.tasks:
+    scans, memory = (
+        (task.source for task in plan.tasks if not task.is_recording),
+        job.cleaner.memory,
+    )
+    windows, waiting = windows_of(scans, memory, summary.cleaned.notes), []
+    for task in (replace(each, window=windows.get(each.source, ())) for each in plan.tasks):
         if journal and (earlier := journal.finished(task)):
             summary.cleaned.add(earlier)
             summary.resumed += 1
@@ -61,12 +66,21 @@ def clean_all(
         # Whole scans side by side keep the cores busier than threads within a scan do.
         threads = 1 if scheduler else max(default_threads() // workers, 1)
         job = replace(job, cleaner=replace(job.cleaner, method=replace(method, threads=threads)))
-    job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
+    job = replace(
+        job,
+        workers=max(workers // max(len(waiting), 1), 1),
+        recent=RecentScans(memory and memory + workers + 1),
+    )
     waiting = with_expected_origins(job, waiting, plan.tasks)
 
     record = journal.record if journal else lambda task, result: None
     for task, outcome in run_each(
-        partial(clean_task, job), waiting, workers=workers, scheduler=scheduler, record=record
+        partial(clean_task, job),
+        waiting,
+        workers=workers,
+        scheduler=scheduler,
+        record=record,
+        follows=lambda task: len(task.window) > 1,
     ):
         if isinstance(outcome, DesnowError):
             summary.failures.append(str(outcome))

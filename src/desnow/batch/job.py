@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
+from desnow.batch.windows import RecentScans
 from desnow.cleaning.cleaner import Cleaner, CleanerSettings
 from desnow.cloud import Origin, Placement
 from desnow.datasets.semantic_kitti import WADS_SNOW
@@ -43,6 +44,7 @@ class Job:
     overwrite: bool = False
     workers: int = 1
     """Threads that share the scans of one recording."""
+    recent: RecentScans = field(default_factory=RecentScans, repr=False, compare=False)
 
     def new_cleaner(self, origin: Placement | None, expected: tuple[Origin, ...] = ()) -> Cleaner:
         return Cleaner.from_settings(replace(self.cleaner, origin=origin, expected=expected))

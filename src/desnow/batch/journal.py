@@ -15,7 +15,7 @@ _VERSION = 1  # Of a line's layout.
 
 
 class Journal:
-    """A line for each task. It counts while the settings, input and outputs are what they were."""
+    """A line for each task. It counts while the settings, inputs and outputs are what they were."""
 
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._path = folder / _NAME
@@ -34,17 +34,21 @@ class Journal:
 
     def _state(self, task: Task) -> dict[str, Any]:
         paths = task.source, task.output, task.removed, task.labels
+        earlier = [[each.path.name, _stamp(each.path)] for each in task.window[1:]]
+        poses = [each.pose for each in task.window]
         return {
             "version": _VERSION,
             "output": self._key(task),
             "settings": self._fingerprint,
             "unpacked_as": task.unpack_as,
             "files": [path and _stamp(path) for path in paths],
+            "window": json.dumps([earlier, poses]) if earlier else None,
         }
 
     def finished(self, task: Task) -> Account | None:
         entry = self._entries.get(self._key(task))
-        if entry is None or not self._state(task).items() <= entry.items():
+        state = self._state(task)
+        if entry is None or any(entry.get(name) != value for name, value in state.items()):
             return None
         records = [
             ScanRecord.from_json(each)._replace(source=str(task.source))

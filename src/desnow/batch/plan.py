@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from desnow.batch.windows import Window
 from desnow.cloud import Origin
 from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.fields import RESTORED
 from desnow.io.atomic import check_apart
-from desnow.io.folders import entries_under, scans_among
+from desnow.io.folders import entries_under, natural_order, scans_among
 from desnow.io.formats import SUFFIXES, format_of, stem
 from desnow.io.ros.recording import RECORDING_SUFFIXES, is_recording
 
@@ -24,6 +25,8 @@ class Task:
     is_recording: bool = False
     unpack_as: str | None = None
     """The suffix of the scans into which a recording is unpacked. The outputs are then folders."""
+    window: Window = ()
+    """A scan's own file and the earlier ones that it is weighed against."""
     expected: tuple[Origin, ...] = ()
     """Where the first scans of its folder were taken from, if they had to be searched."""
 
@@ -75,7 +78,7 @@ def plan(source: Path, outputs: Outputs) -> Plan:
         single = not source.is_dir() or is_recording(source)
         found = [source] if single else list(entries_under(source))
         recordings = set(filter(is_recording, found))
-        inputs = found if single else sorted({*recordings, *scans_among(found)})
+        inputs = found if single else sorted({*recordings, *scans_among(found)}, key=natural_order)
         if not inputs:
             raise DesnowError(f"holds no recordings and no scans; looked for {', '.join(SUFFIXES)}")
     for folder in (each.path for each in (outputs.cleaned, outputs.removed) if each):

@@ -12,6 +12,7 @@ from desnow.cleaning.blind_sectors import Sector
 from desnow.cleaning.measuring import Measurement
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.weather import Weather, WeatherTracker
+from desnow.io.folders import natural_order
 
 _BLIND = "a sector has gone blind, as when snow cakes the window; `weather=` lists the sectors"
 
@@ -70,7 +71,10 @@ class ScanRecord(NamedTuple):
 def in_series(records: Iterable[ScanRecord]) -> dict[str, list[ScanRecord]]:
     """By folder, or by recording and topic; each in its order."""
     series = defaultdict(list)
-    for each in sorted(records, key=lambda record: (record.source, record.topic, record.number)):
+    for each in sorted(
+        records,
+        key=lambda record: (natural_order(Path(record.source)), record.topic, record.number),
+    ):
         key = f"{each.source} {each.topic}" if each.topic else str(Path(each.source).parent)
         series[key].append(each)
     return series

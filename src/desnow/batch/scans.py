@@ -12,6 +12,8 @@ import numpy as np
 from desnow.batch.job import Job
 from desnow.batch.plan import Task
 from desnow.batch.records import Account, ScanRecord
+from desnow.batch.windows import ScanFile
+from desnow.cleaning.memory import Observation
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import Origin, PointCloud
 from desnow.errors import DesnowError, concerning
@@ -53,9 +55,17 @@ def _shared_origins(job: Job, paths: Sequence[Path]) -> tuple[Origin, ...]:
 
 
 def clean_scan(job: Job, task: Task) -> Account:
-    cloud = read(task.source, columns=job.columns)
+    def observe(file: ScanFile) -> Observation:
+        cloud = read(file.path, columns=job.columns)
+        with concerning(file.path):
+            return job.new_cleaner(job.choice.origin, task.expected).observe(
+                [cloud], pose=file.pose
+            )
+
+    own, *before = task.window or [ScanFile(task.source)]
+    observation, cleaner = job.recent.observed(observe, own), job.new_cleaner(job.choice.origin)
     with concerning(task.source):
-        cleaning = job.new_cleaner(job.choice.origin, task.expected)(cloud)
+        (cleaning,) = cleaner.conclude(observation, job.recent.earlier(observe, before))
     return Account([ScanRecord.of(cleaning, task.source)], write_results(job, task, cleaning))
 
 

@@ -18,6 +18,7 @@ from desnow.geometry.centring import centring_fault
 from desnow.geometry.locating import located
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
 from desnow.io.ros.frames import FixedFrames
+from desnow.io.ros.odometry import WORLD_FRAME
 from desnow.io.ros.parts import other_parts
 from desnow.io.ros.recording import Recording, Topic, open_recording
 
@@ -26,7 +27,6 @@ _MOST_TRIES = 200  # Messages searched for those: a driver may start with empty 
 _FEWEST_POINTS = 500  # In a LiDAR's scan. Smaller clouds are markers or detections.
 _MOST_RADAR_POINTS = 10_000  # A larger cloud with a field for speed is an FMCW LiDAR's.
 _RADAR_FIELD = re.compile(r"doppler|rcs|snr|velocity|speed|range_rate|^v_?[rx]", re.IGNORECASE)
-_MAP_FRAME = re.compile(r"(^|[/_])(map|odom|world|earth|utm|camera_init)$")
 _MAP_TOPIC = re.compile(r"(^|[/_])(sub|octo|global)?map($|[/_])")
 _CAMERA = re.compile(r"optical|depth|stereo")
 _VEHICLE_FRAME = re.compile(r"base_(link|footprint)$|vehicle$")
@@ -177,7 +177,7 @@ def _objection_by_kind(topic: Topic, samples: Sequence[CloudMessage]) -> str | N
         return "its clouds are empty or have no readable x, y and z"
     largest = max(samples, key=lambda sample: len(sample.cloud))
     cloud, names = largest.cloud, f"{topic.name} {largest.frame}".lower()
-    if _MAP_FRAME.search(largest.frame.lower()) or _MAP_TOPIC.search(topic.name.lower()):
+    if WORLD_FRAME.search(largest.frame.lower()) or _MAP_TOPIC.search(topic.name.lower()):
         return "it looks like a map"
     if "ring" in cloud:
         return None

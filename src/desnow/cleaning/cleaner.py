@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cleaning.measuring import measure
+from desnow.cleaning.memory import Observation, memory_for, recall, warm_up_memory
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.weather import Weather, WeatherTracker
@@ -46,6 +47,7 @@ class CleanerSettings:
     origin: Placement | None = None
     units: str | None = None
     flatten: bool = False
+    memory: int = 0
     expected: tuple[Origin, ...] = ()
     """Where other scans of the stream were taken from, in metres. Each scan checks them."""
 
@@ -61,7 +63,8 @@ class Cleaner:
     """Cleans the scans of one stream, such as a topic. Call it with each cloud in turn.
 
     It settles on the first scans where their sensors are and how they mark missing echoes. Later
-    scans only check that, and one odd scan never raises an error in mid-drive.
+    scans only check that, and one odd scan never raises an error in mid-drive. It weighs each
+    scan against the last few, and keeps what they show to be standing there.
 
     Args:
         method: A method's name, a parameter file from `desnow tune`, or a `Method`.
@@ -71,6 +74,8 @@ class Cleaner:
         restore: Whether to put back the surface points that the snow hid; or a `Restorer`.
         flatten: Whether an organised cloud loses its grid and its snow's rows. By default it
             keeps the grid, and those rows are blanked.
+        memory: How many earlier scans count, up to 10. By default 3 for raynet, and 0 for the
+            published methods. With 0, each scan is judged alone.
         **parameters: The method's, such as `threshold`, `weights` or `threads`.
 
     Raises:
@@ -80,6 +85,7 @@ class Cleaner:
     _centred = False
     _marker: float | None = None
     _settled = False
+    _earlier: tuple[Observation, ...] = ()
 
     def __init__(
         self,
@@ -89,6 +95,7 @@ class Cleaner:
         units: str | None = None,
         restore: bool | Restores = False,
         flatten: bool = False,
+        memory: int | None = None,
         **parameters: Any,
     ) -> None:
         made = make_method(method, **parameters)
@@ -96,7 +103,12 @@ class Cleaner:
             restore = Restorer(weights=weights_beside([made]))
         place = None if origin is None else as_placement(origin)
         self.settings = CleanerSettings(
-            made, restore or None, place, units and as_units(units), flatten
+            made,
+            restore or None,
+            place,
+            units and as_units(units),
+            flatten,
+            memory_for(made, memory),
         )
 
     @classmethod
@@ -120,8 +132,8 @@ class Cleaner:
 
         Args:
             cloud: The scan, as `desnow.clean` takes it.
-            time: When it was taken, in seconds. The result carries it.
-            pose: The matrix that takes it into a fixed frame. The result carries it.
+            time: When it was taken, in seconds. A jump back, or of over a second, clears memory.
+            pose: The 4×4 matrix that takes it into a fixed frame. It is checked against the scans.
 
         Returns:
             The cleaned cloud, with the verdict on each row.
@@ -129,10 +141,7 @@ class Cleaner:
         Raises:
             DesnowError: If the cloud is not valid, or the method cannot judge such a cloud.
         """
-        scan = self.index(cloud)
-        verdict = self.judge(scan)
-        cleaning = self.apply(scan, verdict)
-        return replace(cleaning, weather=self._weather(cleaning, time), time=time, pose=pose)
+        return self.together([cloud], time=time, pose=pose)[0]
 
     def together(
         self,
@@ -145,8 +154,8 @@ class Cleaner:
 
         Args:
             clouds: In one frame, and with the same fields.
-            time: When they were taken, in seconds. The results carry it.
-            pose: The matrix that takes them into a fixed frame. The results carry it.
+            time: When they were taken, in seconds.
+            pose: The 4×4 matrix that takes them into a fixed frame.
 
         Returns:
             A result for each cloud.
@@ -154,22 +163,63 @@ class Cleaner:
         Raises:
             DesnowError: If the clouds' fields differ, or the method cannot judge them.
         """
-        parts = [self._prepared(cloud) for cloud in clouds]
-        if not parts:
+        if not len(clouds):
             return []
-        scan = self.index(join(parts))
-        verdict = self.judge(scan)
-        restoration, results = self._restored(scan, verdict), []
-        for part, ends in zip(parts, pairwise([0, *accumulate(map(len, parts))]), strict=True):
-            own = restoration and restoration.within(slice(*ends))
-            cleaning = self._cleaned(scan.seen_by(part, slice(*ends)), verdict, own)
-            results.append(replace(cleaning, time=time, pose=pose))
-        weather = self._weather(results[0], time)
+        observation = self.observe(clouds, time=time, pose=pose)
+        results = self.conclude(observation, self._earlier)
+        self._earlier = (observation, *self._earlier)[: self.settings.memory]
+        weather = self._tracker(results[0].measurement, time)
         return [replace(each, weather=weather) for each in results]
 
-    def _weather(self, cleaning: Cleaning, time: float | None) -> Weather:
-        """Threads that share a settled cleaner keep no order, so their caller tracks afterwards."""
-        return cleaning.weather if self._settled else self._tracker(cleaning.measurement, time)
+    def observe(
+        self,
+        clouds: Sequence[CloudLike],
+        *,
+        time: float | None = None,
+        pose: ArrayLike | None = None,
+    ) -> Observation:
+        """The first half of `together`, for callers that clean a stream on several threads.
+
+        Args:
+            clouds: One scan, as one cloud or more.
+            time: When it was taken, in seconds.
+            pose: The 4×4 matrix that takes it into a fixed frame.
+
+        Returns:
+            The scan, indexed and judged alone.
+
+        Raises:
+            DesnowError: If the clouds' fields differ, or the method cannot judge them.
+        """
+        parts = [self._prepared(cloud) for cloud in clouds]
+        scan = self._located(parts[0]) if len(parts) == 1 else self.index(join(parts))
+        return Observation(parts, scan, self.judge(scan), time, pose)
+
+    def conclude(self, observation: Observation, before: Iterable[Observation]) -> list[Cleaning]:
+        """The second half: weigh a scan against earlier ones, then drop or restore its snow.
+
+        Args:
+            observation: What `observe` gave.
+            before: The same for the scans before it, latest first.
+
+        Returns:
+            A result for each of its clouds, with the weather of this scan alone.
+
+        Raises:
+            DesnowError: If a scan that is to be restored does not lie around its sensor.
+        """
+        scan, parts = observation.scan, observation.parts
+        verdict, earlier = recall(observation, islice(before, self.settings.memory))
+        restoration, results = self._restored(scan, verdict), []
+        if len(parts) == 1:
+            results.append(self._cleaned(scan, verdict, restoration))
+        else:
+            for part, ends in zip(parts, pairwise([0, *accumulate(map(len, parts))]), strict=True):
+                own = restoration and restoration.within(slice(*ends))
+                results.append(self._cleaned(scan.seen_by(part, slice(*ends)), verdict, own))
+        time, pose = observation.time, observation.pose
+        motion = earlier[0].motion if earlier else None
+        return [replace(each, time=time, pose=pose, motion=motion) for each in results]
 
     @cached_property
     def _tracker(self) -> WeatherTracker:
@@ -187,9 +237,12 @@ class Cleaner:
         Raises:
             DesnowError: If the cloud is not valid.
         """
+        return self._located(self._prepared(cloud))
+
+    def _located(self, cloud: PointCloud) -> Scan:
         threads, expected = self.settings.method.threads, self.settings.expected
         unasked = self.settings.finds_sensors
-        scan = located(self._prepared(cloud), threads, unasked=unasked, expected=expected)
+        scan = located(cloud, threads, unasked=unasked, expected=expected)
         scan.centred = self._centred
         if not self._settled and scan.basis in ("found", "confirmed"):
             found = tuple(map(as_origin, scan.origins)) if scan.basis == "found" else ()
@@ -249,7 +302,9 @@ class Cleaner:
         return Cleaning(kept, snow, restoration.cloud, scan, verdict, measurement, weather)
 
     def settle(self, samples: Iterable[PointCloud]) -> Self:
-        """Decide from some of a stream's clouds, for good. Threads may then share the cleaner.
+        """Decide from some of a stream's clouds, for good.
+
+        Threads may then share `observe` and `conclude`.
 
         Args:
             samples: A few of the stream's clouds.
@@ -280,6 +335,8 @@ class Cleaner:
         self.settings.method.warm_up()
         if self.settings.finds_sensors or self.settings.origin is not None:
             warm_up_search()
+        if self.settings.memory:
+            warm_up_memory()
         if isinstance(self.settings.restorer, Restorer):
             scan = Scan(warm_up_cloud(), centred=True)
             self.settings.restorer.restore_points(scan, np.arange(len(scan)) % 4 == 0)

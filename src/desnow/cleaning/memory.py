@@ -4,7 +4,7 @@ A scan's result depends on it and on those few alone, each as it was judged by i
 therefore never build up, and any stretch of a stream can be cleaned without the rest.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,23 +12,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cleaning.standing import kept_places, standing
-from desnow.cloud import Doubles
+from desnow.cloud import Doubles, PointCloud
 from desnow.compute.threads import Once, both
 from desnow.errors import DesnowError
-from desnow.geometry.between import nearest_to
+from desnow.geometry.between import moved, nearest_to
 from desnow.geometry.registration import Landmarks, Registered, register
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Verdict
+from desnow.methods.base import Method, Verdict, warm_up_cloud
 
-USUAL_MEMORY = 3  # Scans. More hardly help, and each costs time.
+_USUAL_MEMORY = 3  # Scans. More hardly help, and each costs time.
 _MOST_MEMORY = 10  # Scans. Over more, the errors of the motions add up to a pole's width.
 _LONGEST_GAP = 1.0  # Seconds. After more, too much has moved.
 _REPEAT_SAMPLE = 16  # Flakes. Chance puts hardly one of them where an earlier echo was.
-_SAME_PLACE = 0.002  # Metres. A file format may round coordinates to millimetres.
+_SAME_PLACE = 0.003  # Metres. A file format may round coordinates to millimetres.
 _RIGID = 1e-3  # How far a pose's rotation may be from orthonormal: six digits are usual.
 
 
-def as_memory(scans: Any) -> int:
+def memory_for(method: Method, scans: Any) -> int:
+    """How many scans to remember, given what the user asked for, or None."""
+    if scans is None:
+        return _USUAL_MEMORY * method.uses_memory
     if type(scans) is bool or scans not in range(_MOST_MEMORY + 1):
         raise DesnowError(f"`memory=` must be from 0 to {_MOST_MEMORY} scans, not {scans!r}")
     return int(scans)
@@ -38,8 +41,15 @@ class Observation:
     """A scan as it was judged alone. Threads may share it: each part is worked out only once."""
 
     def __init__(
-        self, scan: Scan, verdict: Verdict, time: float | None = None, pose: ArrayLike | None = None
+        self,
+        parts: Sequence[PointCloud],
+        scan: Scan,
+        verdict: Verdict,
+        time: float | None,
+        pose: ArrayLike | None,
     ) -> None:
+        self.parts = parts
+        """The clouds that the scan came as."""
         self.scan, self.verdict, self.time, self.pose = scan, verdict, time, pose
         self._matrix = None if pose is None else _in_metres(pose, scan.cloud.scale)
         self.landmarks = Once(lambda: Landmarks.of(scan, ~verdict.snow))
@@ -53,21 +63,20 @@ class Observation:
         return self._motions[0]
 
     def _registered(self, previous: "Observation") -> Doubles | None:
-        is_timed = self.time is not None and previous.time is not None
-        if is_timed and not 0 <= self.time - previous.time <= _LONGEST_GAP:  # type: ignore[operator]
-            return None
-        if self._repeats(previous):
+        gap = 0 if self.time is None or previous.time is None else self.time - previous.time
+        if not 0 <= gap <= _LONGEST_GAP:
             return None
         guess = None
         if self._matrix is not None and previous._matrix is not None:
-            guess = np.linalg.solve(previous._matrix, self._matrix)
-        return register(previous.landmarks(), self.landmarks(), guess)
+            guess = np.asarray(np.linalg.solve(previous._matrix, self._matrix), np.float64)
+        motion = register(previous.landmarks(), self.landmarks(), guess)
+        return None if motion is None or self._repeats(previous, motion) else motion
 
-    def _repeats(self, previous: "Observation") -> bool:
+    def _repeats(self, previous: "Observation", motion: Doubles) -> bool:
         """Whether it is the same scan again, which is no second witness."""
         flakes = np.flatnonzero(self.verdict.snow)
         places = self.scan.tree.xyz[flakes[:: len(flakes) // _REPEAT_SAMPLE + 1]]
-        found, _ = nearest_to(previous.scan.tree, places, within=_SAME_PLACE)
+        found, _ = nearest_to(previous.scan.tree, moved(places, motion), within=_SAME_PLACE)
         return bool(2 * np.count_nonzero(found >= 0) > len(places))
 
 
@@ -78,16 +87,11 @@ class Recollection(NamedTuple):
     """The latest first."""
 
 
-def recall(current: Observation, before: Iterable[Observation | None]) -> Recollection:
-    """Weigh a scan against those before it, given latest first, as far back as they follow on.
-
-    None stands for a scan that could not be read.
-    """
+def recall(current: Observation, before: Iterable[Observation]) -> Recollection:
+    """Weigh a scan against those before it, given latest first, as far back as they follow on."""
     earlier, grids = [], []
     later, motion = current, np.eye(4)
     for each in before:
-        if each is None:
-            break
         threads = current.scan.tree.threads if later is current else 1
         step, grid = both(partial(later.motion_to, each), each.kept_places, threads)
         if step is None:
@@ -99,6 +103,15 @@ def recall(current: Observation, before: Iterable[Observation | None]) -> Recoll
         return Recollection(current.verdict, earlier)
     spared = standing(current.scan, current.verdict.snow, earlier, grids)
     return Recollection(current.verdict.sparing(spared), earlier)
+
+
+def warm_up_memory() -> None:
+    """Load or compile every kernel that `recall` needs."""
+    scan = Scan(warm_up_cloud(), centred=True)
+    snow = np.arange(len(scan)) % 100 == 0
+    landmarks = Landmarks.of(scan, ~snow)
+    register(landmarks, landmarks)
+    standing(scan, snow, [Registered(scan, snow, np.eye(4))], [kept_places(scan, snow)])
 
 
 def _in_metres(pose: ArrayLike, scale: float) -> Doubles | None:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from desnow.cleaning.measuring import Measurement
 from desnow.cleaning.weather import Weather
-from desnow.cloud import Mask, Origin, PointCloud, Singles
+from desnow.cloud import Doubles, Mask, Origin, PointCloud, Singles
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Verdict
 
@@ -33,6 +33,9 @@ class Cleaning:
     """As it was given, in seconds."""
     pose: ArrayLike | None = field(default=None, repr=False)
     """As it was given."""
+    motion: Doubles | None = field(default=None, repr=False)
+    """The 4×4 matrix that takes this scan into the last one's frame, in metres. It is None if
+    memory was not used: it is off, or the two scans do not surely follow each other."""
 
     @property
     def probability(self) -> Singles:

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
+from desnow.compute.threads import run
 from desnow.geometry.between import moved, nearest_to
-from desnow.geometry.occupancy import Occupancy, may_be_near
+from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.occupancy import Occupancy
 from desnow.geometry.registration import Registered
 from desnow.geometry.scan import Scan
 
@@ -23,6 +25,7 @@ _OWN_VEHICLE = 2.5  # Metres. A point nearer to its sensor may have travelled on
 _ECHOES = 4  # Of each earlier scan: the nearest to the point.
 _REACH = 0.5  # Metres within which they are sought.
 _OFF_LINE = 0.035  # Metres. A pole's width, range noise and the error of the motion add up to it.
+_GRAIN = 2_000  # Flakes worth a thread's waking.
 
 # The evidence for a line, rounded from a logistic fit to rods that were cast into wads/train.
 _FOR_A_SCAN_ON_IT = 1.5  # Twice this if the scan kept that echo.
@@ -33,36 +36,39 @@ _ENOUGH = 7.0
 
 def kept_places(scan: Scan, snow: Mask) -> Occupancy:
     """What `standing` needs of an earlier scan."""
-    return Occupancy.of(scan, ~snow & (scan.ranges > _OWN_VEHICLE), _NEAR)
+    return Occupancy(scan, ~snow & (scan.ranges > _OWN_VEHICLE), _NEAR)
 
 
 def standing(
     scan: Scan, snow: Mask, earlier: Sequence[Registered], kept: Sequence[Occupancy]
 ) -> Mask:
     """The points among `snow` that are no snow. `kept` has each earlier scan's `kept_places`."""
-    points = np.flatnonzero(snow)
-    places, is_near = scan.tree.xyz[points], np.zeros(len(points), np.bool_)
-    for each, grid in zip(earlier, kept, strict=True):
-        _mark_near(grid, moved(places, each.motion), is_near)
+    flakes, found = np.flatnonzero(snow), np.zeros(len(scan), np.bool_)
+    parts = np.array_split(flakes, min(scan.tree.threads, len(flakes) // _GRAIN + 1))
+    for points in run(
+        lambda part: _standing(scan, parts[part], earlier, kept), len(parts), len(parts)
+    ):
+        found[points] = True
+    return found
+
+
+def _standing(
+    scan: Scan, points: PointIndices, earlier: Sequence[Registered], kept: Sequence[Occupancy]
+) -> PointIndices:
+    places = scan.tree.nodes.coordinates.take(points, axis=1).T
+    is_near = np.zeros(len(points), np.bool_)
+    for each, occupancy in zip(earlier, kept, strict=True):
+        is_near |= occupancy.near(moved(places, each.motion))
     points, places = points[is_near], places[is_near]
 
     offsets = np.empty((len(points), len(earlier), _ECHOES, 3))
     weights = np.empty(offsets.shape[:3], np.int8)
-    for index, (other, was_snow, motion) in enumerate(earlier):
+    for index, (other, _, motion) in enumerate(earlier):
         there = moved(places, motion)
         echoes, _ = nearest_to(other.tree, there, _ECHOES, within=_REACH)
         offsets[:, index] = (other.tree.xyz[echoes] - there[:, None]) @ motion[:3, :3]
-        was_kept = ~was_snow[echoes] & (other.ranges[echoes] > _OWN_VEHICLE)
-        weights[:, index] = (echoes >= 0) * (1 + was_kept)
-    found = np.zeros(len(scan), np.bool_)
-    found[points] = _evidence(offsets, weights) >= _ENOUGH
-    return found
-
-
-@kernel
-def _mark_near(grid: Occupancy, places: Doubles, is_near: Mask) -> None:
-    for index in range(len(places)):
-        is_near[index] |= may_be_near(grid, places[index, 0], places[index, 1], places[index, 2])
+        weights[:, index] = (echoes >= 0) * (1 + kept[index].points[echoes])
+    return points[_evidence(offsets, weights) >= _ENOUGH]
 
 
 @inline
@@ -90,18 +96,12 @@ def _evidence(offsets: Doubles, weights: NDArray[np.int8]) -> Doubles:
     evidence = np.zeros(len(offsets))
     for point in range(len(offsets)):
         around, own = offsets[point], weights[point]
-        is_near = False
-        for scan in range(len(around)):
-            for echo in range(_ECHOES):
-                x, y, z = around[scan, echo, 0], around[scan, echo, 1], around[scan, echo, 2]
-                is_near |= own[scan, echo] == 2 and x * x + y * y + z * z < _NEAR**2
-        if not is_near:
-            continue
         best = _for_line(around, own, 0.0, 0.0, 1.0)
         for scan in range(len(around)):
             for echo in range(_ECHOES):
                 x, y, z = around[scan, echo, 0], around[scan, echo, 1], around[scan, echo, 2]
-                if own[scan, echo] and (size := math.sqrt(x * x + y * y + z * z)):
+                size = math.sqrt(x * x + y * y + z * z)
+                if own[scan, echo] > 0 and size > 0:
                     best = max(best, _for_line(around, own, x / size, y / size, z / size))
         evidence[point] = best
     return evidence

@@ -105,6 +105,7 @@ def clean(
     running: options.WorkerOptions,
     method: Methods = None,
     topic: Annotated[list[str] | None, Option(help="Only this topic. May be repeated.")] = None,
+    memory: options.Memory = None,
     report: options.Report = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
@@ -130,7 +131,9 @@ def clean(
     if others:
         raise DesnowError("several methods need --vote unanimous, majority or weighted")
     restorer = restoring.restorer(chosen)
-    cleaner = Cleaner(chosen, units=reading.units, restore=restorer, flatten=writing.flatten)
+    cleaner = Cleaner(
+        chosen, units=reading.units, restore=restorer, flatten=writing.flatten, memory=memory
+    )
     job = Job(
         cleaner=cleaner.settings,
         choice=reading.choice(topic),

@@ -30,6 +30,7 @@ def evaluate(
     predicted_label: Annotated[
         list[int] | None, Option(help="Snow's class in --predictions, if not 1 or the data set's.")
     ] = None,
+    memory: options.Memory = None,
     report: options.Report = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
@@ -42,7 +43,6 @@ def evaluate(
       desnow evaluate wads/ --split thesis-test -m dsor -m dsor:preset=original
       desnow evaluate wads/ --predictions their-output/
     """
-    from desnow.compute.workers import run_each
     from desnow.datasets.semantic_kitti import find_samples
     from desnow.evaluation import evaluate as scoring
     from desnow.papers.tables import TABLE_5, table_7
@@ -62,8 +62,8 @@ def evaluate(
         for root in predictions or ()
     }
     samples = find_samples(reading.dataset(running.here / dataset))
-    job = scoring.ScoringJob({**methods, **files}, with_curves=bool(report))
-    outcomes = run_each(job, samples, workers=workers, scheduler=running.scheduler)
+    job = scoring.ScoringJob({**methods, **files}, with_curves=bool(report), memory=memory)
+    outcomes = job.run(samples, workers=workers, scheduler=running.scheduler)
     results = scoring.pool(progress(outcomes, len(samples), "Scoring"))
 
     notes = list(map(as_options, scoring.notes_on(results, methods, samples)))

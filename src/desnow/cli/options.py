@@ -53,6 +53,10 @@ AnySensor = Annotated[
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", parser=parse_file, help="Also write a report.")
 ]
+Memory = Annotated[
+    int | None,
+    Option(metavar="SCANS", help="Earlier scans that count: 3 for raynet, else 0. 0 turns it off."),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -4,6 +4,7 @@ Threads suffice here, since the kernels, the sort and the file system all releas
 """
 
 import logging
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 
 _MOST_WAITING_BYTES = 128 << 20  # Bounds the memory that a stream takes behind a slow item.
 _MOST_WAITING_ITEMS = 10_000  # The same, for a stream of tiny items.
+_LONGEST_SPAN = 32  # Items. A span begins by redoing the work of a few, which is then a tenth.
 _IDLE_TIME = 2.0  # Seconds without a result, after which a cluster is asked if it has workers.
 
 _log = logging.getLogger(__name__)
@@ -44,10 +46,12 @@ def run_each(
     workers: int = 1,
     scheduler: str | None = None,
     record: Callable[[Item, Result], None] = lambda item, result: None,
+    follows: Callable[[Item], bool] = lambda item: False,
 ) -> Iterator[tuple[Item, Result | DesnowError]]:
     """Give each item with its result, or with its error, as it finishes.
 
-    `record` is called in this process for every result, even one that comes after Ctrl-C.
+    `record` is called in this process for every result, even one that comes after Ctrl-C. An item
+    that `follows` the one before it reuses its work, so a cluster gets the two in one span.
     """
 
     def recorded(item: Item, outcome: Result | DesnowError) -> tuple[Item, Result | DesnowError]:
@@ -61,7 +65,7 @@ def run_each(
         return recorded(item, _attempt(job, item, abandoned.is_set))
 
     if scheduler:
-        yield from (recorded(*each) for each in _on_cluster(job, items, scheduler))
+        yield from (recorded(*each) for each in _on_cluster(job, items, scheduler, follows))
     elif workers == 1 or len(items) == 1:
         yield from map(run_here, items)
     else:
@@ -113,6 +117,7 @@ def _attempt(
     """Errors are made afresh, since a traceback would keep the failed scan in memory."""
     token = _is_abandoned.set(is_abandoned)
     try:
+        stop_if_abandoned()
         return job(item)
     except DesnowError as error:
         return DesnowError(str(error))
@@ -126,17 +131,33 @@ def _attempt(
         _is_abandoned.reset(token)
 
 
-def _attempt_on_worker(job: Callable[[Item], Result], item: Item) -> Result | DesnowError:
+def _attempt_on_worker(
+    job: Callable[[Item], Result], span: list[Item]
+) -> list[Result | DesnowError]:
     """Dask marks the tasks of a client that has gone, but lets them run on."""
     import distributed
 
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return _attempt(job, item, lambda: task.state == "cancelled")
+    return [_attempt(job, item, lambda: task.state == "cancelled") for item in span]
+
+
+def _spans(
+    items: Sequence[Item], follows: Callable[[Item], bool], threads: int
+) -> list[list[Item]]:
+    longest, spans = min(math.ceil(len(items) / (threads or 1)), _LONGEST_SPAN), list[list[Item]]()
+    for item in items:
+        if not (spans and follows(item) and len(spans[-1]) < longest):
+            spans.append([])
+        spans[-1].append(item)
+    return spans
 
 
 def _on_cluster(
-    job: Callable[[Item], Result], items: Sequence[Item], address: str
+    job: Callable[[Item], Result],
+    items: Sequence[Item],
+    address: str,
+    follows: Callable[[Item], bool],
 ) -> Iterator[tuple[Item, Result | DesnowError]]:
     with needing_extras():
         import distributed
@@ -145,19 +166,20 @@ def _on_cluster(
     except (OSError, ValueError) as error:
         raise DesnowError(f"{address}: no Dask scheduler answers there: {error}") from error
     with client:
-        futures = client.map(partial(_attempt_on_worker, job), items, pure=False)
-        pending = dict(zip(futures, items, strict=True))
+        spans = _spans(items, follows, sum(client.nthreads().values()))
+        futures = client.map(partial(_attempt_on_worker, job), spans, pure=False)
+        pending = dict(zip(futures, spans, strict=True))
         ended: SimpleQueue[Any] = SimpleQueue()
         for future in futures:
             future.add_done_callback(ended.put)
         futures.clear()  # The cluster keeps a result for as long as its future lives.
         while pending:
-            item = pending.pop(future := _next_ended(ended, client, address))
+            span = pending.pop(future := _next_ended(ended, client, address))
             try:
-                outcome = future.result()
+                outcomes = future.result()
             except Exception as error:  # Its workers kept dying, or lack this desnow.
-                outcome = DesnowError(f"{item}: the cluster failed: {error!r}")
-            yield item, outcome
+                outcomes = [DesnowError(f"{item}: the cluster failed: {error!r}") for item in span]
+            yield from zip(span, outcomes, strict=True)
 
 
 def _next_ended(ended: SimpleQueue[Any], client: Any, address: str) -> Any:

@@ -2,19 +2,22 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cleaning.cleaner import Cleaner
+from desnow.batch.windows import RecentScans, ScanFile, Window, windows_of
+from desnow.cleaning.cleaner import Cleaner, CleanerSettings
+from desnow.cleaning.memory import Observation, memory_for
 from desnow.cloud import Mask
+from desnow.compute.workers import run_each
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
 from desnow.errors import DesnowError, concerning
@@ -53,15 +56,45 @@ class ScanScore:
     notes: Sequence[str] = ()
 
 
+class _Task(NamedTuple):
+    sample: Sample
+    window: Window
+
+    def __str__(self) -> str:
+        return str(self.sample)
+
+
 @dataclass(frozen=True)
 class ScoringJob:
-    """Scores every predictor, a method or a tool's files, on one sample."""
+    """Scores every predictor, a method or a tool's files, on samples."""
 
     predictors: Mapping[str, Method | Predictions]
     with_curves: bool = False
+    memory: int | None = None
+    """For every method. By default each has what it has in `desnow clean`."""
+    recent: RecentScans = field(default_factory=RecentScans)
 
-    def __call__(self, sample: Sample) -> dict[str, ScanScore]:
-        cloud, labelled = sample.read()
+    def run(
+        self, samples: Sequence[Sample], *, workers: int = 1, scheduler: str | None = None
+    ) -> Iterator[tuple[Sample, dict[str, ScanScore] | DesnowError]]:
+        """Each sample with its scores, as it finishes."""
+        memories = [size for each in self.predictors.values() if (size := self._memory_of(each))]
+        windows = windows_of((each.scan for each in samples), max(memories, default=0), [])
+        job = replace(self, recent=RecentScans(sum(size + workers + 1 for size in memories)))
+        for task, outcome in run_each(
+            job._scores,
+            [_Task(each, windows[each.scan]) for each in samples],
+            workers=workers,
+            scheduler=scheduler,
+            follows=lambda task: len(task.window) > 1,
+        ):
+            yield task.sample, outcome
+
+    def _memory_of(self, predictor: Method | Predictions) -> int:
+        return memory_for(predictor, self.memory) if isinstance(predictor, Method) else 0
+
+    def _scores(self, task: _Task) -> dict[str, ScanScore]:
+        cloud, labelled = task.sample.read()
         scan = located(cloud)
         snow = scan.to_points(labelled)
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
@@ -70,11 +103,13 @@ class ScoringJob:
         done: dict[Method | Predictions, tuple[Verdict, float | None]] = {}
         for name, predictor in self.predictors.items():
             notes: list[str] = []
-            if isinstance(predictor, Vote) and all(each in done for each in predictor.members):
+            if isinstance(predictor, Vote) and all(
+                each in done and not self._memory_of(each) for each in predictor.members
+            ):
                 verdicts, times = zip(*(done[each] for each in predictor.members), strict=True)
                 done[predictor] = predictor.count(each.snow for each in verdicts), sum(times)
             else:
-                done[predictor] = _predict(predictor, sample, scan, notes)
+                done[predictor] = self._predict(name, task, scan, notes)
             verdict, seconds = done[predictor]
             counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
             if self.with_curves and isinstance(predictor, LearnedMethod):
@@ -83,27 +118,35 @@ class ScoringJob:
             scores[name] = ScanScore(counts, seconds, histogram, notes)
         return scores
 
+    def _predict(
+        self, name: str, task: _Task, scan: Scan, notes: list[str]
+    ) -> tuple[Verdict, float | None]:
+        """A method starts from the rows, as it would in use, so that its time is a true one.
+
+        What it has to say of the scan is added to `notes`.
+        """
+        predictor, sample, (own, *before) = self.predictors[name], task.sample, task.window
+        if isinstance(predictor, Predictions):
+            return Verdict(scan.to_points(predictor.read(sample, len(scan.cloud)))), None
+
+        def observe(file: ScanFile) -> Observation:
+            cloud = scan.cloud if file is own else sample.reading.read(file.path)
+            return Cleaner.from_settings(settings).observe([cloud], pose=file.pose)
+
+        with concerning(sample.scan):
+            settings = _warm(predictor, self._memory_of(predictor))
+            recent, start = self.recent if settings.memory else RecentScans(), time.perf_counter()
+            observation = recent.observed(observe, own, name)
+            earlier = recent.earlier(observe, before, name)
+            (cleaning,) = Cleaner.from_settings(settings).conclude(observation, earlier)
+            seconds, rows = time.perf_counter() - start, scan.first_rows()
+        notes += cleaning.notes
+        return Verdict(cleaning.snow[rows], cleaning.probability[rows]), seconds
+
 
 @lru_cache(maxsize=64)
-def _warm(method: Method) -> Method:
-    return method.warm_up()
-
-
-def _predict(
-    predictor: Method | Predictions, sample: Sample, scan: Scan, notes: list[str]
-) -> tuple[Verdict, float | None]:
-    """A method starts from the rows, as it would in use, so that its time is a true one.
-
-    What it has to say of the scan is added to `notes`.
-    """
-    if isinstance(predictor, Predictions):
-        return Verdict(scan.to_points(predictor.read(sample, len(scan.cloud)))), None
-    with concerning(sample.scan):
-        cleaner, start = Cleaner(_warm(predictor)), time.perf_counter()
-        cleaning = cleaner(scan.cloud)
-        seconds, rows = time.perf_counter() - start, scan.first_rows()
-    notes += cleaning.notes
-    return Verdict(cleaning.snow[rows], cleaning.probability[rows]), seconds
+def _warm(method: Method, memory: int) -> CleanerSettings:
+    return Cleaner(method, memory=memory).warm_up().settings
 
 
 @dataclass

@@ -14,6 +14,7 @@ def nearest_to(
     """The tree's nearest points to each of some places, nearest first, on one thread.
 
     The search is fastest where places that follow each other are close, and `within` is small.
+    Ties go to the lower index, so the result does not depend on the threads that built the tree.
 
     Args:
         tree: The points to search.
@@ -41,7 +42,18 @@ def chamfer_distance(first: Floats, second: Floats) -> float:
 
 def moved(places: Floats, motion: Doubles) -> Doubles:
     """(places, 3) in another frame, by a 4×4 matrix."""
-    return np.asarray(places @ motion[:3, :3].T + motion[:3, 3], np.float64)
+    return _move(np.array(places, np.float64, order="C"), np.array(motion, np.float64, order="C"))
+
+
+@kernel
+def _move(places: Doubles, motion: Doubles) -> Doubles:
+    """`moved`, in place. A BLAS product would wake threads of its own, and round by position."""
+    for index in range(len(places)):
+        x, y, z = places[index, 0], places[index, 1], places[index, 2]
+        for axis in range(3):
+            turned = motion[axis, 0] * x + motion[axis, 1] * y + motion[axis, 2] * z
+            places[index, axis] = turned + motion[axis, 3]
+    return places
 
 
 @inline
@@ -88,12 +100,15 @@ def find_nearest(
                     continue
                 lanes.store(squares, 0, some)
                 for lane in range(min(lanes.DOUBLES, link + count - first)):
-                    if squares[lane] < bound and among[first + lane]:
-                        rank = k - 1
-                        while rank and squares[lane] < best[index, rank - 1]:
-                            best[index, rank] = best[index, rank - 1]
-                            found[index, rank] = found[index, rank - 1]
-                            rank -= 1
-                        best[index, rank], found[index, rank] = squares[lane], first + lane
-                        bound = min(bound, best[index, k - 1])
+                    candidate = squares[lane], first + lane
+                    if not (candidate[0] < bound and among[candidate[1]]):
+                        continue
+                    rank = k
+                    while rank and candidate < (best[index, rank - 1], found[index, rank - 1]):
+                        rank -= 1
+                        if rank + 1 < k:
+                            best[index, rank + 1] = best[index, rank]
+                            found[index, rank + 1] = found[index, rank]
+                        best[index, rank], found[index, rank] = candidate
+                    bound = min(bound, best[index, k - 1] * (1 + 1e-15) + 1e-300)  # Lets ties in.
     return found, np.sqrt(best)

@@ -1,4 +1,4 @@
-"""A coarse grid of where a scan has points, which rules most places out without a search."""
+"""Which places are near some of a scan's points. A coarse grid rules most out without a search."""
 
 from typing import NamedTuple
 
@@ -7,25 +7,34 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.between import nearest_to
 from desnow.geometry.scan import Scan
 
 _SIDE = 128  # Cells. What lies farther out falls into the border's.
 _LEVELS = 32  # Cells: the bits of a column.
 
-Columns = NDArray[np.uint32]
 
-
-class Occupancy(NamedTuple):
-    columns: Columns
+class _Grid(NamedTuple):
+    columns: NDArray[np.uint32]
     """(side, side), around the origin. Each bit is a cell, twice the radius wide."""
     origin: Origin
     radius: float
 
-    @classmethod
-    def of(cls, scan: Scan, points: Mask, radius: float) -> "Occupancy":
-        grid = cls(np.zeros((_SIDE, _SIDE), np.uint32), scan.origin, radius)
-        _mark(grid, scan.tree.nodes.coordinates, points)
-        return grid
+
+class Occupancy:
+    """Some of a scan's points, for many questions with one radius."""
+
+    def __init__(self, scan: Scan, points: Mask, radius: float) -> None:
+        self.points, self._tree = points, scan.tree
+        self._grid = _Grid(np.zeros((_SIDE, _SIDE), np.uint32), scan.origin, radius)
+        _mark(self._grid, scan.tree.nodes.coordinates, points)
+
+    def near(self, places: Doubles) -> Mask:
+        """Which of the places, (places, 3), have one of the points within the radius."""
+        near = _may_be_near(self._grid, places)
+        found, _ = nearest_to(self._tree, places[near], within=self._grid.radius, among=self.points)
+        near[near] = found[:, 0] >= 0
+        return near
 
 
 @inline
@@ -33,20 +42,22 @@ def _cell(offset: float, radius: float, cells: int) -> int:
     return int(np.uint32(min(max(offset * (0.5 / radius) + cells // 2, 0.0), cells - 1.0)))
 
 
-@inline
-def may_be_near(grid: Occupancy, x: float, y: float, z: float) -> bool:
-    """False only if the grid has no point within its radius of the place."""
+@kernel
+def _may_be_near(grid: _Grid, places: Doubles) -> Mask:
     columns, origin, radius = grid
-    row = _cell(x - origin[0] - radius, radius, _SIDE - 1)
-    column = _cell(y - origin[1] - radius, radius, _SIDE - 1)
-    level = _cell(z - origin[2] - radius, radius, _LEVELS - 1)
-    bits = columns[row, column] | columns[row, column + 1]
-    bits |= columns[row + 1, column] | columns[row + 1, column + 1]
-    return bool(bits >> level & 3)
+    near = np.empty(len(places), np.bool_)
+    for index in range(len(places)):
+        row = _cell(places[index, 0] - origin[0] - radius, radius, _SIDE - 1)
+        column = _cell(places[index, 1] - origin[1] - radius, radius, _SIDE - 1)
+        level = _cell(places[index, 2] - origin[2] - radius, radius, _LEVELS - 1)
+        bits = columns[row, column] | columns[row, column + 1]
+        bits |= columns[row + 1, column] | columns[row + 1, column + 1]
+        near[index] = bits >> level & 3
+    return near
 
 
 @kernel
-def _mark(grid: Occupancy, xyz: Doubles, points: Mask) -> None:
+def _mark(grid: _Grid, xyz: Doubles, points: Mask) -> None:
     columns, origin, radius = grid
     cells, bits = np.empty(len(points), np.uint16), np.empty(len(points), np.uint32)
     for point in range(len(points)):  # Apart from the scattering, this loop vectorises.

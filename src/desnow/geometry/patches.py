@@ -1,4 +1,8 @@
-"""Flat patches of a scan's surfaces. Each is a leaf of its tree, so no search is needed."""
+"""Flat patches of a scan's surfaces.
+
+Points that follow each other in the tree's order are mostly close, so no search is needed. The
+tree's leaves would serve too, but they depend on the number of threads.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,10 +12,11 @@ import numpy as np
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import Nodes
 
-_MOST_NODES = 8000  # Looked at. Half of a tree's nodes are leaves.
-_FEWEST_POINTS = 8  # In a leaf, for its normal to mean something.
+_MOST_TRIES = 2000  # Places in the scan. About a third of them give a patch.
+_RUN = 32  # Points in a row that are looked at for each.
+_FEWEST_POINTS = 10  # Of those, for a normal to mean something.
+_RADIUS = 0.06  # Of the range: it spans two beams of the sparsest sensors.
 _LEAST_WIDTH = 0.04  # Metres of deviation. Range noise makes a single ring nearly so wide.
 _MOST_THICKNESS = 0.4  # Of the width.
 _NEAREST = 2.5  # Metres. What is nearer may travel with the sensor.
@@ -33,7 +38,7 @@ class Patches(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Patches":
-        found = _flat_leaves(scan.tree.nodes, usable, scan.ranges)
+        found = _flat_runs(scan.tree.nodes.coordinates, usable, scan.ranges)
         is_level = np.abs(found[:, 5]) > _LEVEL
         kinds = (found[is_level], _MOST_LEVEL), (found[~is_level], _MOST_UPRIGHT)
         some = np.concatenate([_evenly(each, most) for each, most in kinds])
@@ -64,23 +69,22 @@ def _normal(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) ->
 
 
 @kernel
-def _flat_leaves(nodes: Nodes, usable: Mask, ranges: Doubles) -> Doubles:
+def _flat_runs(xyz: Doubles, usable: Mask, ranges: Doubles) -> Doubles:
     """(patches, 7): a point, the normal and the range."""
-    xyz, found, count = nodes.coordinates, np.empty((_MOST_NODES, 7)), 0
+    found, count = np.empty((_MOST_TRIES + 1, 7)), 0
     last = np.inf, np.inf, np.inf
-    for node in range(0, len(nodes.links), len(nodes.links) // _MOST_NODES + 1):
-        first, size = nodes.links[node, 0], nodes.links[node, 1]
-        middle = first + size // 2
-        if size < _FEWEST_POINTS or not usable[middle] or ranges[middle] < _NEAREST:
+    step = max(len(usable) // _MOST_TRIES + 1, _RUN // 2)
+    for middle in range(_RUN // 2, len(usable) - _RUN // 2, step):
+        if not usable[middle] or ranges[middle] < _NEAREST:
             continue
         x0, y0, z0 = xyz[0, middle], xyz[1, middle], xyz[2, middle]
         if (x0 - last[0]) ** 2 + (y0 - last[1]) ** 2 + (z0 - last[2]) ** 2 < _SPACING**2:
             continue
         n = sx = sy = sz = xx = yy = zz = xy = xz = yz = 0.0
-        for index in range(first, first + size, size // (2 * _FEWEST_POINTS) or 1):
+        for index in range(middle - _RUN // 2, middle + _RUN // 2):
             point = np.uint64(index)
-            if usable[point]:
-                x, y, z = xyz[0, point] - x0, xyz[1, point] - y0, xyz[2, point] - z0
+            x, y, z = xyz[0, point] - x0, xyz[1, point] - y0, xyz[2, point] - z0
+            if usable[point] & (x * x + y * y + z * z < (_RADIUS * ranges[middle]) ** 2):
                 n, sx, sy, sz = n + 1, sx + x, sy + y, sz + z
                 xx, yy, zz = xx + x * x, yy + y * y, zz + z * z
                 xy, xz, yz = xy + x * y, xz + x * z, yz + y * z

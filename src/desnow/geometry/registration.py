@@ -114,7 +114,7 @@ def _refined(earlier: Landmarks, later: Landmarks, motion: Doubles) -> _Fit:
         weights = (1 + (offsets / scale) ** 2) ** -2
         weighted = slopes.T * weights
         normal = weighted @ slopes
-        step = np.linalg.solve(normal + damping, weighted @ offsets)
+        step = np.asarray(np.linalg.solve(normal + damping, weighted @ offsets), np.float64)
         _advance(motion, step, pivot, lever)
         if is_settled := stride == 1 and step @ step < _SETTLED**2:
             break

@@ -20,6 +20,12 @@ def find_scans(root: Path) -> list[Path]:
         return scans
 
 
+def natural_order(path: Path) -> tuple[list[list[str | int]], Path]:
+    """A key that puts 9.bin before 10.bin."""
+    parts = (enumerate(re.split(r"([0-9]+)", part)) for part in path.parts)
+    return [[int(text) if index % 2 else text for index, text in each] for each in parts], path
+
+
 def scans_among(paths: Iterable[Path]) -> list[Path]:
     """The scans among a folder's files. Hidden files, such as macOS's `._` ones, are none."""
     paths = list(paths)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
 from desnow.errors import warn_of
-from desnow.io.ros.point_cloud2 import PointCloud2, to_cloud, with_cloud
+from desnow.io.ros.point_cloud2 import PointCloud2, time_of, to_cloud, with_cloud
 
 
 class MessageCleaner:
@@ -13,7 +15,8 @@ class MessageCleaner:
 
     Args:
         method: A method's name, a parameter file from `desnow tune`, or a `Method`.
-        **settings: `origin`, `restore`, `flatten` and the method's parameters, as for `Cleaner`.
+        **settings: `origin`, `restore`, `flatten`, `memory` and the method's parameters, as for
+            `Cleaner`.
 
     Raises:
         DesnowError: If the method is unknown, or an argument is not valid.
@@ -22,11 +25,12 @@ class MessageCleaner:
     def __init__(self, method: MethodLike = DEFAULT, **settings: Any) -> None:
         self.cleaner = Cleaner(method, **settings).warm_up()
 
-    def __call__(self, message: PointCloud2) -> PointCloud2:
+    def __call__(self, message: PointCloud2, *, pose: ArrayLike | None = None) -> PointCloud2:
         """Clean the topic's next message. Notes become warnings of the class `DesnowWarning`.
 
         Args:
             message: A `PointCloud2` of rclpy, rospy or rosbags.
+            pose: The 4×4 matrix that takes it into a fixed frame, if that is known.
 
         Returns:
             A copy of it without the snow.
@@ -34,15 +38,16 @@ class MessageCleaner:
         Raises:
             DesnowError: If the message holds no cloud that the method can judge.
         """
-        cleaning = self.cleaner(to_cloud(message))
+        cleaning = self.cleaner(to_cloud(message), time=time_of(message), pose=pose)
         warn_of(cleaning.notes)
         return with_cloud(message, cleaning.cloud)
 
-    def together(self, *messages: PointCloud2) -> list[PointCloud2]:
+    def together(self, *messages: PointCloud2, pose: ArrayLike | None = None) -> list[PointCloud2]:
         """Clean the messages of one scan, such as its first and its second returns.
 
         Args:
             *messages: In one frame, and with the same fields.
+            pose: The 4×4 matrix that takes them into a fixed frame, if that is known.
 
         Returns:
             A copy of each without the snow.
@@ -50,7 +55,8 @@ class MessageCleaner:
         Raises:
             DesnowError: If their fields differ, or they hold no cloud that the method can judge.
         """
-        cleanings = self.cleaner.together([to_cloud(message) for message in messages])
+        time = time_of(messages[0]) if messages else None
+        cleanings = self.cleaner.together(list(map(to_cloud, messages)), time=time, pose=pose)
         warn_of(cleanings[0].notes if cleanings else [])
         pairs = zip(messages, cleanings, strict=True)
         return [with_cloud(message, cleaning.cloud) for message, cleaning in pairs]

@@ -60,6 +60,8 @@ class Method(ABC):
     """Sets of parameters, by the name that `preset=` takes."""
     takes_one_sensor: ClassVar[bool] = False
     """Whether it sees a merged cloud from the first of its sensors alone."""
+    uses_memory: ClassVar[bool] = False
+    """Whether a stream weighs it against earlier scans unasked. A published method must be told."""
 
     threads: Annotated[int | None, About("threads to use; all cores, up to 8", 1, 1024)] = None
     """For each scan; by default all cores, up to 8."""

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -70,6 +70,14 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
 
     with as_damaged(*_FAULTS):
         return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
+
+
+def stamp_of(topic: Topic, data: bytes | memoryview) -> float:
+    """The seconds in a cloud's header, without decoding the rest. 0 if it is cut short."""
+    order: Literal["big", "little"] = (
+        "big" if topic.encoding == "cdr" and data[1:2] == b"\0" else "little"
+    )
+    return int.from_bytes(data[4:8], order) + int.from_bytes(data[8:12], order) / 1e9
 
 
 def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:

@@ -19,6 +19,13 @@ _TYPES = dict(
 )
 
 
+def time_of(message: Any) -> float | None:
+    """Its header's stamp in seconds, unless the driver left that at zero."""
+    stamp = message.header.stamp
+    seconds = stamp.to_sec() if hasattr(stamp, "to_sec") else stamp.sec + stamp.nanosec / 1e9
+    return float(seconds) or None
+
+
 def to_cloud(message: Any) -> PointCloud:
     """The message's points. Their rows are its own bytes, padding included."""
     height, width, step = message.height, message.width, message.point_step

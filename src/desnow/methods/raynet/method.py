@@ -28,6 +28,7 @@ class Raynet(LearnedMethod):
     """A small learned model for any sensor, which needs no settings and no intensity."""
 
     name = NAME
+    uses_memory = True
 
     @property
     def finds_sensors(self) -> bool:
