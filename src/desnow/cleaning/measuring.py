@@ -17,7 +17,8 @@ _BESIDE = 2.0  # Metres. A thing this near may have parts that are too near to e
 _PATH = 30.0  # Metres of open air that count as a whole beam. No flake echoes from farther.
 _LEVEL = 0.105  # The sine of 6°. Every vehicle's sensor has such beams, and they fly the farthest.
 _LEAST_LEVEL = 0.02  # Of the points. A sensor with fewer near the horizon is measured on them all.
-_FULL = 0.85  # The quantile of the sectors' counts that stands for a sector without sky.
+_FULL = 0.9  # The quantile of the sectors' counts that stands for a sector without sky.
+_WITH_SKY = 0.75  # Of that count. A sector with fewer echoes has sky, and not just bad luck.
 _LEAST_OPEN = 0.2  # Of the beams, so that a few wrong points in a garage make no blizzard.
 _STORED = np.dtype("<f2")  # Three digits are enough, and a run keeps these for each file.
 
@@ -69,7 +70,7 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
 
     def total(sample: _Sample, weights: Mask | Singles) -> Doubles:
         sums = np.bincount(sample.sectors, weights, SECTORS * len(scan.origins))
-        return sample.step * sums.reshape(-1, SECTORS)
+        return np.asarray(sample.step * sums, np.float64).reshape(-1, SECTORS)
 
     beyond = scene.ranges > _WINDOW
     echoes = total(scene, beyond)
@@ -101,8 +102,9 @@ def _sample(scan: Scan, points: PointIndices, step: int) -> _Sample:
 
 
 def _beams_fired(echoes: Doubles) -> float:
-    """A beam into the sky leaves no row, so each sector in view counts as much as the fullest."""
+    """A beam into the sky leaves no row, so a sector with sky counts as much as a full one."""
     in_view = np.sort(echoes[echoes > 0])
     if not len(in_view):
         return 0.0
-    return float(np.maximum(in_view, in_view[int(_FULL * len(in_view))]).sum())
+    full = in_view[int(_FULL * len(in_view))]
+    return float(np.where(in_view < _WITH_SKY * full, full, in_view).sum())
