@@ -5,6 +5,7 @@ python -m benchmarks.restoring [PICTURE]
 
 import sys
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,6 +14,7 @@ from scipy.spatial import cKDTree
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, sized
 from desnow.datasets.semantic_kitti import find_samples
+from desnow.geometry.registration import Landmarks, Registered, register
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.restoring.restorer import CONFIDENCE, Restorer
@@ -21,6 +23,8 @@ from desnow.simulation.street import scan_street
 from desnow.training.augmentation import Example
 
 CONFIDENCES = np.linspace(0.05, 0.95, 19)
+STRICTER = 0.7  # The confidence at which 2% were over 1 m off on wads/train, with earlier scans.
+COLUMNS = "Rays", "With a point, %", "Within 0.2 m, %", "Over 1 m off, %"
 SKIES = sized(12, 2)
 
 
@@ -30,6 +34,11 @@ class Case:
     snow: np.ndarray
     truth: np.ndarray
     """The range behind each flake: infinite for the sky, and NaN where it is not known."""
+    earlier: tuple = ()
+
+    def indexed(self):
+        scan = Scan(desnow.PointCloud.from_array(self.xyz))
+        return scan, scan.to_points(self.snow)
 
 
 def directions(xyz):
@@ -47,6 +56,53 @@ def hidden_echoes(sample):
     kept[surface[nearest[behind]]] = False
     truth = np.where(behind, ranges[surface[nearest]], np.nan)
     return Case(example.xyz[kept], snow[kept], truth[kept])
+
+
+def as_recorded(sample):
+    example = Example.of(*sample.read())
+    return Case(example.xyz, example.snow, None)
+
+
+def with_earlier(samples, count, earlier_case=hidden_echoes):
+    """From the fourth scan on, each with so many before it, and the motions that we measure."""
+    scans = [earlier_case(sample).indexed() for sample in samples]
+    marks = [Landmarks.of(scan, ~snow) for scan, snow in scans]
+    steps = [register(*pair) for pair in pairwise(marks)]
+    cases = []
+    for last in range(3, len(samples)):
+        earlier, motion = [], np.eye(4)
+        for index in range(last - 1, last - 1 - count, -1):
+            motion = steps[index] @ motion
+            earlier.append(Registered(*scans[index], motion))
+        cases.append(replace(hidden_echoes(samples[last]), earlier=tuple(earlier)))
+    return cases
+
+
+def in_a_stream():
+    samples = few(find_samples(DATA / "wads/test"), 4)
+    three, recorded = with_earlier(samples, 3), with_earlier(samples, 3, as_recorded)
+    print_header("Earlier scans", "Weights", "Confidence", *COLUMNS)
+    for name, cases, weights, confidence in few(
+        [
+            ("3", three, "default", CONFIDENCE),
+            ("3", three, "default", STRICTER),
+            ("3, with their second echoes", recorded, "default", CONFIDENCE),
+            ("1", [replace(c, earlier=c.earlier[:1]) for c in three], "default", CONFIDENCE),
+            ("0", [replace(c, earlier=()) for c in three], "default", CONFIDENCE),
+            ("3", three, "simulated", CONFIDENCE),
+            ("0", [replace(c, earlier=()) for c in three], "simulated", CONFIDENCE),
+        ]
+    ):
+        print_row(name, weights, f"{confidence:.2f}", *score(cases, confidence, weights))
+    restorer, (scan, snow) = Restorer(), three[0].indexed()
+    times = medians(
+        {
+            "alone": lambda: restorer.restore_points(scan, snow),
+            "in a stream": lambda: restorer.restore_points(scan, snow, three[0].earlier),
+        }
+    )
+    print_header(*(f"Restoring {name}, ms" for name in times))
+    print_row(*times.values())
 
 
 def simulated(path):
@@ -74,8 +130,7 @@ def score(cases, confidence=CONFIDENCE, weights="default"):
     """The rays; the share with a point; and of those, the shares within 0.2 m and over 1 m off."""
     errors = []
     for case in cases:
-        scan = Scan(desnow.PointCloud.from_array(case.xyz))
-        made = Restorer(confidence, weights).restore_points(scan, scan.to_points(case.snow))
+        made = Restorer(confidence, weights).restore_points(*case.indexed(), case.earlier)
         errors.append(abs(np.linalg.norm(made.cloud.xyz, axis=1) - case.truth[made.rows]))
     errors = np.concatenate(errors)
     errors, rays = errors[~np.isnan(errors)], sum((~np.isnan(case.truth)).sum() for case in cases)
@@ -110,9 +165,7 @@ if __name__ == "__main__":
         "clear/test, simulated snow": [case for cases in clear.values() for case in cases],
     }
     skies = [under_the_sky(seed) for seed in range(SKIES)]
-    print_header(
-        "Scans", "Weights", "Rays", "With a point, %", "Within 0.2 m, %", "Over 1 m off, %"
-    )
+    print_header("Scans", "Weights", *COLUMNS)
     for weights in ("default", "simulated"):
         for name, cases in (sets | clear if weights == "default" else sets).items():
             print_row(name, weights, *score(cases, weights=weights))
@@ -136,5 +189,6 @@ if __name__ == "__main__":
             }
         )
         print_row(name, *times.values())
+    in_a_stream()
     if sys.argv[1:]:
         draw(sys.argv[1], sets)

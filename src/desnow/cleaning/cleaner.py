@@ -30,6 +30,7 @@ from desnow.errors import DesnowError
 from desnow.fields import AXES
 from desnow.geometry.locating import located, warm_up_search
 from desnow.geometry.merging import join
+from desnow.geometry.registration import Registered
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method, Verdict, warm_up_cloud
 from desnow.restoring.restoration import Restoration, Restores
@@ -210,7 +211,7 @@ class Cleaner:
         """
         scan, parts = observation.scan, observation.parts
         verdict, earlier = recall(observation, islice(before, self.settings.memory))
-        restoration, results = self._restored(scan, verdict), []
+        restoration, results = self._restored(scan, verdict, earlier), []
         if len(parts) == 1:
             results.append(self._cleaned(scan, verdict, restoration))
         else:
@@ -287,9 +288,11 @@ class Cleaner:
         """
         return self._cleaned(scan, verdict, self._restored(scan, verdict))
 
-    def _restored(self, scan: Scan, verdict: Verdict) -> Restoration | None:
+    def _restored(
+        self, scan: Scan, verdict: Verdict, earlier: Sequence[Registered] = ()
+    ) -> Restoration | None:
         restorer = self.settings.restorer
-        return restorer.restore_points(scan, verdict.snow) if restorer else None
+        return restorer.restore_points(scan, verdict.snow, earlier) if restorer else None
 
     def _cleaned(self, scan: Scan, verdict: Verdict, restoration: Restoration | None) -> Cleaning:
         snow, flatten = scan.to_rows(verdict.snow), self.settings.flatten
@@ -339,7 +342,8 @@ class Cleaner:
             warm_up_memory()
         if isinstance(self.settings.restorer, Restorer):
             scan = Scan(warm_up_cloud(), centred=True)
-            self.settings.restorer.restore_points(scan, np.arange(len(scan)) % 4 == 0)
+            snow = np.arange(len(scan)) % 4 == 0
+            self.settings.restorer.restore_points(scan, snow, [Registered(scan, snow, np.eye(4))])
         for coordinates in ("<f4", ">f4", "<f8"):  # A few kernels are compiled for each layout.
             axes = {axis: np.arange(2, dtype=coordinates) for axis in AXES}
             cloud = PointCloud.from_fields(axes | {"intensity": np.zeros(2, np.uint8)})

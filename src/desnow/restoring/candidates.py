@@ -25,6 +25,7 @@ _PLANE_ECHOES = 6  # The nearest, to which a plane is fitted: twice what it need
 _SAME_SURFACE = 0.25  # Metres of depth within which echoes are averaged.
 _TOLERANCES = (0.08, 0.3, 1.0)  # Metres within which an echo supports a candidate: fine to coarse.
 _OWN_SHARE = 0.15  # Of the rays' spacing. A nearer echo is the ray's own, seen from a little aside.
+_CONFIRMING = 0.5  # Metres of depth within which a present echo confirms a recalled range.
 _LEAST_GAP = 0.1  # Metres between a flake and what it hides.
 
 # The rows of the table of echoes.
@@ -49,11 +50,16 @@ class Candidates(NamedTuple):
     points: PointIndices
     """The flakes that have any."""
     ranges: Singles
-    """(points, CANDIDATES)."""
+    """(points, candidates)."""
     sources: Indices
-    """(points, CANDIDATES): the nearby echo whose depth agrees best."""
+    """(points, candidates): the nearby echo whose depth agrees best."""
     features: Singles
-    """(FEATURES, points × CANDIDATES)."""
+    """(FEATURES, points × candidates)."""
+
+    @property
+    def spacings(self) -> Singles:
+        """For each flake, the angle to its fourth nearest echo."""
+        return np.exp(self.features[0, :: self.ranges.shape[1]])
 
 
 @inline
@@ -157,11 +163,16 @@ def _describe(echoes: Singles, count: int, sides: Indices, depth: float, own: Si
 
 
 @kernel
-def propose(scan: Blocked, points: PointIndices, beside: Indices) -> Candidates:
-    """For flakes and the rays beside theirs. A candidate's range is 0 if it is not behind them."""
-    chosen, ranges = np.empty_like(points), np.empty((len(points), CANDIDATES), np.float32)
-    sources = np.empty((len(points), CANDIDATES), np.int32)
-    features = np.empty((len(points) * CANDIDATES, FEATURES), np.float32)
+def propose(scan: Blocked, points: PointIndices, beside: Indices, recalled: Singles) -> Candidates:
+    """For flakes, the rays beside theirs, and any ranges that earlier scans suggest for each.
+
+    A candidate's range is 0 if it is not behind its flake. So is a recalled one's if no echo
+    beside the ray confirms it, since what the earlier scans saw may have moved away.
+    """
+    proposed = CANDIDATES + recalled.shape[1]
+    chosen, ranges = np.empty_like(points), np.empty((len(points), proposed), np.float32)
+    sources = np.empty((len(points), proposed), np.int32)
+    features = np.empty((len(points) * proposed, FEATURES), np.float32)
     echoes, near = np.empty((5, _ECHOES), np.float32), np.empty(_ECHOES, np.int32)
     sides, shared, found = np.empty(8, np.int32), np.empty(16, np.float32), 0
     for index, point in enumerate(points):
@@ -190,14 +201,15 @@ def propose(scan: Blocked, points: PointIndices, beside: Indices) -> Candidates:
         shared[12] = 1 / echoes[_ANGLE, count - 1]
         shared[13] = _soft_sign(abs(sideways) / inverse**2)
         shared[14] = _soft_sign(upwards / inverse**2)
-        for candidate in range(CANDIDATES):
+        for candidate in range(proposed):
             is_plane = candidate == CANDIDATES - 1
-            depth = (
-                1 / inverse
-                if is_plane
-                else _surface_depth(echoes, count, echoes[_DEPTH, candidate])
-            )
-            own = features[found * CANDIDATES + candidate]
+            if candidate >= CANDIDATES:
+                depth = recalled[index, candidate - CANDIDATES]
+            elif is_plane:
+                depth = 1 / inverse
+            else:
+                depth = _surface_depth(echoes, count, echoes[_DEPTH, candidate])
+            own = features[found * proposed + candidate]
             shared[15] = is_plane
             for row in range(len(shared)):
                 own[row] = shared[row]
@@ -208,7 +220,9 @@ def propose(scan: Blocked, points: PointIndices, beside: Indices) -> Candidates:
                 closer = abs(echoes[_DEPTH, echo] - depth) < abs(echoes[_DEPTH, best] - depth)
                 best = echo if closer else best
             sources[found, candidate] = near[best]
-            ranges[found, candidate] = depth if depth > scan.ranges[point] + _LEAST_GAP else 0
+            is_there = candidate < CANDIDATES or abs(echoes[_DEPTH, best] - depth) < _CONFIRMING
+            is_behind = depth > scan.ranges[point] + _LEAST_GAP
+            ranges[found, candidate] = depth if is_there and is_behind else 0
         chosen[found], found = point, found + 1
-    columns = np.ascontiguousarray(features[: found * CANDIDATES].T)
+    columns = np.ascontiguousarray(features[: found * proposed].T)
     return Candidates(chosen[:found], ranges[:found], sources[:found], columns)

@@ -1,5 +1,6 @@
 """Restored points, and how they join a cleaned cloud."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -9,6 +10,7 @@ from desnow.cloud import Floats, Mask, PointCloud
 from desnow.fields import RESTORED, SURFACE
 from desnow.geometry.moving import move
 from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.registration import Registered
 from desnow.geometry.scan import Scan
 
 
@@ -54,4 +56,6 @@ class Restoration:
 class Restores(Protocol):
     """The default restorer, or a GAN."""
 
-    def restore_points(self, scan: Scan, snow: Mask) -> Restoration: ...
+    def restore_points(
+        self, scan: Scan, snow: Mask, earlier: Sequence[Registered] = ()
+    ) -> Restoration: ...

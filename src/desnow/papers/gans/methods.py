@@ -1,5 +1,6 @@
 """The GANs as methods. Listing them needs no PyTorch; making one does."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
 from desnow.fields import position_fields
+from desnow.geometry.registration import Registered
 from desnow.geometry.scan import Scan
 from desnow.papers.segmentation.methods import Network
 from desnow.restoring.restoration import Restoration
@@ -15,8 +17,10 @@ from desnow.restoring.restoration import Restoration
 class GanMethod(Network):
     """Besides a mask, it gives the scan as its generator would have it."""
 
-    def restore_points(self, scan: Scan, snow: Mask) -> Restoration:
-        """Where the generator moves these points. It never abstains."""
+    def restore_points(
+        self, scan: Scan, snow: Mask, earlier: Sequence[Registered] = ()
+    ) -> Restoration:
+        """Where the generator moves these points. It never abstains, and needs no earlier scan."""
         from desnow.papers.gans.correcting import correct  # Loading the weights found PyTorch.
 
         exact = replace(self, precision="float32")  # Sixteen bits would blur ranges by decimetres.
