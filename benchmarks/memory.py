@@ -58,10 +58,10 @@ def marker_rods(random, count=24):
     ]
 
 
-def rod_losses(part, draws):
+def rod_losses(part, draws, scans=None):
     """The share of the standing rods' points that goes, without memory and with it."""
     _, clouds, poses = sequence(WADS.format(part))
-    clouds = [cloud[beam_numbers(cloud.xyz) % 4 == 0] for cloud in map(distinct, clouds)]
+    clouds = [cloud[beam_numbers(cloud.xyz) % 4 == 0] for cloud in map(distinct, clouds[:scans])]
     repeated = [echo_order(cloud.xyz) < 0 for cloud in clouds]
     random, lost, points = np.random.default_rng(0), np.zeros(2), 0
     for _ in range(draws):

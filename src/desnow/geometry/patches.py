@@ -16,7 +16,7 @@ from desnow.geometry.scan import Scan
 _MOST_TRIES = 2000  # Places in the scan. About a third of them give a patch.
 _RUN = 32  # Points in a row that are looked at for each.
 _FEWEST_POINTS = 10  # Of those, for a normal to mean something.
-_RADIUS = 0.06  # Of the range: it spans two beams of the sparsest sensors.
+_RADIUS = 0.12  # Of the range. With less, a sparse sensor gives patches of one beam.
 _LEAST_WIDTH = 0.04  # Metres of deviation. Range noise makes a single ring nearly so wide.
 _MOST_THICKNESS = 0.4  # Of the width.
 _NEAREST = 2.5  # Metres. What is nearer may travel with the sensor.

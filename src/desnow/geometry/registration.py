@@ -6,6 +6,7 @@ The result depends on the two scans and the guess alone, so pairs can be registe
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,18 +19,17 @@ from desnow.geometry.patches import Patches
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Nodes
 
-_SCALES = (0.8, 0.4, 0.2, 0.1, 0.1, 0.1, 0.1)  # Metres off its plane at which a match counts 1/4.
-_COARSE_STRIDE = 3  # One patch in so many is enough while the scale still shrinks.
+_SCALES = (0.3, 0.15, 0.1, 0.1, 0.1, 0.1, 0.1)  # Metres off its plane at which a match counts 1/4.
 _REACH = 1.0  # Metres within which a match is sought. Rings on far ground are as far apart.
 _UNMATCHED = 1e6  # Metres: an offset that gets no weight.
-_SETTLED = 0.015  # Metres. After a step so small, the next would be a few millimetres.
+_SETTLED = 0.01  # Metres. After a step so small, the next would be a few millimetres.
 _DAMPING = 0.05  # Matches' worth. It holds still what the scene does not fix.
 _AGREEING = 0.4  # Metres by which two motions may differ and be the same: most of a cell.
 _FACING = 0.6  # The cosine from which a patch counts as facing a direction.
-_LEAST_MATCHES = 6.0  # Facing each direction. Fewer may match by chance.
+_LEAST_MATCHES = 9.0  # Facing each direction. On a bare motorway, nearly as many match by chance.
 _LEAST_SPREAD = 6.0  # Metres. Matches that lie closer together may be one truck, which moves.
 _LEAST_SHARE = 0.3  # Of the patches that face a direction. A metre's error leaves about 0.2.
-_LEAST_SHARE_AT_REST = 0.6  # The pattern of a sensor's beams travels with it, and feigns rest.
+_LEAST_SHARE_AT_REST = 0.5  # The pattern of a sensor's beams travels with it, and feigns rest.
 _AT_REST = 0.1  # Metres.
 
 
@@ -75,11 +75,11 @@ class _Fit(NamedTuple):
         is_fixed = (self.matched >= least) & (self.spread >= _LEAST_SPREAD)
         return self.is_settled and bool(is_fixed.all())
 
-    def allows(self, guess: Doubles) -> bool:
-        """Whether the scans match, and did not pull away from the guess that they started from."""
+    @property
+    def is_possible(self) -> bool:
+        """Whether the scans match in every direction that the scene shows."""
         shown = self.facing * _LEAST_SHARE >= _LEAST_MATCHES
-        is_match = shown.any() and (self.matched >= _LEAST_SHARE * self.facing)[shown].all()
-        return bool(is_match and np.abs(self.motion - guess).max() < _AGREEING)
+        return bool(shown.any() and (self.matched >= _LEAST_SHARE * self.facing)[shown].all())
 
 
 def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None) -> Doubles | None:
@@ -100,23 +100,28 @@ def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None)
         fits.append(_refined(earlier, later, rough))
     if sure := [fit for fit in fits if fit.is_sure]:
         return max(sure, key=lambda fit: fit.matched.sum()).motion
-    return guess if guess is not None and fits[0].allows(guess) else None
+    is_possible = guess is not None and _refined(earlier, later, guess, _SCALES[-1:]).is_possible
+    return guess if is_possible else None
 
 
-def _refined(earlier: Landmarks, later: Landmarks, motion: Doubles) -> _Fit:
-    """Point-to-plane ICP: each patch of the later scan is drawn to the nearest earlier point."""
+def _refined(
+    earlier: Landmarks, later: Landmarks, motion: Doubles, scales: Sequence[float] = _SCALES
+) -> _Fit:
+    """Point-to-plane ICP: each patch of the later scan is drawn to the nearest earlier point.
+
+    The matches are counted before the last step, so a single scale judges the motion as it is.
+    """
     target = earlier.scan.tree.nodes, earlier.usable
     pivot, lever = earlier.scan.origin, later.patches.lever
     motion, damping = motion.copy(), _DAMPING * np.eye(6)
-    for scale in _SCALES:
-        stride = _COARSE_STRIDE if scale > _SCALES[-1] else 1
-        slopes, offsets = _matches(*target, pivot, later.patches, stride, motion)
+    for scale in scales:
+        slopes, offsets = _matches(*target, pivot, later.patches, motion)
         weights = (1 + (offsets / scale) ** 2) ** -2
         weighted = slopes.T * weights
         normal = weighted @ slopes
         step = np.asarray(np.linalg.solve(normal + damping, weighted @ offsets), np.float64)
         _advance(motion, step, pivot, lever)
-        if is_settled := stride == 1 and step @ step < _SETTLED**2:
+        if is_settled := scale == scales[-1] and step @ step < _SETTLED**2:
             break
     facing = np.abs(slopes @ np.linalg.eigh(normal).eigenvectors) > _FACING
     support, points = facing.T * weights, later.patches.points[:, :2] @ (1, 1j)
@@ -130,17 +135,17 @@ def _refined(earlier: Landmarks, later: Landmarks, motion: Doubles) -> _Fit:
 
 @kernel
 def _matches(
-    nodes: Nodes, usable: Mask, pivot: Origin, patches: Patches, stride: int, motion: Doubles
+    nodes: Nodes, usable: Mask, pivot: Origin, patches: Patches, motion: Doubles
 ) -> tuple[Doubles, Doubles]:
     """How far each patch moves along its normal with each shift and turn, and how far it should."""
-    count = len(patches.points) // stride
+    count = len(patches.points)
     places, slopes = np.zeros((count, 3)), np.zeros((count, 6))
     for patch in range(count):
         for row in range(3):
             places[patch, row] = motion[row, 3]
             for column in range(3):
-                places[patch, row] += motion[row, column] * patches.points[patch * stride, column]
-                slopes[patch, row] += motion[row, column] * patches.normals[patch * stride, column]
+                places[patch, row] += motion[row, column] * patches.points[patch, column]
+                slopes[patch, row] += motion[row, column] * patches.normals[patch, column]
     found, offsets = find_nearest(nodes, usable, places, 1, _REACH)[0], np.zeros(count)
     for patch in range(count):
         for axis in range(3):
