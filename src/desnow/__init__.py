@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from desnow.cloud import PointCloud as PointCloud
     from desnow.errors import DesnowError as DesnowError
     from desnow.errors import DesnowWarning as DesnowWarning
+    from desnow.evaluation.auditing.function import audit as audit
+    from desnow.evaluation.auditing.result import Audit as Audit
     from desnow.geometry.pose import Box as Box
     from desnow.io.formats import read as read
     from desnow.io.formats import write as write
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
 _MODULES = {
+    "Audit": "evaluation.auditing.result",
     "Box": "geometry.pose",
     "Classification": "objects.classifier",
     "Cleaner": "cleaning.cleaner",
@@ -48,6 +51,7 @@ _MODULES = {
     "Method": "methods.base",
     "Optics": "simulation.physics",
     "PointCloud": "cloud",
+    "audit": "evaluation.auditing.function",
     "classify": "objects.classifier",
     "clean": "cleaning.functions",
     "detect": "cleaning.functions",

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import typer
 
 from desnow.cli import (
+    audit,
     classify,
     clean,
     cross_validate,
@@ -39,7 +40,7 @@ app = typer.Typer(
 _TRAINING = "Your own sensor and data"
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Everyday commands": [clean.clean, view.view, classify.classify, info.info, demo.demo],
-    "Comparing methods": [methods.methods, evaluate.evaluate],
+    "Comparing methods": [methods.methods, evaluate.evaluate, audit.audit],
     _TRAINING: [tune.tune, simulate.simulate, prepare.prepare, cross_validate.cross_validate],
     "The papers' models": [evaluate_gans.evaluate_gans, voxnet_table.voxnet_table, export.export],
 }

@@ -40,26 +40,26 @@ class Confusion:
 
     @property
     def precision(self) -> float | None:
-        return _percent(self.true_positives, self.true_positives + self.false_positives)
+        return percent(self.true_positives, self.true_positives + self.false_positives)
 
     @property
     def recall(self) -> float | None:
-        return _percent(self.true_positives, self.snow)
+        return percent(self.true_positives, self.snow)
 
     @property
     def f1(self) -> float | None:
-        return _percent(
+        return percent(
             2 * self.true_positives, self.snow + self.true_positives + self.false_positives
         )
 
     @property
     def iou(self) -> float | None:
-        return _percent(self.true_positives, self.snow + self.false_positives)
+        return percent(self.true_positives, self.snow + self.false_positives)
 
     def as_dict(self) -> dict[str, float | None]:
         names = ("precision", "recall", "f1", "iou", "points", "snow")
         return {name: getattr(self, name) for name in names} | asdict(self)
 
 
-def _percent(part: int, whole: int) -> float | None:
+def percent(part: int, whole: int) -> float | None:
     return 100 * part / whole if whole else None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from desnow.datasets.model_labels import SNOW, UNJUDGED, classes
 from desnow.datasets.semantic_kitti import Sample, write_manifest
 from desnow.geometry.scan import Scan
 from desnow.io.atomic import check_apart
@@ -46,13 +47,15 @@ def prepare(samples: Iterable[Sample], output: Path, *, overwrite: bool = False)
         labels_path = drive / "labels" / sample.labels.name
         check_apart([sample.scan, sample.labels], [scan_path, labels_path])
         if not report.scans:  # First, so that even an interrupted copy is read rightly.
-            write_manifest(output, 1, overwrite=overwrite)
+            write_manifest(
+                output, SNOW, UNJUDGED if sample.is_model_labelled else None, overwrite=overwrite
+            )
 
         scan = Scan(cloud)
         kept = np.sort(scan.first_rows())
         kept_snow = scan.to_rows(scan.to_points(snow))[kept]
         save(scan_path, cloud[kept], overwrite=overwrite)
-        write_labels(labels_path, kept_snow, overwrite=overwrite)
+        write_labels(labels_path, classes(kept_snow, sample.judged()[kept]), overwrite=overwrite)
         report.scans += 1
         report.rows += len(kept)
         report.snow_rows += int(kept_snow.sum())

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,8 @@ Item = TypeVar("Item")
 
 WADS_SNOW = 110  # The class of falling snow in WADS.
 
-_WITHOUT_LABELS = ". Without labels, compare methods with `desnow view -m A -m B`"
+_WITHOUT_LABELS = ". Without labels, use `desnow audit` or `desnow view -m A -m B`"
 _MANIFEST = "dataset.json"
-_MANIFEST_VERSION = 1
 # Folders of scans, with their labels' folder and snow's class. The first is SnowyKITTI's.
 _FOLDERS = {"snow_velodyne": ("snow_labels", 1), "velodyne": ("labels", WADS_SNOW)}
 
@@ -38,6 +37,12 @@ class Sample:
     labels: Path
     snow_classes: tuple[int, ...]
     reading: ReadSettings = AS_STORED
+    unjudged_class: int | None = None
+    """Only labels that a model made have one. Its rows are neither snow nor scene."""
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.unjudged_class is not None
 
     @property
     def name(self) -> str:
@@ -51,6 +56,11 @@ class Sample:
         """The cloud, and which of its rows are labelled snow."""
         cloud = self.reading.read(self.scan)
         return cloud, has_class(read_labels(self.labels, len(cloud)), self.snow_classes)
+
+    def judged(self) -> Mask:
+        """The rows whose label says what they are. No score or loss may count the others."""
+        unjudged = [] if self.unjudged_class is None else [self.unjudged_class]
+        return ~has_class(read_labels(self.labels), unjudged)
 
 
 def has_class(labels: NDArray[np.uint32], classes: Sequence[int]) -> Mask:
@@ -91,8 +101,9 @@ def find_samples(source: Dataset | Path) -> list[Sample]:
         samples = []
         for drive in filter(dataset.has_drive, found):
             classes = tuple(dataset.snow_classes or [snow_class_in(found[drive])])
+            unjudged = _stated_classes(found[drive]).unjudged
             samples += [
-                Sample(drive, scan, labels_path(scan), classes, dataset.reading)
+                Sample(drive, scan, labels_path(scan), classes, dataset.reading, unjudged)
                 for scan in scans_among(sorted(found[drive].iterdir()))
             ]
         if not samples:
@@ -146,11 +157,16 @@ def _drives(root: Path) -> dict[str, Path]:
 
 
 def snow_class_in(scans: Path) -> int:
-    return _stated_class(scans) or _FOLDERS.get(scans.name, _FOLDERS["velodyne"])[1]
+    return _stated_classes(scans).snow or _FOLDERS.get(scans.name, _FOLDERS["velodyne"])[1]
 
 
-def _stated_class(scans: Path) -> int | None:
-    """Snow's class by the manifest that `prepare` left in this folder or in one just above."""
+class _Classes(NamedTuple):
+    snow: int | None = None
+    unjudged: int | None = None
+
+
+def _stated_classes(scans: Path) -> _Classes:
+    """By the manifest that `prepare` or `audit` left in this folder or in one just above."""
     for folder in scans.resolve().parents[:3]:
         if (folder / _MANIFEST).is_file():
             try:
@@ -159,15 +175,26 @@ def _stated_class(scans: Path) -> int | None:
                 raise DesnowError(f"{folder / _MANIFEST} is not valid JSON: {error}") from error
             match manifest:
                 case {"format": "desnow-dataset", "version": 1, "snow_label": int(snow_class)}:
-                    return snow_class
+                    return _Classes(snow_class)
+                case {
+                    "format": "desnow-dataset",
+                    "version": 2,
+                    "snow_label": int(snow_class),
+                    "unjudged_label": int(unjudged_class),
+                }:
+                    return _Classes(snow_class, unjudged_class)
                 case {"format": "desnow-dataset"}:
                     raise DesnowError(f"{folder / _MANIFEST} is damaged, or needs a newer desnow")
-    return None
+    return _Classes()
 
 
-def write_manifest(root: Path, snow_class: int, *, overwrite: bool) -> None:
+def write_manifest(
+    root: Path, snow_class: int, unjudged_class: int | None = None, *, overwrite: bool
+) -> None:
     """Record which class is snow, so that nobody has to remember it."""
-    manifest = {"format": "desnow-dataset", "version": _MANIFEST_VERSION, "snow_label": snow_class}
+    manifest = {"format": "desnow-dataset", "version": 1, "snow_label": snow_class}
+    if unjudged_class is not None:  # A reader of version 1 would take that class for scene.
+        manifest |= {"version": 2, "labels": "model-made", "unjudged_label": unjudged_class}
     with atomic(root / _MANIFEST, overwrite=overwrite) as partial:
         partial.write_text(json.dumps(manifest, indent=2) + "\n")
 

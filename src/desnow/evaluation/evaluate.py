@@ -62,9 +62,9 @@ class ScoringJob:
     def __call__(self, sample: Sample) -> dict[str, ScanScore]:
         cloud, labelled = sample.read()
         scan = Scan(cloud)
-        snow = scan.to_points(labelled)
+        snow, judged = scan.to_points(labelled), scan.to_points(sample.judged())
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
-        bands = [band_of_point == band for band in range(len(BANDS))]
+        bands = [judged & (band_of_point == band) for band in range(len(BANDS))]
         scores = {}
         done: dict[Method | Predictions, tuple[Verdict, float | None]] = {}
         for name, predictor in self.predictors.items():
@@ -78,7 +78,9 @@ class ScoringJob:
             counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
             if self.with_curves and isinstance(predictor, LearnedMethod):
                 bins = (verdict.probability * (_BINS - 1)).astype(np.intp)
-                histogram = np.bincount(bins + _BINS * snow, minlength=2 * _BINS).reshape(2, -1)
+                histogram = np.bincount((bins + _BINS * snow)[judged], minlength=2 * _BINS).reshape(
+                    2, -1
+                )
             scores[name] = ScanScore(counts, seconds, histogram, notes)
         return scores
 
@@ -171,6 +173,8 @@ def notes_on(
         for name, method in methods.items()
         for drive, scans in seen_in_training(method, samples).items()
     ]
+    if any(sample.is_model_labelled for sample in samples):
+        notes.append("these labels are model-made, and points without a verdict are left out")
     if not any(result.overall.snow for result in results.values()):
         notes.append(f"no point has the class {samples[0].snow_classes[0]}; see `snow_classes=`")
     return notes + [

@@ -40,10 +40,13 @@ def tune(
     if not free:
         raise DesnowError(f"{method.name} has no parameter left to tune")
     scans = [_labelled_scan(sample, method.threads) for sample in samples]
-    check_has_snow(snow for _, snow in scans)
+    check_has_snow(snow for _, _, snow in scans)
 
     def fit(candidate: Method) -> Fit:
-        counts = (Confusion.of(candidate.detect_points(scan), snow) for scan, snow in scans)
+        counts = (
+            Confusion.of(candidate.detect_points(scan)[judged], snow)
+            for scan, judged, snow in scans
+        )
         return Fit(candidate, sum(counts, Confusion()).f1 or 0.0)
 
     random = np.random.default_rng(seed)
@@ -63,10 +66,12 @@ def tune(
         yield best
 
 
-def _labelled_scan(sample: Sample, threads: int | None) -> tuple[Scan, Mask]:
+def _labelled_scan(sample: Sample, threads: int | None) -> tuple[Scan, Mask, Mask]:
+    """The scan, its points that have a verdict, and which of those are snow."""
     cloud, snow = sample.read()
     scan = Scan(cloud, threads)
-    return scan, scan.to_points(snow)
+    judged = scan.to_points(sample.judged())
+    return scan, judged, scan.to_points(snow)[judged]
 
 
 def _step(parameter: Parameter, method: Method, share: float) -> float:

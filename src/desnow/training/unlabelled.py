@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from desnow.cloud import Mask, PointCloud
 from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
@@ -46,10 +48,13 @@ class Scans:
         return [checked_example(path, self.reading.read(path)) for path in self.paths]
 
 
-def checked_example(path: Path, cloud: PointCloud, snow: Mask | None = None) -> Example:
+def checked_example(
+    path: Path, cloud: PointCloud, snow: Mask | None = None, judged: Mask | None = None
+) -> Example:
+    """Rows that are not `judged` weigh nothing."""
     with concerning(path):
         scan = Scan(cloud)
         if len(scan) < _FEWEST_POINTS:
             raise DesnowError("has too few points to learn from; leave it out")
         check_centred(scan)
-    return Example.of_scan(scan, snow)
+    return Example.of_scan(scan, snow, None if judged is None else judged.astype(np.float32))

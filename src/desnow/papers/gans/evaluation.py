@@ -116,7 +116,10 @@ def _on_labelled(
         cloud, snow = sample.read()
         with concerning(sample.scan):
             scan = Scan(cloud)
-            counts += Confusion.of(own.method.detect_points(scan), scan.to_points(snow))
+            judged = scan.to_points(sample.judged())
+            counts += Confusion.of(
+                own.method.detect_points(scan)[judged], scan.to_points(snow)[judged]
+            )
             image, truth = own.image(scan), own.image(Scan(cloud[~snow]))
         cleared = own.cleared(image)
         corrected.append(own.fidelity(cleared, truth))

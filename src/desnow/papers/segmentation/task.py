@@ -6,9 +6,9 @@ from itertools import count, islice
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from desnow.cloud import Mask
 from desnow.compute.threads import default_threads
 from desnow.compute.workers import in_order
 from desnow.datasets.metrics import Confusion
@@ -23,16 +23,22 @@ from desnow.training.task import TrainingTask, warm_up_and_anneal
 
 _FEWEST_POINTS = 100  # In a sector; with fewer, another is drawn.
 _SCANS_KEPT = 400  # About a gigabyte.
+_UNJUDGED = -1  # The label of a point that weighs nothing.
 
+Labels = NDArray[np.int8]
+"""For each point: 1 for snow, 0 for scene, or `_UNJUDGED`."""
 LabelledInput = tuple[Input, Tensor]
 
 
 @lru_cache(maxsize=_SCANS_KEPT)
-def measure(sample: Sample) -> tuple[Measurements, Mask]:
+def measure(sample: Sample) -> tuple[Measurements, Labels]:
     cloud, snow = sample.read()
     scan = Scan(cloud, threads=1)
+    judged = scan.to_points(sample.judged())
     with concerning(sample.scan):
-        return Measurements.to_learn_from(scan), scan.to_points(snow)
+        return Measurements.to_learn_from(scan), np.where(
+            judged, scan.to_points(snow), _UNJUDGED
+        ).astype(np.int8)
 
 
 class SegmentationTask(TrainingTask):
@@ -69,22 +75,24 @@ class SegmentationTask(TrainingTask):
             yield list(islice(inputs, self.recipe.batch))
 
     def _encode(self, sample: Sample, seed: tuple[int, int, int]) -> LabelledInput:
-        scan, snow = measure(sample)
+        scan, labels = measure(sample)
         random = np.random.default_rng(seed)
         xyz, kept = self.recipe.augmentation.apply(scan.xyz, random)
-        xyz, intensity, snow = xyz.compress(kept, axis=0), scan.intensity[kept], snow[kept]
+        xyz, intensity, labels = xyz.compress(kept, axis=0), scan.intensity[kept], labels[kept]
         while True:  # A sensor with a narrow view leaves most sectors empty.
             sector = Sector(random.random(), self.recipe.sector / 360)
             encoded = encode(self.design, xyz, intensity, sector)
             if len(encoded.points) >= min(_FEWEST_POINTS, len(xyz) * self.recipe.sector / 3600):
-                return encoded.input, torch.from_numpy(snow[encoded.points])
+                return encoded.input, torch.from_numpy(labels[encoded.points])
 
     def loss(self, batch: list[LabelledInput]) -> Tensor:
-        inputs, snow = zip(*batch, strict=True)
-        return self._cross_entropy(predict(self.network, inputs), torch.cat(snow))
+        inputs, labels = zip(*batch, strict=True)
+        return self._cross_entropy(predict(self.network, inputs), torch.cat(labels))
 
-    def _cross_entropy(self, logits: Tensor, snow: Tensor) -> Tensor:
+    def _cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
+        snow = labels > 0
         weight = 2 * torch.where(snow, self.recipe.snow_weight, 1 - self.recipe.snow_weight)
+        weight *= labels != _UNJUDGED
         return nn.functional.binary_cross_entropy_with_logits(logits.float(), snow.float(), weight)
 
     def optimiser(self) -> torch.optim.Optimizer:
@@ -103,10 +111,14 @@ class SegmentationTask(TrainingTask):
     def validate(self, device: torch.device) -> tuple[float, float] | None:
         """On whole scans and every point, as the method will be used."""
         counts, losses = Confusion(), []
-        for scan, snow in map(measure, self.held_out):
+        for scan, labels in map(measure, self.held_out):
             encoded = encode(self.design, scan.xyz, scan.intensity)
             logits = predict(self.network, [move(encoded.input, device)]).float().cpu()
-            truth = torch.from_numpy(snow[encoded.points])
+            truth = torch.from_numpy(labels[encoded.points])
             losses.append(float(self._cross_entropy(logits, truth)))
-            counts += Confusion.of(encoded.decode(logits.sigmoid().numpy(), len(snow)) > 0.5, snow)
+            found, judged = (
+                encoded.decode(logits.sigmoid().numpy(), len(labels)),
+                labels != _UNJUDGED,
+            )
+            counts += Confusion.of(found[judged] > 0.5, labels[judged] > 0)
         return (float(np.mean(losses)), counts.f1 or 0.0) if losses else None

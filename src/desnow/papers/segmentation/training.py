@@ -37,7 +37,7 @@ def train_network(
     elif isinstance(design.layout, Projection) and recipe.rows == "beams":
         design = replace(design, layout=beam_rows(training[0].read()[0]))
     surveyed = [measure(sample) for sample in spread_over(training, _SURVEYED_SCANS)]
-    check_has_snow(snow for _, snow in surveyed)
+    check_has_snow(labels > 0 for _, labels in surveyed)
     sensor = SensorProfile.of([scan for scan, _ in surveyed], with_intensity=design.reads_intensity)
 
     task = SegmentationTask(design, recipe, training, held_out, run.seed)
@@ -51,6 +51,8 @@ def train_network(
     drives = [sample.drive for sample in (*training, *held_out)]
     card = run.card(files, {**asdict(recipe), "epochs": len(history)}, parent, drives)
     card |= {f"{kind}_scans": len(part) for kind, part in parts.items()}
+    if any(sample.is_model_labelled for sample in training):
+        card["labels"] = "model-made"
     scores = [each.validation_f1 for each in history if each.validation_f1]
     card["best_validation_f1"] = max(scores, default=None)
     config = {"design": design.to_config(), "sensor": asdict(sensor)}

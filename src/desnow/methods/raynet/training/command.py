@@ -42,7 +42,8 @@ def train_weights(
     clear, unlabelled = clear.at_most(run.most_scans), unlabelled.at_most(run.most_scans)
     parent = Raynet(weights=start) if start else None
     curriculum = Curriculum(
-        [checked_example(sample.scan, *sample.read()) for sample in labelled], clear.examples()
+        [checked_example(sample.scan, *sample.read(), sample.judged()) for sample in labelled],
+        clear.examples(),
     )
     if labelled:
         check_has_snow(example.snow for example in curriculum.snowy)
@@ -52,8 +53,9 @@ def train_weights(
     model = train(curriculum, examples, run, parent.model if parent else None)
 
     files = {
-        "labelled": [each.name for each in labelled],
-        "model_labelled": unlabelled.names(),
+        "labelled": [each.name for each in labelled if not each.is_model_labelled],
+        "model_labelled": [each.name for each in labelled if each.is_model_labelled]
+        + unlabelled.names(),
         "clear": clear.names(),
     }
     drives = [each.drive for each in labelled]

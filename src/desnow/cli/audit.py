@@ -1,0 +1,95 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from desnow.cli import options
+from desnow.cli.console import as_options, note, print_json, print_table, progress, say, show_notes
+from desnow.cli.method_options import Methods, VoteOptions
+from desnow.cli.reading import RecordingOptions
+from desnow.errors import concerning
+
+if TYPE_CHECKING:
+    from desnow.evaluation.auditing.result import Audit
+
+_PRINTED_LOSSES = 5  # For each method. --json and --report have more.
+
+
+def audit(
+    source: Annotated[Path, Argument(help="A recording, or a folder of consecutive scans.")],
+    choosing: VoteOptions,
+    reading: RecordingOptions,
+    method: Methods = None,
+    topic: Annotated[str | None, Option(help="A recording's topic; else its first LiDAR.")] = None,
+    start: Annotated[int, Option(min=0, help="The first scan to use, from 0.")] = 0,
+    stop: Annotated[int | None, Option(min=1, help="The scan before which to stop.")] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write model-made labels, for tune and train.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Scans at once; one a core, up to 4.")
+    ] = None,
+    report: options.Report = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score methods without labels, by what the scans before and after each one witness.
+
+    \b
+      desnow audit drive.bag --report audit.html
+      desnow audit winter/ -m raynet -m dsor --labels labelled/
+    """
+    from desnow.datasets.model_labels import LabelWriter
+    from desnow.evaluation.auditing.audit import run_audit
+    from desnow.evaluation.auditing.reading import SequenceReader
+
+    options.check_report(report, overwrite=overwrite)
+    methods, writer = choosing.build(method), LabelWriter(labels) if labels else None
+    methods |= choosing.vote_among(methods)
+    choice, units = reading.choice([topic] if topic else None), reading.settings().units
+    with concerning(source):
+        entries = SequenceReader(choice, reading.columns, units, slice(start, stop)).of_path(source)
+        shown = entries._replace(each=progress(entries.each, entries.total, "Auditing"))
+        result = run_audit(shown, methods, writer, workers)
+
+    result.notes = list(map(as_options, result.notes))
+    show_notes(result.notes)
+    if as_json:
+        print_json({"dataset": str(source), **result.as_dict()})
+    else:
+        _print_tables(result)
+    if labels:
+        note(f"Wrote {result.judged_scans:,} scans with model-made labels to {labels}.")
+    if report:
+        from desnow.view.audit_report import write_audit_report
+
+        write_audit_report(report, str(source), result)
+        note(f"Wrote {report}.")
+
+
+def _print_tables(result: "Audit") -> None:
+    say(
+        f"{result.judged_scans:,} scans, {result.points:,} distinct rows: {result.snow:,} witnessed"
+        f" snow, {result.scene:,} witnessed scene, {result.unjudged:.1f}% not judged"
+    )
+    say("The scores are estimates from model-made labels, in percent.")
+    print()
+    print_table(
+        ["Method", "Precision", "Recall", "F1", "Scene removed", "Removals not judged"],
+        (
+            [name, own.counts.precision, own.counts.recall, own.counts.f1]
+            + [own.scene_removed, own.unjudged]
+            for name, own in result.methods.items()
+        ),
+    )
+    losses = [
+        [name, loss.scan, loss.removed, loss.witnessed, *loss.place]
+        for name, own in result.methods.items()
+        for loss in own.losses[:_PRINTED_LOSSES]
+    ]
+    print()
+    if losses:
+        say("The real things that lost most:")
+        print_table(["Method", "Scan", "Removed", "Of", "x", "y", "z"], losses, decimals=1)
+    else:
+        say("No real thing lost more than two points.")

@@ -1,0 +1,125 @@
+"""The audit: witness each scan of a sequence, and score methods against that."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
+
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cloud import AUTO, PointCloud
+from desnow.compute.threads import default_threads
+from desnow.datasets.metrics import Confusion
+from desnow.datasets.model_labels import LabelWriter
+from desnow.errors import DesnowError, concerning
+from desnow.evaluation.auditing.losses import largest_of, losses_in
+from desnow.evaluation.auditing.reading import Entries, Entry
+from desnow.evaluation.auditing.result import Audit, MethodAudit
+from desnow.evaluation.auditing.windows import WINDOW, Window, Windows, in_parallel
+from desnow.evaluation.auditing.witnessing import Evidence
+from desnow.methods.base import KeepAll, Method
+
+_MOST_WORKERS = 4  # By default. Each holds about six scans with their indexes.
+_LEAST_SNOW = 0.002  # Of the points. The witnesses' own mistakes are up to half of that.
+
+
+class _Outcome(NamedTuple):
+    evidence: Evidence
+    methods: dict[str, MethodAudit]
+    notes: list[str]
+
+
+def run_audit(
+    entries: Entries,
+    methods: Mapping[str, Method],
+    labels: LabelWriter | None = None,
+    workers: int | None = None,
+) -> Audit:
+    """Audit methods on a sequence. Its memory does not grow with the sequence's length."""
+    if entries.total < WINDOW:
+        raise DesnowError(f"an audit needs {WINDOW} consecutive scans, not {entries.total}")
+    workers, rest = workers or min(default_threads(), _MOST_WORKERS), iter(entries.each)
+    first = list(islice(rest, WINDOW))
+    samples = list(_readable(first))
+    origin = None if any(each.origin_is_given for each in samples) else AUTO
+    windows = Windows(Cleaner(KeepAll(threads=1), origin=origin).settle(samples), workers)
+    cleaners = {name: Cleaner(method).settle(samples) for name, method in methods.items()}
+
+    audit = Audit({name: MethodAudit() for name in methods}, entries.total)
+    notes, judge = Counter[str](), partial(_judged, cleaners)
+    for window, outcome in in_parallel(judge, windows.over(chain(first, rest)), workers):
+        assert outcome
+        _add(audit, outcome)
+        notes.update(outcome.notes)
+        if labels:
+            labels.write(window.own.indexed.witness.scan, *outcome.evidence)
+
+    obstacles = _obstacles(windows, audit.scans)
+    if not audit.snow + audit.scene:
+        raise DesnowError("; ".join([_why_no_figure(audit), *obstacles]))
+    audit.notes = [*entries.notes, *obstacles, *_doubts(audit)]
+    audit.notes += [f"on {scans} of {audit.judged_scans} scans, {n}" for n, scans in notes.items()]
+    return audit
+
+
+def _readable(entries: Iterable[Entry]) -> Iterator[PointCloud]:
+    for entry in entries:
+        with suppress(DesnowError):  # It is reported when its turn comes.
+            yield entry.read()
+
+
+def _judged(cleaners: Mapping[str, Cleaner], window: Window) -> _Outcome:
+    """Each method starts from the rows, and sees this scan alone."""
+    own, outcome = window.own.indexed, _Outcome(window.evidence(), {}, [])
+    snow, scene = outcome.evidence
+    judged = snow | scene
+    for name, cleaner in cleaners.items():
+        with concerning(own.entry.name):
+            scan = cleaner.index(own.cloud)
+            removed = own.witness.scan.to_points(scan.to_rows(cleaner.judge(scan).snow))
+        outcome.methods[name] = MethodAudit(
+            Confusion.of(removed[judged], snow[judged]),
+            int((removed & ~judged).sum()),
+            losses_in(window.own, scene, removed),
+        )
+        outcome.notes.extend(f"{name}: {note}" for note in scan.notes)
+    return outcome
+
+
+def _add(audit: Audit, outcome: _Outcome) -> None:
+    snow, scene = outcome.evidence
+    audit.judged_scans += 1
+    audit.points += len(snow)
+    audit.snow += int(snow.sum())
+    audit.scene += int(scene.sum())
+    for name, own in outcome.methods.items():
+        total = audit.methods[name]
+        total.counts += own.counts
+        total.removed_unjudged += own.removed_unjudged
+        total.losses = largest_of(total.losses + own.losses)
+
+
+def _obstacles(windows: Windows, scans: int) -> list[str]:
+    counts = {
+        "the motion from the scan before is unsure": windows.unsure_steps,
+        "the points repeat those of the scan before": windows.repeated,
+        f"reading failed, as in {windows.first_error}": windows.unreadable,
+    }
+    return [f"on {count:,} of {scans:,} scans, {what}" for what, count in counts.items() if count]
+
+
+def _why_no_figure(audit: Audit) -> str:
+    if audit.judged_scans:
+        return "no point could be judged, so there is no figure. State the sensor's `origin=`"
+    return (
+        f"the scans cannot be registered, so there is no figure. It takes {WINDOW} in a row, of "
+        "one drive; where the scene does not show the motion, give their poses too"
+    )
+
+
+def _doubts(audit: Audit) -> Iterator[str]:
+    if left := audit.scans - audit.judged_scans:
+        yield f"{left:,} of {audit.scans:,} scans were not judged; it takes {WINDOW} in a row"
+    if audit.snow < _LEAST_SNOW * audit.points:
+        yield "hardly any snow was witnessed, so go by the scene removed, and not by the scores"

@@ -1,0 +1,78 @@
+"""`desnow.audit`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from desnow.batch.job import EVERY_TOPIC, TopicChoice
+from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
+from desnow.cloud import CloudLike, PlacementLike, as_placement, as_units
+from desnow.datasets.model_labels import LabelWriter
+from desnow.errors import DesnowError, concerning
+from desnow.evaluation.auditing.audit import run_audit
+from desnow.evaluation.auditing.reading import SequenceReader
+from desnow.evaluation.auditing.result import Audit
+from desnow.methods.base import Method
+
+
+def audit(
+    source: str | PathLike[str] | Sequence[CloudLike],
+    methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike] = DEFAULT,
+    *,
+    labels: str | PathLike[str] | None = None,
+    start: int = 0,
+    stop: int | None = None,
+    topic: str | None = None,
+    sensor_frame: str | None = None,
+    origin: PlacementLike | None = None,
+    units: str | None = None,
+    columns: str | None = None,
+    workers: int | None = None,
+) -> Audit:
+    """Score methods on unlabelled scans, by what the scans before and after each one witness.
+
+    Args:
+        source: A folder, a recording, or a list of clouds: at least five consecutive scans.
+        methods: One or several, each as `load_method` takes it. A mapping gives them names.
+        labels: A new folder for the judged scans and their model-made labels.
+        start: The first scan to use, from 0.
+        stop: The scan before which to stop.
+        topic: A recording's topic. By default, its first LiDAR.
+        sensor_frame: The frame in a recording's fixed transforms that gives the origin.
+        origin: The sensor's place in the clouds' frame. By default it is found.
+        units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
+        columns: The names of those in files without a header, as in "x,y,z,intensity".
+        workers: Scans at once. By default one for each core, up to four.
+
+    Returns:
+        Each method's estimated scores and largest losses, and how much could not be judged.
+
+    Raises:
+        DesnowError: If the scans cannot be read or registered, or an argument is not valid.
+    """
+    if start < 0 or (stop or 0) < 0 or (workers is not None and workers < 1):
+        raise DesnowError("`start=` and `stop=` must be 0 or more, and `workers=` 1 or more")
+    choice = TopicChoice(
+        (topic,) if topic else (),
+        {} if origin is None else {EVERY_TOPIC: as_placement(origin)},
+        {EVERY_TOPIC: (sensor_frame,)} if sensor_frame else {},
+    )
+    reader = SequenceReader(choice, columns, units and as_units(units), slice(start, stop))
+    named, writer = _by_name(methods), None if labels is None else LabelWriter(Path(labels))
+    if not isinstance(source, str | PathLike):
+        return run_audit(reader.of_clouds(source), named, writer, workers)
+    with concerning(source):
+        return run_audit(reader.of_path(Path(source)), named, writer, workers)
+
+
+def _by_name(
+    methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike],
+) -> dict[str, Method]:
+    if isinstance(methods, Mapping):
+        return {name: make_method(method) for name, method in methods.items()}
+    listed = [methods] if isinstance(methods, str | PathLike | Method) else list(methods)
+    made = list(map(make_method, listed))
+    names = [each.name if isinstance(each, Method) else fspath(each) for each in listed]
+    if len(set(names)) < len(names):
+        raise DesnowError("two methods have the same name; give `methods=` as a mapping of names")
+    return dict(zip(names, made, strict=True))

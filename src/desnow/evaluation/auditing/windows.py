@@ -1,0 +1,131 @@
+"""From a stream of scans to windows of registered ones. Only a few are in memory at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cloud import Doubles, PointCloud
+from desnow.compute.workers import in_order
+from desnow.errors import DesnowError, concerning
+from desnow.evaluation.auditing.reading import Entry
+from desnow.evaluation.auditing.witnessing import WITNESSES, Evidence, Witness, evidence_on
+from desnow.geometry.registration import Landmarks, register
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WINDOW = WITNESSES + 1
+"""The fewest consecutive scans that can be judged."""
+
+_LEAST_CONTINUITY = 0.25  # Of a point that takes part in registration: two of the rays around it.
+
+
+class Indexed(NamedTuple):
+    entry: Entry
+    cloud: PointCloud
+    witness: Witness
+    landmarks: Landmarks
+
+
+class Placed(NamedTuple):
+    """A scan in a stretch of scans that are registered to each other."""
+
+    indexed: Indexed
+    stretch: int
+    pose: Doubles
+    """Takes the scan into the frame of its stretch's first scan."""
+
+
+class Window(NamedTuple):
+    own: Placed
+    others: Sequence[Placed]
+
+    def evidence(self) -> Evidence:
+        motions = [np.linalg.solve(other.pose, self.own.pose) for other in self.others]
+        witnesses = [other.indexed.witness for other in self.others]
+        return evidence_on(self.own.indexed.witness, witnesses, motions)
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[tuple[Item, Result | None]]:
+    return in_order(((item, partial(work, item)) for item in items), workers, lambda _: 0)
+
+
+@dataclass
+class Windows:
+    """Makes the windows, and counts what stood in their way."""
+
+    indexer: Cleaner
+    """Settled, and used for its `index` alone."""
+    workers: int
+    unreadable: int = 0
+    first_error: str = ""
+    repeated: int = 0
+    unsure_steps: int = 0
+
+    def over(self, entries: Iterable[Entry]) -> Iterator[Window]:
+        """One for each scan that can be judged, with the scans on both sides if there are any."""
+        for _, stretch in groupby(self._placed(entries), key=lambda each: each.stretch):
+            recent, first = deque[Placed](maxlen=WINDOW), 0
+            for placed in stretch:
+                recent.append(placed)
+                if len(recent) == WINDOW:
+                    yield from _windows(list(recent), range(first, WINDOW // 2 + 1))
+                    first = WINDOW // 2
+            if len(recent) == WINDOW:
+                yield from _windows(list(recent), range(WINDOW // 2 + 1, WINDOW))
+
+    def _placed(self, entries: Iterable[Entry]) -> Iterator[Placed]:
+        stretch, pose = 0, np.eye(4)
+        for (earlier, later), motion in in_parallel(_motion, self._pairs(entries), self.workers):
+            self.unsure_steps += earlier is not None and motion is None
+            stretch, pose = (stretch + 1, np.eye(4)) if motion is None else (stretch, pose @ motion)
+            yield Placed(later, stretch, pose)
+
+    def _pairs(self, entries: Iterable[Entry]) -> Iterator[tuple[Indexed | None, Indexed]]:
+        earlier = None
+        for _, later in in_parallel(self._indexed, entries, self.workers):
+            if not isinstance(later, Indexed):
+                self.unreadable, self.first_error = (
+                    self.unreadable + 1,
+                    self.first_error or str(later),
+                )
+            elif earlier and _is_repeated(earlier, later):  # It would vouch for its own flakes.
+                self.repeated += 1
+            else:
+                yield earlier, later
+                earlier = later
+
+    def _indexed(self, entry: Entry) -> Indexed | DesnowError:
+        try:
+            cloud = entry.read()
+        except DesnowError as error:
+            return DesnowError(str(error))
+        with concerning(entry.name):
+            witness = Witness.of(self.indexer.index(cloud))
+        usable = witness.continuity >= _LEAST_CONTINUITY
+        return Indexed(entry, cloud, witness, Landmarks.of(witness.scan, usable))
+
+
+def _windows(scans: list[Placed], judged: range) -> Iterator[Window]:
+    return (Window(scans[own], scans[:own] + scans[own + 1 :]) for own in judged)
+
+
+def _is_repeated(earlier: Indexed, later: Indexed) -> bool:
+    return np.array_equal(earlier.witness.scan.tree.xyz, later.witness.scan.tree.xyz)
+
+
+def _motion(pair: tuple[Indexed | None, Indexed]) -> Doubles | None:
+    earlier, later = pair
+    if earlier is None:
+        return None
+    before, after = earlier.entry.pose, later.entry.pose
+    guess = None if before is None or after is None else np.linalg.solve(before, after)
+    return register(earlier.landmarks, later.landmarks, guess)
