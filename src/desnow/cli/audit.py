@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from desnow.evaluation.auditing.result import Audit
 
 _PRINTED_LOSSES = 5  # For each method. --json and --report have more.
+_COLUMNS = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "scene_removed": "Scene removed",
+    "unjudged": "Removals not judged",
+}
 
 
 def audit(
@@ -26,9 +33,7 @@ def audit(
     labels: Annotated[
         Path | None, Option(metavar="FOLDER", help="Write model-made labels, for tune and train.")
     ] = None,
-    workers: Annotated[
-        int | None, Option(min=1, help="Scans at once; one a core, up to 4.")
-    ] = None,
+    workers: Annotated[int | None, Option(min=1, help="Scans at once; by default up to 4.")] = None,
     report: options.Report = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
@@ -75,12 +80,8 @@ def _print_tables(result: "Audit") -> None:
     say("The scores are estimates from model-made labels, in percent.")
     print()
     print_table(
-        ["Method", "Precision", "Recall", "F1", "Scene removed", "Removals not judged"],
-        (
-            [name, own.counts.precision, own.counts.recall, own.counts.f1]
-            + [own.scene_removed, own.unjudged]
-            for name, own in result.methods.items()
-        ),
+        ["Method", *_COLUMNS.values()],
+        ([name, *(own.as_dict()[key] for key in _COLUMNS)] for name, own in result.methods.items()),
     )
     losses = [
         [name, loss.scan, loss.removed, loss.witnessed, *loss.place]

@@ -93,10 +93,8 @@ class Windows:
         earlier = None
         for _, later in in_parallel(self._indexed, entries, self.workers):
             if not isinstance(later, Indexed):
-                self.unreadable, self.first_error = (
-                    self.unreadable + 1,
-                    self.first_error or str(later),
-                )
+                self.unreadable += 1
+                self.first_error = self.first_error or str(later)
             elif earlier and _is_repeated(earlier, later):  # It would vouch for its own flakes.
                 self.repeated += 1
             else:

@@ -27,9 +27,7 @@ _LEAST_HITS = 0.25  # Of pooled sightings, for a surface that is seldom seen thr
 _SELDOM = 4  # Hits for each free sighting of such a surface.
 _MOST_CONTINUITY = 0.22  # Around a flake. What is more solid, and is gone later, has moved.
 _FARTHEST_SNOW = 40.0  # Metres. Further off, rays lie too far apart to show that a place is free.
-_REACH_FACTOR = (
-    1.6  # Times the range of nine tenths of the snow, beyond which there is next to none.
-)
+_REACH_FACTOR = 1.6  # Times the range of nine tenths of the snow, beyond which hardly any is seen.
 _LEAST_REACH = 15.0  # Metres, lest a plume at the sensor hide how far the snow is seen.
 _OWN_VEHICLE = 3.0  # Metres from the sensor, within which a thing may travel with it.
 
