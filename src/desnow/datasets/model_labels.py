@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Mask, PointCloud
 from desnow.datasets.semantic_kitti import labels_path, write_manifest
 from desnow.errors import DesnowError, concerning
+from desnow.fields import AXES, SENSOR
 from desnow.geometry.scan import Scan
 from desnow.io.formats import save
 from desnow.io.labels import write_labels
@@ -44,7 +45,9 @@ class LabelWriter:
 def _around_sensor(scan: Scan, rows: NDArray[np.intp]) -> PointCloud:
     """In metres from the sensor, so that a reader needs no option. Methods read nothing else."""
     xyz = scan.tree.xyz[scan.tree.point_of_row[rows]] - scan.origin
-    fields = dict(zip("xyz", xyz.T.astype(np.float32), strict=True))
+    fields = dict(zip(AXES, xyz.T.astype(np.float32), strict=True))
     if (intensity := scan.cloud.intensity) is not None:
         fields["intensity"] = intensity[rows]
+    if len(scan.origins) > 1:
+        fields[SENSOR] = scan.to_rows(scan.sensors)[rows]
     return PointCloud.from_fields(fields)

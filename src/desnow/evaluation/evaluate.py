@@ -78,10 +78,8 @@ class ScoringJob:
             verdict, seconds = done[predictor]
             counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
             if self.with_curves and isinstance(predictor, LearnedMethod):
-                bins = (verdict.probability * (_BINS - 1)).astype(np.intp)
-                histogram = np.bincount((bins + _BINS * snow)[judged], minlength=2 * _BINS).reshape(
-                    2, -1
-                )
+                bins = (verdict.probability * (_BINS - 1)).astype(np.intp) + _BINS * snow
+                histogram = np.bincount(bins[judged], minlength=2 * _BINS).reshape(2, -1)
             scores[name] = ScanScore(counts, seconds, histogram, notes)
         return scores
 

@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 from desnow.cleaning.cleaner import Cleaner
-from desnow.cloud import AUTO, PointCloud
+from desnow.cloud import AUTO, Mask, PointCloud
 from desnow.compute.threads import default_threads
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.model_labels import LabelWriter
 from desnow.errors import DesnowError, concerning
-from desnow.evaluation.auditing.losses import largest_of, losses_in
+from desnow.evaluation.auditing.losses import with_losses_of
 from desnow.evaluation.auditing.reading import Entries, Entry
 from desnow.evaluation.auditing.result import Audit, MethodAudit
-from desnow.evaluation.auditing.windows import WINDOW, Window, Windows, in_parallel
+from desnow.evaluation.auditing.windows import WINDOW, Placed, Window, Windows, in_parallel
 from desnow.evaluation.auditing.witnessing import Evidence
 from desnow.methods.base import KeepAll, Method
 
@@ -26,7 +27,7 @@ _LEAST_SNOW = 0.002  # Of the points. The witnesses' own mistakes are up to half
 
 class _Outcome(NamedTuple):
     evidence: Evidence
-    methods: dict[str, MethodAudit]
+    removed: dict[str, Mask]
     notes: list[str]
 
 
@@ -50,7 +51,7 @@ def run_audit(
     notes, judge = Counter[str](), partial(_judged, cleaners)
     for window, outcome in in_parallel(judge, windows.over(chain(first, rest)), workers):
         assert outcome
-        _add(audit, outcome)
+        _add(audit, window.own, outcome)
         notes.update(outcome.notes)
         if labels:
             labels.write(window.own.indexed.witness.scan, *outcome.evidence)
@@ -70,34 +71,29 @@ def _readable(entries: Iterable[Entry]) -> Iterator[PointCloud]:
 
 
 def _judged(cleaners: Mapping[str, Cleaner], window: Window) -> _Outcome:
-    """Each method starts from the rows, and sees this scan alone."""
+    """Each method sees this scan alone."""
     own, outcome = window.own.indexed, _Outcome(window.evidence(), {}, [])
-    snow, scene = outcome.evidence
-    judged = snow | scene
     for name, cleaner in cleaners.items():
+        scan = copy(own.witness.scan)
+        scan.notes = list(scan.notes)
         with concerning(own.entry.name):
-            scan = cleaner.index(own.cloud)
-            removed = own.witness.scan.to_points(scan.to_rows(cleaner.judge(scan).snow))
-        outcome.methods[name] = MethodAudit(
-            Confusion.of(removed[judged], snow[judged]),
-            int((removed & ~judged).sum()),
-            losses_in(window.own, scene, removed),
-        )
+            outcome.removed[name] = cleaner.judge(scan).snow
         outcome.notes.extend(f"{name}: {note}" for note in scan.notes)
     return outcome
 
 
-def _add(audit: Audit, outcome: _Outcome) -> None:
+def _add(audit: Audit, placed: Placed, outcome: _Outcome) -> None:
     snow, scene = outcome.evidence
+    judged = snow | scene
     audit.judged_scans += 1
     audit.points += len(snow)
     audit.snow += int(snow.sum())
     audit.scene += int(scene.sum())
-    for name, own in outcome.methods.items():
-        total = audit.methods[name]
-        total.counts += own.counts
-        total.removed_unjudged += own.removed_unjudged
-        total.losses = largest_of(total.losses + own.losses)
+    for name, removed in outcome.removed.items():
+        own = audit.methods[name]
+        own.counts += Confusion.of(removed[judged], snow[judged])
+        own.removed_unjudged += int((removed & ~judged).sum())
+        own.losses = with_losses_of(own.losses, placed, scene, removed)
 
 
 def _obstacles(windows: Windows, scans: int) -> list[str]:

@@ -1,13 +1,13 @@
 """The real things from which a method removed most."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from desnow.cloud import Mask, Origin, Singles, as_origin
+from desnow.cloud import Doubles, Mask, Origin, Singles, as_origin
 from desnow.evaluation.auditing.windows import Placed
 from desnow.geometry.clusters import cluster
 
@@ -37,7 +37,8 @@ class Loss:
     """(removed, 3): their coordinates."""
     kept: Singles = field(repr=False)
     """(points, 3): some of the witnessed scene that stayed around them."""
-    _where: tuple[int, Origin] = field(repr=False)
+    _stretch: int = field(repr=False)
+    _place_in_stretch: Origin = field(repr=False)
 
     def as_dict(self) -> dict[str, Any]:
         """As `desnow audit --json` prints it."""
@@ -45,24 +46,28 @@ class Loss:
         return {"scan": self.scan, **metres, "removed": self.removed, "witnessed": self.witnessed}
 
 
-def losses_in(placed: Placed, scene: Mask, removed: Mask) -> list[Loss]:
-    """The largest clusters of a scan's witnessed scene that a method removed."""
-    scan = placed.indexed.witness.scan
-    lost = scan.tree.xyz[scene & removed]
-    if len(lost) < _FEWEST_POINTS:
-        return []
+def with_losses_of(
+    listed: Sequence[Loss], placed: Placed, scene: Mask, removed: Mask
+) -> list[Loss]:
+    """A list with one more scan's losses: the largest first, each thing where it lost most."""
+    scan, losses = placed.indexed.witness.scan, list(listed)
+    lost = scan.tree.xyz[np.flatnonzero(scene & removed)]
     numbers = cluster(lost - scan.origin)
     sizes = np.bincount(numbers)
-    largest = np.argsort(-sizes, kind="stable")[:_LISTED]
-    return [
-        _loss(placed, lost[numbers == number].astype(np.float32), scene, removed)
-        for number in largest[sizes[largest] >= _FEWEST_POINTS]
-    ]
+    for number in np.argsort(-sizes, kind="stable")[:_LISTED]:
+        if sizes[number] < (losses[-1].removed + 1 if len(losses) == _LISTED else _FEWEST_POINTS):
+            break
+        loss = _loss(placed, lost[numbers == number], scene, removed)
+        same = [other for other in losses if _are_one_thing(loss, other)]
+        if all(loss.removed > other.removed for other in same):
+            others = [other for other in losses if other not in same]
+            losses = sorted([*others, loss], key=lambda each: -each.removed)[:_LISTED]
+    return losses
 
 
-def _loss(placed: Placed, lost: Singles, scene: Mask, removed: Mask) -> Loss:
+def _loss(placed: Placed, lost: Doubles, scene: Mask, removed: Mask) -> Loss:
     scan, low, high = placed.indexed.witness.scan, lost.min(axis=0), lost.max(axis=0)
-    middle, half = (low + high).astype(np.float64) / 2, (high - low) / 2
+    middle, half = (low + high) / 2, (high - low) / 2
     near = scan.points_near(middle[None], float(half.max()) + _SURROUNDINGS)
     near = near[scene[near]]
     witnessed = (abs(scan.tree.xyz[near] - middle) <= half + _MARGIN).all(axis=1)
@@ -70,25 +75,17 @@ def _loss(placed: Placed, lost: Singles, scene: Mask, removed: Mask) -> Loss:
     return Loss(
         scan=placed.indexed.entry.name,
         place=as_origin(middle),
-        size=as_origin(2 * half),
+        size=as_origin(high - low),
         removed=len(lost),
         witnessed=int(witnessed.sum()),
-        lost=lost,
+        lost=lost.astype(np.float32),
         kept=scan.tree.xyz[kept[:: len(kept) // _MOST_DRAWN + 1]].astype(np.float32),
-        _where=(placed.stretch, as_origin(placed.pose[:3] @ np.append(middle, 1))),
+        _stretch=placed.stretch,
+        _place_in_stretch=as_origin(placed.pose[:3] @ np.append(middle, 1)),
     )
 
 
-def largest_of(losses: Iterable[Loss]) -> list[Loss]:
-    """The largest first, and each thing only in the scan where it lost most."""
-    listed: list[Loss] = []
-    for loss in sorted(losses, key=lambda each: -each.removed):
-        if not any(_are_one_thing(loss, other) for other in listed):
-            listed.append(loss)
-    return listed[:_LISTED]
-
-
 def _are_one_thing(loss: Loss, other: Loss) -> bool:
-    (stretch, place), (other_stretch, other_place) = loss._where, other._where
-    reach = max(_SAME_THING, *(max(each.size) / 2 for each in (loss, other)))
-    return stretch == other_stretch and math.dist(place, other_place) < reach
+    reach = max(_SAME_THING, max(*loss.size, *other.size) / 2)
+    apart = math.dist(loss._place_in_stretch, other._place_in_stretch)
+    return loss._stretch == other._stretch and apart < reach

@@ -45,9 +45,9 @@ class SequenceReader:
         if self.choice.topics or self.choice.sensor_frames:
             raise DesnowError("is no recording, so `topic=` and `sensor_frame=` do not apply")
         scans = sorted(find_scans(path), key=_natural_order)[self.span]
-        options = {"columns": self.columns, "origin": self.choice.origin, "units": self.units}
+        reader = partial(read, columns=self.columns, origin=self.choice.origin, units=self.units)
         entries = [
-            Entry(scan.relative_to(path).as_posix(), partial(read, scan, **options))
+            Entry(scan.relative_to(path).as_posix(), partial(reader, scan))
             for scan in scans
         ]
         return Entries(entries, len(entries))

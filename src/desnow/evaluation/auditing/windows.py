@@ -14,7 +14,13 @@ from desnow.cloud import Doubles, PointCloud
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.reading import Entry
-from desnow.evaluation.auditing.witnessing import WITNESSES, Evidence, Witness, evidence_on
+from desnow.evaluation.auditing.witnessing import (
+    ON_SURFACE,
+    WITNESSES,
+    Evidence,
+    Witness,
+    evidence_on,
+)
 from desnow.geometry.registration import Landmarks, register
 
 Item = TypeVar("Item")
@@ -22,8 +28,6 @@ Result = TypeVar("Result")
 
 WINDOW = WITNESSES + 1
 """The fewest consecutive scans that can be judged."""
-
-_LEAST_CONTINUITY = 0.25  # Of a point that takes part in registration: two of the rays around it.
 
 
 class Indexed(NamedTuple):
@@ -45,6 +49,7 @@ class Placed(NamedTuple):
 class Window(NamedTuple):
     own: Placed
     others: Sequence[Placed]
+    """The nearest in time first."""
 
     def evidence(self) -> Evidence:
         motions = [np.linalg.solve(other.pose, self.own.pose) for other in self.others]
@@ -108,12 +113,14 @@ class Windows:
             return DesnowError(str(error))
         with concerning(entry.name):
             witness = Witness.of(self.indexer.index(cloud))
-        usable = witness.continuity >= _LEAST_CONTINUITY
+        usable = witness.continuity >= ON_SURFACE
         return Indexed(entry, cloud, witness, Landmarks.of(witness.scan, usable))
 
 
 def _windows(scans: list[Placed], judged: range) -> Iterator[Window]:
-    return (Window(scans[own], scans[:own] + scans[own + 1 :]) for own in judged)
+    for own in judged:
+        _, *others = np.argsort(abs(np.arange(WINDOW) - own), kind="stable")
+        yield Window(scans[own], [scans[other] for other in others])
 
 
 def _is_repeated(earlier: Indexed, later: Indexed) -> bool:

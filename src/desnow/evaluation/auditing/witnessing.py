@@ -5,6 +5,7 @@ proves little: it may miss a twig, or meet another flake. So a point's neighbour
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from desnow.geometry.scan import Scan
 
 WITNESSES = 4
 """The other scans that judge each scan. The counts below are out of these."""
+ON_SURFACE = 0.25
+"""The least continuity of a point on a surface: two of the rays around it."""
 
 _NEIGHBOURS = 16  # Points whose sightings are pooled with a point's own.
 _RAYS = 8  # Around a point's own, which show whether it is part of something larger.
@@ -26,9 +29,10 @@ _CHANCE_ECHOES = 0.15  # Of pooled sightings: more than dense snow gives by chan
 _LEAST_HITS = 0.25  # Of pooled sightings, for a surface that is seldom seen through.
 _SELDOM = 4  # Hits for each free sighting of such a surface.
 _MOST_CONTINUITY = 0.22  # Around a flake. What is more solid, and is gone later, has moved.
-_FARTHEST_SNOW = 40.0  # Metres. Further off, rays lie too far apart to show that a place is free.
 _REACH_FACTOR = 1.6  # Times the range of nine tenths of the snow, beyond which hardly any is seen.
 _LEAST_REACH = 15.0  # Metres, lest a plume at the sensor hide how far the snow is seen.
+_MOST_REACH = 40.0  # Metres. Further off, rays lie too far apart to show that a place is free.
+_FEWEST_FLAKES = 100  # From which to tell the reach. Fewer may all be mistakes.
 _OWN_VEHICLE = 3.0  # Metres from the sensor, within which a thing may travel with it.
 
 
@@ -39,22 +43,22 @@ class Witness(NamedTuple):
     views: list[View]
     """One for each sensor."""
     continuity: Singles
-    """For each point, the share of the rays around it that end at about its range."""
+    """For each point, the share of the rays around it that end at about its range; 1 far off."""
 
     @classmethod
     def of(cls, scan: Scan) -> "Witness":
         xyz, ranges = scan.tree.xyz, scan.ranges.astype(np.float32)
         views = [view_of(xyz[scan.sensors == n] - place) for n, place in enumerate(scan.origins)]
-        order = scan.rays.order(np.arange(len(scan)))
+        order = scan.rays.order(np.flatnonzero(ranges < _MOST_REACH))
         own, around = ranges[order, None], ranges[scan.rays.nearest(order, _RAYS)]
-        continuity = np.empty(len(scan), np.float32)
+        continuity = np.ones(len(scan), np.float32)
         continuity[order] = (abs(around - own) < _JOINED[0] + _JOINED[1] * own).mean(axis=1)
         return cls(scan, views, continuity)
 
     def sightings(self, xyz: Doubles) -> NDArray[np.uint8]:
         """The most that any of its sensors shows at each of some places in its frame."""
         sensors = zip(self.views, self.scan.origins, strict=True)
-        return np.maximum.reduce([sightings(view, xyz - origin) for view, origin in sensors])
+        return reduce(np.maximum, (sightings(view, xyz - origin) for view, origin in sensors))
 
 
 class Evidence(NamedTuple):
@@ -65,40 +69,51 @@ class Evidence(NamedTuple):
 
 
 def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]) -> Evidence:
-    """Judge a scan by `WITNESSES` others, each with the matrix that takes it into their frame."""
-    scan, seen = own.scan, _seen_by(own.scan, others, motions)
-    counts = np.stack([(seen == kind).sum(axis=0, dtype=np.uint8) for kind in Sighting])
-    _, free, surfaces, echoes = counts
+    """Judge a scan by `WITNESSES` others, each with the matrix that takes it into their frame.
+
+    It is quickest if those nearest in time come first.
+    """
+    scan, seen = own.scan, _seen_by(own, others, motions)
+    _, free, surfaces, echoes = ((seen == kind).sum(axis=0, dtype=np.uint8) for kind in Sighting)
     snow, scene = np.zeros(len(scan), np.bool_), (echoes > 2) | (echoes == 2) & (surfaces == 2)
     if len(scan) > _NEIGHBOURS:
-        doubtful = np.flatnonzero(~scene)
+        doubtful = np.flatnonzero(~scene & (scan.ranges < _MOST_REACH))
         groups = np.vstack([doubtful, nearest(scan.tree, doubtful, _NEIGHBOURS).T])
-        columns = (free, surfaces + echoes, echoes, own.continuity)
-        snow[doubtful], scene[doubtful] = _weigh(*(column.take(groups) for column in columns))
+        snow[doubtful], scene[doubtful] = _weigh(
+            free[groups], (surfaces + echoes)[groups], echoes[groups], own.continuity[groups]
+        )
 
-    snow &= scan.ranges < _FARTHEST_SNOW
-    if snow.any():
-        # Flakes are too faint to be seen from afar, where twigs are as hard to meet twice.
-        reach = max(_REACH_FACTOR * float(np.quantile(scan.ranges[snow], 0.9)), _LEAST_REACH)
-        beyond = scan.ranges > reach
-        snow, scene = snow & ~beyond, scene | beyond & ~snow
+    # Flakes are too faint to be seen from afar, where twigs are hard to meet twice.
+    beyond = scan.ranges >= _reach(scan.ranges[snow])
     placed = np.ones(len(scan), np.bool_) if scan.unplaced is None else ~scan.unplaced
-    return Evidence(snow & placed, scene & ~snow & placed)
+    return Evidence(snow & ~beyond & placed, (scene | beyond) & ~snow & placed)
+
+
+def _reach(snow_ranges: Doubles) -> float:
+    """The range beyond which this sensor sees hardly any snow."""
+    if len(snow_ranges) < _FEWEST_FLAKES:
+        return _LEAST_REACH
+    return min(max(_REACH_FACTOR * float(np.quantile(snow_ranges, 0.9)), _LEAST_REACH), _MOST_REACH)
 
 
 def _seen_by(
-    scan: Scan, others: Sequence[Witness], motions: Sequence[Doubles]
+    own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]
 ) -> NDArray[np.uint8]:
-    """(witnesses, points). What keeps its place beside the sensor is judged in that frame."""
-    xyz, near = scan.tree.xyz, np.flatnonzero(scan.ranges < _OWN_VEHICLE)
-    seen = np.stack(
-        [
-            other.sightings(np.einsum("ij,jk->ik", motion[:3, :3], xyz.T).T + motion[:3, 3])
-            for other, motion in zip(others, motions, strict=True)
-        ]
-    )
-    echoes = sum(other.sightings(xyz[near]) == Sighting.ECHO for other in others)
-    seen[:, near[np.greater(echoes, 2)]] = Sighting.ECHO
+    """(witnesses, points): a `Sighting` of each point by each witness."""
+    scan, seen = own.scan, np.zeros((len(others), len(own.scan)), np.uint8)
+    asked = np.flatnonzero(scan.ranges < _MOST_REACH)
+    for index, (other, motion) in enumerate(zip(others, motions, strict=True)):
+        if index == 2:  # Two echoes from a surface settle it, which saves a third of the time.
+            settled = (seen[:2] == Sighting.ECHO).all(axis=0) & (own.continuity >= ON_SURFACE)
+            seen[2:, settled], asked = Sighting.ECHO, asked[~settled[asked]]
+        xyz = scan.tree.nodes.coordinates.take(asked, axis=1)
+        # Not a matrix product, whose threads would contend with the workers.
+        moved = np.einsum("ij,jk->ik", motion[:3, :3], xyz).T + motion[:3, 3]
+        seen[index, asked] = other.sightings(moved)
+
+    near = np.flatnonzero(scan.ranges < _OWN_VEHICLE)
+    alongside = np.stack([other.sightings(scan.tree.xyz[near]) for other in others])
+    seen[:, near[(alongside == Sighting.ECHO).sum(axis=0) > 2]] = Sighting.ECHO
     return seen
 
 
