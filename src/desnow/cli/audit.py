@@ -93,4 +93,4 @@ def _print_tables(result: "Audit") -> None:
         say("The real things that lost most:")
         print_table(["Method", "Scan", "Removed", "Of", "x", "y", "z"], losses, decimals=1)
     else:
-        say("No real thing lost more than two points.")
+        say("No real thing lost five points or more.")

@@ -32,7 +32,7 @@ def write_audit_report(path: Path, title: str, audit: Audit) -> None:
 def _drawing(losses: Sequence[Loss]) -> bytes:
     figure = Figure((14, 6), dpi=90)
     columns = figure.subplots(2, _PICTURED, gridspec_kw={"wspace": 0.3}).T
-    figure.subplots_adjust(left=0.05, right=0.99, top=0.94, bottom=0.06)
+    figure.subplots_adjust(left=0.06, right=0.99, top=0.94, bottom=0.06)
     for axes in columns[len(losses) :].flat:
         axes.remove()
     for number, (loss, (side, above)) in enumerate(zip(losses, columns, strict=False), start=1):

@@ -12,7 +12,7 @@ from desnow.evaluation.auditing.windows import Placed
 from desnow.geometry.clusters import cluster
 
 _LISTED = 10  # Things for each method: a table that fits a screen.
-_FEWEST_POINTS = 3  # Fewer make no thing.
+_FEWEST_POINTS = 5  # Fewer are often flakes that were witnessed by chance.
 _SAME_THING = 2.0  # Metres between two losses that are taken for one thing, seen twice.
 _MARGIN = 0.3  # Metres around the removed points, within which the rest of the thing is counted.
 _SURROUNDINGS = 2.0  # Metres around them that are kept for a picture.

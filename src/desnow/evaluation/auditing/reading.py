@@ -40,6 +40,7 @@ class SequenceReader:
     span: slice = field(default_factory=lambda: slice(None))
 
     def of_path(self, path: Path) -> Entries:
+        path.stat()
         if is_recording(path):
             return self._of_recording(path)
         if self.choice.topics or self.choice.sensor_frames:
@@ -47,8 +48,7 @@ class SequenceReader:
         scans = sorted(find_scans(path), key=_natural_order)[self.span]
         reader = partial(read, columns=self.columns, origin=self.choice.origin, units=self.units)
         entries = [
-            Entry(scan.relative_to(path).as_posix(), partial(reader, scan))
-            for scan in scans
+            Entry(scan.relative_to(path).as_posix(), partial(reader, scan)) for scan in scans
         ]
         return Entries(entries, len(entries))
 

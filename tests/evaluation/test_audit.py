@@ -1,0 +1,263 @@
+import gc
+import json
+import re
+import weakref
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import desnow
+from desnow.datasets.metrics import Confusion
+from desnow.datasets.model_labels import SNOW, UNJUDGED
+from desnow.datasets.semantic_kitti import find_samples
+from desnow.evaluation.auditing import witnessing
+from desnow.evaluation.auditing.sightings import Sighting, sightings, view_of
+from desnow.evaluation.auditing.witnessing import Witness, evidence_on
+from desnow.geometry.scan import Scan
+from desnow.methods.base import Method
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.sequences import scan_sequence
+from desnow.simulation.street import Thing
+from tests.batch.bags import Ros, padded_rows
+
+SENSOR = Sensor(spinning(np.linspace(-18, 10, 32), 0.4))
+
+
+def snowy(frames, rate=1.0):
+    return [desnow.simulate_snow(each.cloud, rate, seed=n) for n, each in enumerate(frames)]
+
+
+def write_folder(folder, clouds, first=0):
+    for number, cloud in enumerate(clouds, first):
+        desnow.write(folder / f"{number}.bin", cloud)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return scan_sequence(1, SENSOR, scans=6, speed=8, turn_rate=10)
+
+
+@pytest.fixture(scope="module")
+def falls(frames):
+    return snowy(frames)
+
+
+@pytest.fixture(scope="module")
+def clouds(falls):
+    return [each.cloud for each in falls]
+
+
+@pytest.fixture(scope="module")
+def audited(clouds, tmp_path_factory):
+    """The audit of three methods, and the folder of its labels."""
+    labels = tmp_path_factory.mktemp("audit")
+    return desnow.audit(clouds, ["raynet", "dsor", "dror"], labels=labels), labels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ball(Method):
+    """Removes whatever lies within a metre of a place."""
+
+    name = "ball"
+    centre: tuple
+
+    def detect_points(self, scan):
+        return np.linalg.norm(scan.tree.xyz - self.centre, axis=1) < 1
+
+
+def test_a_scan_shows_echoes_surfaces_and_free_space():
+    rays = spinning(np.linspace(-20, 10, 16), 0.2)
+    wall = rays * (10 / np.hypot(rays[:, 0], rays[:, 1]))[:, None]
+    places = {
+        tuple(wall[1000]): Sighting.ECHO,
+        (-10, 0, -0.175): Sighting.SURFACE,  # Between two beams, and where the azimuth wraps.
+        (5, 0, 0): Sighting.FREE,
+        (15, 0, 0): Sighting.UNSEEN,
+        (2, 0, 2): Sighting.UNSEEN,
+        (2, 0, -2): Sighting.UNSEEN,
+    }
+    assert sightings(view_of(wall), np.array(list(places))).tolist() == list(places.values())
+    assert not sightings(view_of(wall[:0]), wall).any()
+
+
+@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (13, 1.0), (35, 1.0)])
+def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
+    frames = scan_sequence(2, replace(SENSOR, sees_own_vehicle=True), scans=5, speed=speed)
+    falls = snowy(frames, rate)
+    witnesses = [Witness.of(Scan(each.cloud)) for each in falls]
+    others, scan, (frame, fall) = (1, 3, 0, 4), witnesses[2].scan, (frames[2], falls[2])
+    motions = [np.linalg.solve(frames[n].pose, frame.pose) for n in others]
+    evidence = evidence_on(witnesses[2], [witnesses[n] for n in others], motions)
+    snow, scene = map(scan.to_rows, evidence)
+    moving = frame.moving[fall.source_rows] & ~fall.snow
+    assert fall.snow[snow].mean() > 0.98
+    assert fall.snow[scene].mean() < 0.01
+    assert snow[fall.snow].mean() > 0.5
+    assert scene[~fall.snow & ~moving].mean() > 0.85
+    assert snow[moving].mean() < 0.01
+
+
+def test_the_estimates_are_near_the_true_scores(audited, falls):
+    for name, own in audited[0].methods.items():
+        counts = (Confusion.of(desnow.detect(each.cloud, name), each.snow) for each in falls)
+        assert own.counts.f1 == pytest.approx(sum(counts, Confusion()).f1, abs=5), name
+    assert audited[0].judged_scans == 6
+    assert 0 < audited[0].unjudged < 25
+
+
+def test_the_estimates_agree_with_the_labels_of_real_snow(data):
+    samples, names = find_samples(data / "wads/train")[:5], ["raynet", "dror", "lior", "lior-dsor"]
+    audit, true = desnow.audit(data / "wads/train", names, stop=5), {}
+    for name in names:
+        method = desnow.load_method(name)
+        scans = ((Scan(cloud), snow) for cloud, snow in (each.read() for each in samples))
+        counts = (Confusion.of(method.judge(s).snow, s.to_points(snow)) for s, snow in scans)
+        true[name] = sum(counts, Confusion()).f1
+    estimated = {name: own.counts.f1 for name, own in audit.methods.items()}
+    assert estimated == pytest.approx(true, abs=5)
+    assert sorted(names, key=estimated.get) == sorted(names, key=true.get)
+
+
+def test_the_evidence_depends_on_neither_the_methods_nor_the_workers(audited, clouds, tmp_path):
+    desnow.audit(clouds, Ball(centre=(5, 0, -2)), labels=tmp_path, workers=1)
+    for ours, theirs in zip(find_samples(tmp_path), find_samples(audited[1]), strict=True):
+        assert ours.labels.read_bytes() == theirs.labels.read_bytes()
+
+
+def test_a_deleted_thing_is_listed_once_with_its_scan_and_place():
+    frames = scan_sequence(1, SENSOR, scans=5, speed=0, traffic=False)
+    first = frames[0]
+    person = np.bincount(first.objects[first.things == Thing.PERSON]).argmax()
+    rows = first.objects == person
+    place = first.cloud.xyz[rows].mean(axis=0) + np.array([0, 0, 0.3])
+    audit = desnow.audit([each.cloud for each in frames], Ball(centre=tuple(place)))
+    (loss,) = audit.methods["ball"].losses
+    assert re.fullmatch(r"scan \d", loss.scan)
+    assert loss.place == pytest.approx(place, abs=0.5)
+    assert loss.witnessed >= loss.removed >= 0.7 * rows.sum()
+    assert "hardly any snow" in audit.notes[0]
+
+
+def test_a_sensor_in_a_vehicles_frame_and_in_centimetres_gives_the_same(audited, clouds):
+    moved = [100 * (each.xyz + np.float32([1.5, 0, 1.9])) for each in clouds]
+    audit = desnow.audit(moved, "dror", origin=(150, 0, 190), units="cm")
+    assert audit.snow == pytest.approx(audited[0].snow, rel=0.02)
+    assert desnow.audit(moved, "dror", units="cm").snow == pytest.approx(audit.snow, rel=0.05)
+
+
+def test_scans_that_cannot_be_registered_give_no_figure(tmp_path, cli):
+    unrelated = [scan_sequence(seed, SENSOR, scans=1)[0].cloud for seed in range(5)]
+    run = cli("audit", write_folder(tmp_path / "in", unrelated), "--labels", tmp_path / "out")
+    assert (run.status, run.out) == (1, "")
+    assert "cannot be registered, so there is no figure" in run.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_repeated_scan_is_no_witness(clouds):
+    with pytest.raises(desnow.DesnowError, match="on 5 of 6 scans, the points repeat"):
+        desnow.audit([clouds[0]] * 6)
+
+
+def test_odd_files_are_left_out_and_named(audited, clouds, tmp_path):
+    write_folder(tmp_path, [*clouds, clouds[-1], clouds[0].xyz[:0], clouds[0][:3]], first=7)
+    (tmp_path / "20.pcd").write_text("damaged")
+    audit = desnow.audit(tmp_path, "dror")
+    assert (audit.scans, audit.judged_scans, audit.snow) == (10, 6, audited[0].snow)
+    assert "20.pcd" in " ".join(audit.notes)
+    assert "4 of 10 scans were not judged" in " ".join(audit.notes)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"stop": 4}, "needs 5 consecutive scans, not 4"),
+        ({"start": -1}, "must be 0 or more"),
+        ({"methods": ["dror", "dror"]}, "the same name"),
+        ({"labels": Path(__file__).parent}, "is not empty"),
+    ],
+)
+def test_bad_arguments_are_refused(clouds, arguments, message):
+    with pytest.raises(desnow.DesnowError, match=message):
+        desnow.audit(clouds, **arguments)
+
+
+def test_a_long_sequence_is_never_held_whole(clouds, monkeypatch):
+    alive, counts, make = weakref.WeakSet(), [], Witness.of
+
+    def counting(scan):
+        alive.add(scan)
+        counts.append(len(alive))
+        return make(scan)
+
+    monkeypatch.setattr(witnessing.Witness, "of", counting)
+    gc.disable()  # Nothing may wait for the collector either.
+    try:
+        audit = desnow.audit((clouds + clouds[-2:0:-1]) * 4, "dror", workers=1)
+    finally:
+        gc.enable()
+    assert audit.judged_scans == 40
+    assert max(counts) < 20
+
+
+def test_the_command_audits_a_recording_and_draws_the_losses(audited, clouds, tmp_path, cli):
+    ros, bag, page = Ros("ros1"), tmp_path / "<b>.bag", tmp_path / "audit.html"
+    ros.write(
+        bag, [("/points", n + 1, ros.cloud(padded_rows(c.xyz))) for n, c in enumerate(clouds)]
+    )
+    result = cli("audit", bag, "-m", "dsor", "--json", "--report", page).json
+    own, expected = result["methods"]["dsor"], audited[0].methods["dsor"]
+    assert own.items() >= expected.counts.as_dict().items()
+    assert own["scene_removed"] == pytest.approx(100 * own["false_positives"] / result["scene"])
+    assert re.match(r"scan \d of /points", own["losses"][0]["scan"])
+    text = page.read_text()
+    assert own["losses"][0]["scan"] in text
+    assert "image/png" in text
+    assert "<b>" not in text
+
+
+def test_the_labels_are_marked_and_unjudged_points_count_nowhere(audited, tmp_path, cli):
+    audit, labels = audited
+    assert json.loads((labels / "dataset.json").read_text())["labels"] == "model-made"
+    assert cli("prepare", labels, "-o", tmp_path / "copy").status == 0
+    for root in (labels, tmp_path / "copy"):
+        run = cli("evaluate", root, "-m", "dror", "--json")
+        assert run.json["methods"]["dror"].items() >= audit.methods["dror"].counts.as_dict().items()
+        assert "model-made" in run.err
+    tuned = cli("tune", labels, "-m", "dror", "--trials", 4, "-o", tmp_path / "a.json", "--json")
+    assert tuned.json["f1_before"] == audit.methods["dror"].counts.f1
+
+
+def test_raynet_learns_nothing_from_unjudged_points(audited, tmp_path, cli, monkeypatch):
+    pytest.importorskip("torch")
+    from desnow.methods.raynet.training import command
+
+    examples = []
+
+    def train(curriculum, *_):
+        examples.extend(curriculum.snowy)
+        return desnow.load_method().model
+
+    monkeypatch.setattr(command, "train", train)
+    assert cli("train", "raynet", audited[1], "-o", tmp_path / "w.safetensors").status == 0
+    assert sum(np.count_nonzero(each.weight) for each in examples) == (
+        audited[0].snow + audited[0].scene
+    )
+    (card,) = desnow.load_method(weights=str(tmp_path / "w.safetensors")).cards()
+    assert (card["labelled_scans"], card["model_labelled_scans"]) == (0, 6)
+
+
+def test_a_network_learns_nothing_from_unjudged_points(audited):
+    torch = pytest.importorskip("torch")
+    from desnow.papers.segmentation.recipes import RECIPES
+    from desnow.papers.segmentation.task import SegmentationTask, measure
+
+    sample = find_samples(audited[1])[0]
+    stored, (_, labels) = desnow.read_labels(sample.labels), measure(sample)
+    task = SegmentationTask.__new__(SegmentationTask)
+    task.recipe, logits = RECIPES["weathernet"], torch.zeros(len(labels), requires_grad=True)
+    task._cross_entropy(logits, torch.from_numpy(labels)).backward()
+    assert int((logits.grad == 0).sum()) == np.count_nonzero(stored == UNJUDGED) > 0
+    assert int((logits.grad < 0).sum()) == np.count_nonzero(stored == SNOW)
