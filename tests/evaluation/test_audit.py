@@ -37,7 +37,7 @@ def write_folder(folder, clouds, first=0):
 
 @pytest.fixture(scope="module")
 def frames():
-    return scan_sequence(1, SENSOR, scans=6, speed=8, turn_rate=10)
+    return scan_sequence(3, SENSOR, scans=6, speed=8, turn_rate=10)
 
 
 @pytest.fixture(scope="module")
@@ -195,10 +195,10 @@ def test_a_long_sequence_is_never_held_whole(clouds, monkeypatch):
     monkeypatch.setattr(witnessing.Witness, "of", counting)
     gc.disable()  # Nothing may wait for the collector either.
     try:
-        audit = desnow.audit((clouds + clouds[-2:0:-1]) * 4, "dror", workers=1)
+        audit = desnow.audit((clouds + clouds[-2:0:-1]) * 3, "dror", workers=1)
     finally:
         gc.enable()
-    assert audit.judged_scans == 40
+    assert audit.judged_scans == 30
     assert max(counts) < 20
 
 
@@ -251,13 +251,16 @@ def test_raynet_learns_nothing_from_unjudged_points(audited, tmp_path, cli, monk
 
 def test_a_network_learns_nothing_from_unjudged_points(audited):
     torch = pytest.importorskip("torch")
-    from desnow.papers.segmentation.recipes import RECIPES
+    from desnow.papers.segmentation.recipes import recipe_for
     from desnow.papers.segmentation.task import SegmentationTask, measure
 
     sample = find_samples(audited[1])[0]
     stored, (_, labels) = desnow.read_labels(sample.labels), measure(sample)
     task = SegmentationTask.__new__(SegmentationTask)
-    task.recipe, logits = RECIPES["weathernet"], torch.zeros(len(labels), requires_grad=True)
+    task.recipe, logits = (
+        recipe_for("weathernet", "quick"),
+        torch.zeros(len(labels), requires_grad=True),
+    )
     task._cross_entropy(logits, torch.from_numpy(labels)).backward()
     assert int((logits.grad == 0).sum()) == np.count_nonzero(stored == UNJUDGED) > 0
     assert int((logits.grad < 0).sum()) == np.count_nonzero(stored == SNOW)

@@ -33,6 +33,7 @@ _REACH_FACTOR = 1.6  # Times the range of nine tenths of the snow, beyond which 
 _LEAST_REACH = 15.0  # Metres, lest a plume at the sensor hide how far the snow is seen.
 _MOST_REACH = 40.0  # Metres. Further off, rays lie too far apart to show that a place is free.
 _FEWEST_FLAKES = 100  # From which to tell the reach. Fewer may all be mistakes.
+_STRAY_LIGHT = 1.0  # Metres from the sensor, within which its mount's echoes come and go too.
 _OWN_VEHICLE = 3.0  # Metres from the sensor, within which a thing may travel with it.
 
 
@@ -86,7 +87,8 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
     # Flakes are too faint to be seen from afar, where twigs are hard to meet twice.
     beyond = scan.ranges >= _reach(scan.ranges[snow])
     placed = np.ones(len(scan), np.bool_) if scan.unplaced is None else ~scan.unplaced
-    return Evidence(snow & ~beyond & placed, (scene | beyond) & ~snow & placed)
+    scene = (scene | beyond) & ~snow
+    return Evidence(snow & ~beyond & (scan.ranges > _STRAY_LIGHT) & placed, scene & placed)
 
 
 def _reach(snow_ranges: Doubles) -> float:
