@@ -37,7 +37,7 @@ def write_folder(folder, clouds, first=0):
 
 @pytest.fixture(scope="module")
 def frames():
-    return scan_sequence(3, SENSOR, scans=6, speed=8, turn_rate=10)
+    return scan_sequence(3, SENSOR, scans=6, speed=8, turn_rate=10, traffic=False)
 
 
 @pytest.fixture(scope="module")

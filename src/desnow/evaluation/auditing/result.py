@@ -64,7 +64,11 @@ class Audit:
         return percent(self.points - self.snow - self.scene, self.points)
 
     def as_dict(self) -> dict[str, Any]:
-        """As `desnow audit --json` prints it."""
+        """Put the whole audit into plain values.
+
+        Returns:
+            What `desnow audit --json` prints.
+        """
         names = ("scans", "judged_scans", "points", "snow", "scene", "unjudged", "notes")
         return {
             "labels": "model-made",
