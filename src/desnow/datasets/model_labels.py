@@ -23,19 +23,20 @@ def classes(snow: Mask, judged: Mask) -> NDArray[np.uint32]:
 
 
 class LabelWriter:
-    """Writes scans and their labels into an empty folder, as one drive."""
+    """Writes scans and their labels into an empty folder, as a drive of that name."""
 
     def __init__(self, root: Path) -> None:
         with concerning(root):
             if root.exists() and any(root.iterdir()):
                 raise DesnowError("is not empty; name a new folder for the labels")
-        self.root, self._numbers = root, count()
+        self._root, self._numbers = root, count()
+        self._scans = root / "sequences" / root.resolve().name / "velodyne"
 
     def write(self, scan: Scan, snow: Mask, scene: Mask) -> None:
         """The masks are of the scan's points, each of which becomes one row."""
         if not (number := next(self._numbers)):  # First, so that an interrupted run reads rightly.
-            write_manifest(self.root, SNOW, UNJUDGED, overwrite=False)
-        path = self.root / "sequences" / "audit" / "velodyne" / f"{number:06}.pcd"
+            write_manifest(self._root, SNOW, UNJUDGED, overwrite=False)
+        path = self._scans / f"{number:06}.pcd"
         rows = np.sort(scan.first_rows())
         labels = scan.to_rows(classes(snow, snow | scene))[rows]
         write_labels(labels_path(path), labels, overwrite=False)
