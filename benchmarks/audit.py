@@ -21,8 +21,8 @@ CLEAR_GAP = 2  # Of F1 by the labels, from which two methods must keep their ord
 def agreement(part, methods):
     samples, folder = find_samples(DATA / "wads" / part), DATA / "wads" / part
     samples = few(samples, 5)
-    job = ScoringJob(methods)
-    labelled = {name: each.overall for name, each in pool((s, job(s)) for s in samples).items()}
+    job = ScoringJob(methods, memory=0)
+    labelled = {name: each.overall for name, each in pool(job.run(samples)).items()}
     audit = desnow.audit(folder, methods, stop=len(samples))
     estimated = {name: each.counts for name, each in audit.methods.items()}
     print(f"\nwads/{part}: {audit.judged_scans} scans, {audit.unjudged:.1f}% not judged\n")

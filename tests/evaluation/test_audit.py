@@ -156,6 +156,25 @@ def test_scans_that_cannot_be_registered_give_no_figure(tmp_path, cli):
     assert not (tmp_path / "out").exists()
 
 
+def test_poses_help_where_the_scene_does_not_show_the_motion(tmp_path):
+    frames = scan_sequence(0, SENSOR, scans=5, speed=30, scene="motorway", traffic=False)
+    clouds, poses = [each.cloud for each in snowy(frames)], [each.pose for each in frames]
+    with pytest.raises(desnow.DesnowError, match="cannot be registered"):
+        desnow.audit(write_folder(tmp_path / "in", clouds))
+    np.savetxt(tmp_path / "in/poses.txt", np.reshape(poses, (5, 16)))
+    ros, messages = Ros("ros1"), []
+    for number, (cloud, pose) in enumerate(zip(clouds, poses, strict=True)):
+        link = ros.transforms(("odom", "lidar", pose[:3, 3], (0, 0, 0, 1)))
+        scan = ros.cloud(padded_rows(cloud.xyz))
+        scan.header.stamp.sec = link.transforms[0].header.stamp.sec = number
+        messages += [("/tf", 2 * number + 1, link), ("/points", 2 * number + 2, scan)]
+    ros.write(tmp_path / "drive.bag", messages)
+    expected = desnow.audit(clouds, poses=poses)
+    assert expected.methods["raynet"].counts.f1 > 95
+    for source in ("in", "drive.bag"):
+        assert desnow.audit(tmp_path / source).snow == expected.snow
+
+
 def test_a_repeated_scan_is_no_witness(clouds):
     with pytest.raises(desnow.DesnowError, match="on 5 of 6 scans, the points repeat"):
         desnow.audit([clouds[0]] * 6)
@@ -174,6 +193,7 @@ def test_odd_files_are_left_out_and_named(audited, clouds, tmp_path):
     ("arguments", "message"),
     [
         ({"stop": 4}, "needs 5 consecutive scans, not 4"),
+        ({"poses": [np.eye(4)]}, "1 poses for 6 clouds"),
         ({"start": -1}, "must be 0 or more"),
         ({"methods": ["dror", "dror"]}, "the same name"),
         ({"labels": Path(__file__).parent}, "is not empty"),

@@ -76,7 +76,7 @@ def _judged(cleaners: Mapping[str, Cleaner], window: Window) -> _Outcome:
     for name, cleaner in cleaners.items():
         scan = copy(own.witness.scan)
         scan.notes = list(scan.notes)
-        with concerning(own.entry.name):
+        with concerning(own.name):
             outcome.removed[name] = cleaner.judge(scan).snow
         outcome.notes.extend(f"{name}: {note}" for note in scan.notes)
     return outcome

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from desnow.batch.job import EVERY_TOPIC, TopicChoice
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cloud import CloudLike, PlacementLike, as_placement, as_units
@@ -19,6 +21,7 @@ def audit(
     source: str | PathLike[str] | Sequence[CloudLike],
     methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike] = DEFAULT,
     *,
+    poses: Sequence[ArrayLike] | None = None,
     labels: str | PathLike[str] | None = None,
     start: int = 0,
     stop: int | None = None,
@@ -34,6 +37,8 @@ def audit(
     Args:
         source: A folder, a recording, or a list of clouds: at least five consecutive scans.
         methods: One or several, each as `load_method` takes it. A mapping gives them names.
+        poses: For a list of clouds, the matrices that take each into a fixed frame. They help
+            where the scene does not show the motion, as a `poses.txt` or `/tf` does.
         labels: A new folder for the judged scans and their model-made labels.
         start: The first scan to use, from 0.
         stop: The scan before which to stop.
@@ -60,8 +65,10 @@ def audit(
     reader = SequenceReader(choice, columns, units and as_units(units), slice(start, stop))
     named, writer = _by_name(methods), None if labels is None else LabelWriter(Path(labels))
     if not isinstance(source, str | PathLike):
-        return run_audit(reader.of_clouds(source), named, writer, workers)
+        return run_audit(reader.of_clouds(source, poses), named, writer, workers)
     with concerning(source):
+        if poses is not None:
+            raise DesnowError("`poses=` is for a list of clouds; a folder takes a poses.txt")
         return run_audit(reader.of_path(Path(source)), named, writer, workers)
 
 

@@ -73,7 +73,7 @@ def _loss(placed: Placed, lost: Doubles, scene: Mask, removed: Mask) -> Loss:
     witnessed = (abs(scan.tree.xyz[near] - middle) <= half + _MARGIN).all(axis=1)
     kept = near[~removed[near]]
     return Loss(
-        scan=placed.indexed.entry.name,
+        scan=placed.indexed.name,
         place=as_origin(middle),
         size=as_origin(high - low),
         removed=len(lost),

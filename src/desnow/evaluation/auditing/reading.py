@@ -1,6 +1,5 @@
 """The scans of a folder, a recording or a list, in order and not yet read."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,19 +7,22 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from numpy.typing import ArrayLike
+
 from desnow.batch.job import TopicChoice
-from desnow.cloud import CloudLike, Doubles, PointCloud, as_cloud
+from desnow.batch.windows import windows_of
+from desnow.cloud import CloudLike, PointCloud, as_cloud
 from desnow.errors import DesnowError
 from desnow.io.folders import find_scans
 from desnow.io.formats import read
-from desnow.io.ros.recording import is_recording, open_recording
+from desnow.io.ros.recording import Message, is_recording, open_recording
 
 
 class Entry(NamedTuple):
     name: str
     read: Callable[[], PointCloud]
     """Gives the cloud with the origin that the user stated, if any."""
-    pose: Doubles | None = None
+    pose: ArrayLike | None = None
     """By an outside source. Registration checks it."""
 
 
@@ -45,24 +47,30 @@ class SequenceReader:
             return self._of_recording(path)
         if self.choice.topics or self.choice.sensor_frames:
             raise DesnowError("is no recording, so `topic=` and `sensor_frame=` do not apply")
-        scans = sorted(find_scans(path), key=_natural_order)[self.span]
+        notes: list[str] = []
+        files = [own for own, *_ in windows_of(find_scans(path), 1, notes).values()][self.span]
         reader = partial(read, columns=self.columns, origin=self.choice.origin, units=self.units)
         entries = [
-            Entry(scan.relative_to(path).as_posix(), partial(reader, scan)) for scan in scans
+            Entry(scan.relative_to(path).as_posix(), partial(reader, scan), pose)
+            for scan, pose in files
         ]
-        return Entries(entries, len(entries))
+        return Entries(entries, len(entries), notes)
 
-    def of_clouds(self, clouds: Sequence[CloudLike]) -> Entries:
+    def of_clouds(self, clouds: Sequence[CloudLike], poses: Sequence[ArrayLike] | None) -> Entries:
+        given: Sequence[ArrayLike | None] = [None] * len(clouds) if poses is None else poses
+        if len(given) != len(clouds):
+            raise DesnowError(f"`poses=` has {len(given):,} poses for {len(clouds):,} clouds")
         entries = [
-            Entry(f"scan {number}", partial(as_cloud, cloud, self.choice.origin, self.units))
-            for number, cloud in enumerate(clouds)
+            Entry(f"scan {number}", partial(as_cloud, cloud, self.choice.origin, self.units), pose)
+            for number, (cloud, pose) in enumerate(zip(clouds, given, strict=True))
         ][self.span]
         return Entries(entries, len(entries))
 
     def _of_recording(self, path: Path) -> Entries:
         recording = open_recording(path)
         from desnow.batch import topics  # Opening has shown that the ros extra is there.
-        from desnow.io.ros.decoding import decode_cloud
+        from desnow.io.ros.decoding import decode_cloud, stamp_of
+        from desnow.io.ros.odometry import Odometry
 
         surveys = topics.survey_topics(recording, self.choice)
         lidars = [each for each in surveys if each.topic.count and not each.objection]
@@ -70,20 +78,25 @@ class SequenceReader:
             raise topics.nothing_to_clean(recording, surveys)
         lidar, *others = sorted(lidars, key=lambda each: bool(each.first_returns))
         numbers = range(lidar.topic.count)[self.span]
+        odometry, frame = (
+            Odometry(recording.topics()),
+            lidar.samples[0].frame if lidar.samples else "",
+        )
 
         def decoded(data: bytes | memoryview) -> PointCloud:
             return as_cloud(decode_cloud(lidar.topic, data).cloud, lidar.origin, self.units)
 
+        def scans() -> Iterator[Message]:
+            for message in recording.messages([lidar.topic.name, *odometry.topics]):
+                odometry.add(message)
+                if message.topic == lidar.topic.name:
+                    yield message
+
         def entries() -> Iterator[Entry]:
-            messages = islice(recording.messages([lidar.topic.name]), numbers.start, numbers.stop)
-            for number, message in enumerate(messages, numbers.start):
-                yield Entry(f"scan {number} of {message}", partial(decoded, message.data))
+            for number, message in islice(enumerate(scans()), numbers.start, numbers.stop):
+                pose = odometry.pose(frame, stamp_of(lidar.topic, message.data))
+                yield Entry(f"scan {number} of {message}", partial(decoded, message.data), pose)
 
         names = ", ".join(each.topic.name for each in others)
         note = f"only {lidar.topic.name} is audited, and not {names}; choose with `topic=`"
         return Entries(entries(), len(numbers), [note] * bool(others))
-
-
-def _natural_order(path: Path) -> list[tuple[str, int]]:
-    """Puts 9.pcd before 10.pcd."""
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", str(path))]

@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from desnow.cleaning.cleaner import Cleaner
-from desnow.cloud import Doubles, PointCloud
+from desnow.cleaning.memory import Observation
+from desnow.cloud import Doubles
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.reading import Entry
@@ -21,7 +22,7 @@ from desnow.evaluation.auditing.witnessing import (
     Witness,
     evidence_on,
 )
-from desnow.geometry.registration import Landmarks, register
+from desnow.methods.base import Verdict
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,10 +32,10 @@ WINDOW = WITNESSES + 1
 
 
 class Indexed(NamedTuple):
-    entry: Entry
-    cloud: PointCloud
+    name: str
     witness: Witness
-    landmarks: Landmarks
+    observation: Observation
+    """For registration. Its verdict is no method's: it sets aside whatever is on no surface."""
 
 
 class Placed(NamedTuple):
@@ -52,7 +53,7 @@ class Window(NamedTuple):
     """The nearest in time first."""
 
     def evidence(self) -> Evidence:
-        motions = [np.linalg.solve(other.pose, self.own.pose) for other in self.others]
+        motions = [np.linalg.inv(other.pose) @ self.own.pose for other in self.others]
         witnesses = [other.indexed.witness for other in self.others]
         return evidence_on(self.own.indexed.witness, witnesses, motions)
 
@@ -113,8 +114,9 @@ class Windows:
             return DesnowError(str(error))
         with concerning(entry.name):
             witness = Witness.of(self.indexer.index(cloud))
-        usable = witness.continuity >= ON_SURFACE
-        return Indexed(entry, cloud, witness, Landmarks.of(witness.scan, usable))
+            loose = Verdict(witness.continuity < ON_SURFACE)
+            observation = Observation([cloud], witness.scan, loose, None, entry.pose)
+        return Indexed(entry.name, witness, observation)
 
 
 def _windows(scans: list[Placed], judged: range) -> Iterator[Window]:
@@ -129,8 +131,4 @@ def _is_repeated(earlier: Indexed, later: Indexed) -> bool:
 
 def _motion(pair: tuple[Indexed | None, Indexed]) -> Doubles | None:
     earlier, later = pair
-    if earlier is None:
-        return None
-    before, after = earlier.entry.pose, later.entry.pose
-    guess = None if before is None or after is None else np.linalg.solve(before, after)
-    return register(earlier.landmarks, later.landmarks, guess)
+    return None if earlier is None else later.observation.motion_to(earlier.observation)
