@@ -96,7 +96,7 @@ class ScoringJob:
     def _scores(self, task: _Task) -> dict[str, ScanScore]:
         cloud, labelled = task.sample.read()
         scan = located(cloud)
-        snow, judged = scan.to_points(labelled), scan.to_points(sample.judged())
+        snow, judged = scan.to_points(labelled), scan.to_points(task.sample.judged())
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
         bands = [judged & (band_of_point == band) for band in range(len(BANDS))]
         scores = {}
