@@ -1,0 +1,138 @@
+"""Which of a scan's points other scans show to be snow, and which scene. No method has a say.
+
+A flake stands in a place that is free before and after, and the scene stays where it is. One ray
+proves little: it may miss a twig, or meet another flake. So a point's neighbours must agree.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Doubles, Mask, Singles
+from desnow.evaluation.auditing.sightings import Sighting, View, sightings, view_of
+from desnow.geometry.neighbours import nearest
+from desnow.geometry.scan import Scan
+
+WITNESSES = 4
+"""The other scans that judge each scan. The counts below are out of these."""
+ON_SURFACE = 0.25
+"""The least continuity of a point on a surface: two of the rays around it."""
+
+_NEIGHBOURS = 16  # Points whose sightings are pooled with a point's own.
+_RAYS = 8  # Around a point's own, which show whether it is part of something larger.
+_JOINED = (0.05, 0.02)  # Metres, and a share of the range, within which the next ray's echo is.
+_LEAST_FREE = 0.15  # Of a flake's pooled sightings. In dense snow, other flakes stop most rays.
+_CHANCE_ECHOES = 0.15  # Of pooled sightings: more than dense snow gives by chance.
+_LEAST_HITS = 0.25  # Of pooled sightings, for a surface that is seldom seen through.
+_SELDOM = 4  # Hits for each free sighting of such a surface.
+_MOST_CONTINUITY = 0.22  # Around a flake. What is more solid, and is gone later, has moved.
+_REACH_FACTOR = 1.6  # Times the range of nine tenths of the snow, beyond which hardly any is seen.
+_LEAST_REACH = 15.0  # Metres, lest a plume at the sensor hide how far the snow is seen.
+_MOST_REACH = 40.0  # Metres. Further off, rays lie too far apart to show that a place is free.
+_FEWEST_FLAKES = 100  # From which to tell the reach. Fewer may all be mistakes.
+_STRAY_LIGHT = 1.0  # Metres from the sensor, within which its mount's echoes come and go too.
+_OWN_VEHICLE = 3.0  # Metres from the sensor, within which a thing may travel with it.
+
+
+class Witness(NamedTuple):
+    """A scan, ready to judge others and to be judged."""
+
+    scan: Scan
+    views: list[View]
+    """One for each sensor."""
+    continuity: Singles
+    """For each point, the share of the rays around it that end at about its range; 1 far off."""
+
+    @classmethod
+    def of(cls, scan: Scan) -> "Witness":
+        xyz, ranges = scan.tree.xyz, scan.ranges.astype(np.float32)
+        views = [view_of(xyz[scan.sensors == n] - place) for n, place in enumerate(scan.origins)]
+        order = scan.rays.order(np.flatnonzero(ranges < _MOST_REACH))
+        own, around = ranges[order, None], ranges[scan.rays.nearest(order, _RAYS)]
+        continuity = np.ones(len(scan), np.float32)
+        continuity[order] = (abs(around - own) < _JOINED[0] + _JOINED[1] * own).mean(axis=1)
+        return cls(scan, views, continuity)
+
+    def sightings(self, xyz: Doubles) -> NDArray[np.uint8]:
+        """The most that any of its sensors shows at each of some places in its frame."""
+        sensors = zip(self.views, self.scan.origins, strict=True)
+        return reduce(np.maximum, (sightings(view, xyz - origin) for view, origin in sensors))
+
+
+class Evidence(NamedTuple):
+    """Two masks of a scan's points. A point in neither could not be judged."""
+
+    snow: Mask
+    scene: Mask
+
+
+def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]) -> Evidence:
+    """Judge a scan by `WITNESSES` others, each with the matrix that takes it into their frame.
+
+    It is quickest if those nearest in time come first.
+    """
+    scan, seen = own.scan, _seen_by(own, others, motions)
+    _, free, surfaces, echoes = ((seen == kind).sum(axis=0, dtype=np.uint8) for kind in Sighting)
+    snow, scene = np.zeros(len(scan), np.bool_), (echoes > 2) | (echoes == 2) & (surfaces == 2)
+    if len(scan) > _NEIGHBOURS:
+        doubtful = np.flatnonzero(~scene & (scan.ranges < _MOST_REACH))
+        groups = np.vstack([doubtful, nearest(scan.tree, doubtful, _NEIGHBOURS).T])
+        snow[doubtful], scene[doubtful] = _weigh(
+            free[groups], (surfaces + echoes)[groups], echoes[groups], own.continuity[groups]
+        )
+
+    # Flakes are too faint to be seen from afar, where twigs are hard to meet twice.
+    beyond = scan.ranges >= _reach(scan.ranges[snow])
+    placed = np.ones(len(scan), np.bool_) if scan.unplaced is None else ~scan.unplaced
+    scene = (scene | beyond) & ~snow
+    return Evidence(snow & ~beyond & (scan.ranges > _STRAY_LIGHT) & placed, scene & placed)
+
+
+def _reach(snow_ranges: Doubles) -> float:
+    """The range beyond which this sensor sees hardly any snow."""
+    if len(snow_ranges) < _FEWEST_FLAKES:
+        return _LEAST_REACH
+    return min(max(_REACH_FACTOR * float(np.quantile(snow_ranges, 0.9)), _LEAST_REACH), _MOST_REACH)
+
+
+def _seen_by(
+    own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]
+) -> NDArray[np.uint8]:
+    """(witnesses, points): a `Sighting` of each point by each witness."""
+    scan, seen = own.scan, np.zeros((len(others), len(own.scan)), np.uint8)
+    asked = np.flatnonzero(scan.ranges < _MOST_REACH)
+    for index, (other, motion) in enumerate(zip(others, motions, strict=True)):
+        if index == 2:  # Two echoes from a surface settle it, which saves a third of the time.
+            settled = (seen[:2] == Sighting.ECHO).all(axis=0) & (own.continuity >= ON_SURFACE)
+            seen[2:, settled], asked = Sighting.ECHO, asked[~settled[asked]]
+        xyz = scan.tree.nodes.coordinates.take(asked, axis=1)
+        # Not a matrix product, whose threads would contend with the workers.
+        moved = np.einsum("ij,jk->ik", motion[:3, :3], xyz).T + motion[:3, 3]
+        seen[index, asked] = other.sightings(moved)
+
+    near = np.flatnonzero(scan.ranges < _OWN_VEHICLE)
+    alongside = np.stack([other.sightings(scan.tree.xyz[near]) for other in others])
+    seen[:, near[(alongside == Sighting.ECHO).sum(axis=0) > 2]] = Sighting.ECHO
+    return seen
+
+
+def _weigh(
+    free: NDArray[np.uint8], hits: NDArray[np.uint8], echoes: NDArray[np.uint8], continuity: Singles
+) -> tuple[Mask, Mask]:
+    """Snow and scene. Row 0 of each argument is the points' own, and the rest their neighbours'."""
+    near_free, near_hits, near_echoes = (
+        counts.mean(axis=0, dtype=np.float32) / WITNESSES for counts in (free, hits, echoes)
+    )
+    free, hits, echoes = free[0], hits[0], echoes[0]
+    fleeting = (near_free > _LEAST_FREE) & (near_echoes < _CHANCE_ECHOES)
+    snow = fleeting & (free > 0) & (free >= hits) & (echoes < 2)
+    lasting = (near_hits > near_free) & (near_echoes >= _CHANCE_ECHOES)
+    lasting |= (near_hits > _SELDOM * near_free) & (near_hits >= _LEAST_HITS)
+    scene = lasting & ((free < 2) | (echoes > 1)) | (hits > 2) & (near_hits > near_free)
+    # The scan's own shape only ever withholds a verdict: on what moves, and on a flake by a wall.
+    snow &= continuity.mean(axis=0) < _MOST_CONTINUITY
+    scene &= echoes + _RAYS * continuity[0] > 1
+    return snow, scene
