@@ -12,7 +12,7 @@ from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.centring import check_centred
-from desnow.geometry.scan import Scan
+from desnow.geometry.locating import located
 from desnow.io.folders import find_scans
 from desnow.training.augmentation import Example
 
@@ -53,8 +53,11 @@ def checked_example(
 ) -> Example:
     """Rows that are not `judged` weigh nothing."""
     with concerning(path):
-        scan = Scan(cloud)
+        scan = located(cloud)
         if len(scan) < _FEWEST_POINTS:
             raise DesnowError("has too few points to learn from; leave it out")
         check_centred(scan)
-    return Example.of_scan(scan, snow, None if judged is None else judged.astype(np.float32))
+        if scan.basis == "unsure":
+            raise DesnowError("does not show where its sensor was; give its place with `origin=`")
+    weights = None if judged is None else judged.astype(np.float32)
+    return Example.of_scan(scan, snow, weights)[scan.sensors == 0]  # An example has one sensor.
