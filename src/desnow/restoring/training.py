@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from desnow.cloud import Mask, PointCloud, Singles
+from desnow.cloud import Floats, Mask, PointCloud, Singles
 from desnow.compute.perceptron import Perceptron
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.registration import Registered
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.raynet.method import Raynet
+from desnow.restoring.blocking import in_gusts, in_snow, random_reach, some_of, with_flakes
 from desnow.restoring.candidates import Candidates
 from desnow.restoring.drives import recorded_drive, simulated_drive
 from desnow.restoring.earlier import EarlierScene
@@ -22,9 +21,8 @@ from desnow.restoring.restorer import (
     propose,
     propose_with_memory,
 )
-from desnow.simulation.snowfall import gust_field
 from desnow.simulation.street import scan_random_street
-from desnow.training import augmentation as variants
+from desnow.training import augmentation, thinning
 from desnow.training.augmentation import Example
 from desnow.training.fitting import Table, fit_perceptron
 from desnow.training.run import Run
@@ -42,25 +40,22 @@ _MEMORY_LAYERS = (
     32,
 )  # Of the judge that has earlier scans, and builds on the first one's opinion.
 _RAYS_PER_DRIVE = 4000  # At most.
-_FEWEST_BEHIND = 1000  # Echoes behind real flakes, for a scan to need no flakes of ours.
 _EXAMPLES_PER_DRIVE = 16  # That judge is smaller, and a drive takes longer to make.
 
 
 def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
     """Train on the scans, if any, less their snow; and on streets made in code."""
     run, examples = run.with_default_epochs(_EPOCHS), examples or _EXAMPLES
-    some = scans.at_most(run.most_scans)
-    clear = [example[~Raynet().detect(example.xyz)] for example in some.examples()]
+    scans = scans.at_most(run.most_scans)
+    clear = [example[~Raynet().detect(example.xyz)] for example in scans.examples()]
 
     def tabulate(random: Generator) -> Table:
         if clear and random.random() > _STREET_SHARE:
-            example = variants.thinned(clear[int(random.integers(len(clear)))], random)
+            example = augmentation.sparser(clear[int(random.integers(len(clear)))], random)
         else:
             street = scan_random_street(random)
             example = Example.of(street.cloud)
-        turn = variants.rotation(random.uniform(0, 360), random.normal(0, 10))
-        example = replace(example, xyz=np.einsum("ij,kj->ik", example.xyz, turn))
-        return _block_rays(variants.rescaled(example, random, 1.5), random)
+        return _block_rays(_varied(example, random), random)
 
     table = Table.of_examples(tabulate, examples, (run.seed,))
     judge = fit_perceptron(NAME, table, _LAYERS, run)
@@ -76,14 +71,14 @@ def train_memory_judge(alone: Perceptron, scans: Scans, drives: int, run: Run) -
     def tabulate(random: Generator) -> Table:
         is_recorded = len(scans) and random.random() > _STREET_SHARE
         drive = (recorded_drive(scans, random) if is_recorded else None) or simulated_drive(random)
-        reach, (present, *earlier) = _reach(random), drive
-        blocked = _in_snow(present, random)
-        scan, snow, truths = _with_flakes(present.scan, blocked, reach, present.snow)
+        reach, (present, *earlier) = random_reach(random), drive
+        blocked = in_snow(present, random)
+        scan, snow, truths = with_flakes(present.scan, blocked, reach, present.snow)
         earlier = [
-            each._replace(snow=_in_snow(each, random) | (each.scan.ranges > reach))
+            each._replace(snow=in_snow(each, random) | (each.scan.ranges > reach))
             for each in earlier
         ]
-        flakes = _some(snow & (truths > 0), _RAYS_PER_DRIVE, random)
+        flakes = some_of(snow & (truths > 0), _RAYS_PER_DRIVE, random)
         found = propose_with_memory(scan, snow, flakes, EarlierScene(scan, earlier), alone)
         return _table(found, truths, found.ranges.ravel() > 0)
 
@@ -91,55 +86,29 @@ def train_memory_judge(alone: Perceptron, scans: Scans, drives: int, run: Run) -
     return fit_perceptron(f"{NAME} with memory", table, _MEMORY_LAYERS, run)
 
 
+def _varied(example: Example, random: Generator) -> Example:
+    """As vehicles give scans: from finer sensors, thinned, or around an origin a little off."""
+    if random.random() < 0.1:
+        example = example[augmentation.in_sector(example.xyz, 70, random)]
+        example = augmentation.finer(example, random)
+    turn = augmentation.rotation(random.uniform(0, 360), random.normal(0, 10))
+    xyz: Floats = example.xyz @ turn.T
+    xyz += random.normal(0, 0.05, 3) * (random.random() < 0.15)
+    rows = np.arange(len(xyz))
+    if random.random() < 0.15:
+        xyz, rows = thinning.random_share(xyz, random.uniform(0.2, 0.8))
+    elif random.random() < 0.1:
+        xyz, rows = thinning.voxel_grid(xyz, random.uniform(0.05, 0.2))
+    return augmentation.rescaled(replace(example[rows], xyz=xyz), random, 1.5)
+
+
 def _block_rays(example: Example, random: Generator) -> Table:
-    reach = _reach(random)
-    last = example.xyz[variants.echo_order(example.xyz) >= 0]
+    reach = random_reach(random)
+    last = example.xyz[augmentation.echo_order(example.xyz) >= 0]
     whole = Scan(PointCloud.from_array(last if random.random() < 0.5 else example.xyz), threads=1)
-    scan, snow, truths = _with_flakes(whole, _in_gusts(whole, random), reach)
-    flakes = _some(snow, _RAYS_PER_EXAMPLE, random)
+    scan, snow, truths = with_flakes(whole, in_gusts(whole, random), reach)
+    flakes = some_of(snow, _RAYS_PER_EXAMPLE, random)
     return _table(propose(scan, scan.rays, snow, flakes), truths, slice(None))
-
-
-def _reach(random: Generator) -> float:
-    """Whatever lies beyond it becomes sky, which gives the sky true outlines."""
-    return variants.log_uniform(random, 12, 400)
-
-
-def _in_gusts(scan: Scan, random: Generator) -> Mask:
-    """The points whose rays are to be blocked."""
-    directions = scan.tree.xyz / scan.ranges[:, None]
-    chance = variants.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
-    # A flake more easily outshines a far surface.
-    chance *= np.minimum(scan.ranges / np.median(scan.ranges), 4) ** random.uniform(0, 1.5)
-    return random.random(len(scan)) < chance
-
-
-def _in_snow(seen: Registered, random: Generator) -> Mask:
-    """The same, in a drive. The echoes from behind real flakes show what snow truly hides."""
-    behind = seen.snow[seen.scan.rays.other_echoes()] & ~seen.snow
-    is_enough = np.count_nonzero(behind) > _FEWEST_BEHIND
-    return seen.snow | (behind if is_enough else _in_gusts(seen.scan, random))
-
-
-def _with_flakes(
-    whole: Scan, blocked: Mask, reach: float, unknown: Mask | bool = False
-) -> tuple[Scan, Mask, Singles]:
-    """A scan with flakes on the blocked rays, its snow, and each ray's true range, or 0."""
-    # The other echoes of a blocked ray go with it, so that the last one is the truth.
-    other = whole.rays.other_echoes()
-    last_range = np.maximum(whole.ranges, whole.ranges[other])
-    blocked = np.where(whole.ranges < last_range, blocked[other], blocked)
-    kept = np.where(blocked, whole.ranges == last_range, whole.ranges < reach)
-
-    directions = whole.tree.xyz / whole.ranges[:, None]
-    xyz = np.where(blocked[:, None], directions * 0.2, whole.tree.xyz)[kept]
-    truths = np.where(unknown, 0, np.where(whole.ranges < reach, whole.ranges, np.inf))[kept]
-    scan = Scan(PointCloud.from_array(xyz), threads=1)
-    return scan, scan.to_points(blocked[kept]), scan.largest(truths)
-
-
-def _some(points: Mask, most: int, random: Generator) -> PointIndices:
-    return np.sort(random.permutation(np.flatnonzero(points))[:most])
 
 
 def _table(found: Candidates, truths: Singles, wanted: Mask | slice) -> Table:

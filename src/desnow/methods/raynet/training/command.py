@@ -18,10 +18,10 @@ from desnow.training.unlabelled import Scans, checked_example
 
 _log = logging.getLogger(__name__)
 
-_EXAMPLES = 3000  # Variants to learn from, by default.
-_SELF_LABELLING_EXAMPLES = 1200  # Fewer, since a teacher is trained on as many first.
-_FINE_TUNING_EXAMPLES = 300  # Trained weights need only adapt.
-_EPOCHS = 20  # Passes over the examples, by default.
+_EXAMPLES = 12_000  # Variants to learn from, by default.
+_SELF_LABELLING_EXAMPLES = 3000  # Fewer, since a teacher is trained on as many first.
+_FINE_TUNING_EXAMPLES = 600  # Trained weights need only adapt.
+_EPOCHS = 12  # Passes over the examples, by default.
 _FINE_TUNING_EPOCHS = 6  # Few, so that trained weights keep what they know.
 
 
@@ -42,7 +42,8 @@ def train_weights(
     clear, unlabelled = clear.at_most(run.most_scans), unlabelled.at_most(run.most_scans)
     parent = Raynet(weights=start) if start else None
     curriculum = Curriculum(
-        [checked_example(sample.scan, *sample.read()) for sample in labelled], clear.examples()
+        [checked_example(sample.scan, *sample.read(), sample.judged()) for sample in labelled],
+        clear.examples(),
     )
     if labelled:
         check_has_snow(example.snow for example in curriculum.snowy)
@@ -52,8 +53,9 @@ def train_weights(
     model = train(curriculum, examples, run, parent.model if parent else None)
 
     files = {
-        "labelled": [each.name for each in labelled],
-        "model_labelled": unlabelled.names(),
+        "labelled": [each.name for each in labelled if not each.is_model_labelled],
+        "model_labelled": [each.name for each in labelled if each.is_model_labelled]
+        + unlabelled.names(),
         "clear": clear.names(),
     }
     drives = [each.drive for each in labelled]
