@@ -35,6 +35,7 @@ _RAYS_PER_EXAMPLE = 1500  # At most, so that a dense sensor does not outweigh th
 _RIGHT = 0.2  # Metres from the true surface within which a candidate is right.
 _INVENTED = 1.0  # Metres from it beyond which a candidate would be a false obstacle.
 _INVENTING_COST = 3.0  # The weight of such a candidate in the loss, against 1 for the others.
+_SIMULATED_INVENTING_COST = 12.0  # With only simulated drives, which agree better than real ones.
 _STREET_SHARE = 0.3  # Of the examples, where there are real scans too.
 _MEMORY_LAYERS = (
     32,
@@ -67,11 +68,14 @@ def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
 
 def train_memory_judge(alone: Perceptron, scans: Scans, drives: int, run: Run) -> Perceptron:
     """Train on those of the scans that are consecutive, and on drives made in code."""
+    were_recorded: list[bool] = []
 
     def tabulate(random: Generator) -> Table:
         is_recorded = len(scans) and random.random() > _STREET_SHARE
-        drive = (recorded_drive(scans, random) if is_recorded else None) or simulated_drive(random)
-        reach, (present, *earlier) = random_reach(random), drive
+        recorded = recorded_drive(scans, random) if is_recorded else None
+        were_recorded.append(recorded is not None)
+        present, *earlier = recorded or simulated_drive(random)
+        reach = random_reach(random)
         blocked = in_snow(present, random)
         scan, snow, truths = with_flakes(present.scan, blocked, reach, present.snow)
         earlier = [
@@ -83,6 +87,8 @@ def train_memory_judge(alone: Perceptron, scans: Scans, drives: int, run: Run) -
         return _table(found, truths, found.ranges.ravel() > 0)
 
     table = Table.of_examples(tabulate, drives, (run.seed, 1))
+    if not any(were_recorded):
+        table.weight[table.weight == _INVENTING_COST] = _SIMULATED_INVENTING_COST
     return fit_perceptron(f"{NAME} with memory", table, _MEMORY_LAYERS, run)
 
 
