@@ -11,7 +11,6 @@ import time
 from functools import cache
 
 import numpy as np
-from desnow.simulation.rods import cast_rods
 
 import desnow
 from benchmarks.common import DATA, few, print_header, print_row, sized
@@ -23,6 +22,7 @@ from desnow.geometry.between import moved
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.poses import find_poses, read_poses
+from desnow.simulation.rods import cast_rods
 from desnow.training.augmentation import echo_order
 
 WARM = 3  # Scans before the first that has a full memory.

@@ -21,7 +21,7 @@ class Snowy(NamedTuple):
 
 
 @cache
-def drive(rate=1.5, scans=5, seed=0, **settings):
+def drive(rate=1.5, scans=5, seed=3, **settings):
     made = []
     for index, frame in enumerate(scan_sequence(seed, SENSOR, scans=scans, **settings)):
         fall = desnow.simulate_snow(frame.cloud, rate, seed=index)

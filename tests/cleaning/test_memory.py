@@ -32,12 +32,12 @@ def used(results):
 @pytest.mark.parametrize(
     "settings",
     [
-        {},
+        {"seed": 0},
         {"speed": 35, "seed": 1},
         {"speed": 5, "turn_rate": 90, "seed": 2},
         {"speed": 0, "rate": 8},
     ],
-    ids=["a street", "35 m/s", "a sharp turn", "standing in dense snow"],
+    ids=["beside a truck", "35 m/s", "a sharp turn", "standing in dense snow"],
 )
 def test_the_motion_is_found_and_nothing_gets_worse(method, settings):
     scans = drive(**settings)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -38,7 +40,9 @@ def test_occupancy_is_exact_inside_and_beyond_its_grid():
     scan = Scan(desnow.PointCloud.from_array(random.normal(0, (30, 30, 8), (5000, 3))))
     some, places = random.random(5000) < 0.5, scan.tree.xyz + random.normal(0, 0.15, (5000, 3))
     expected = KDTree(scan.tree.xyz[some]).query(places)[0] < 0.25
-    np.testing.assert_array_equal(Occupancy(scan, some, 0.25).near(places), expected)
+    near = np.zeros(5000, bool)
+    Occupancy(scan, some, 0.25).mark_near(places - (3, 0, 0), np.eye(4) + 3 * np.eye(4, k=3), near)
+    np.testing.assert_array_equal(near, expected)
 
 
 def test_the_motion_does_not_depend_on_the_threads(data):
@@ -51,7 +55,7 @@ def test_the_motion_does_not_depend_on_the_threads(data):
 @pytest.mark.parametrize("traffic", [False, True])
 def test_a_motorway_shows_no_motion_and_a_guess_fills_the_gap(traffic):
     scans = drive(scene="motorway", speed=30, traffic=traffic)
-    for earlier, later in zip(scans, scans[1:], strict=False):
+    for earlier, later in pairwise(scans):
         assert register(landmarks(earlier), landmarks(later)) is None
     truth, pair = step(*scans[:2]), list(map(landmarks, scans[:2]))
     sideways = truth + 2 * np.eye(4, k=2) * [0, 0, 0, 1]
@@ -61,7 +65,7 @@ def test_a_motorway_shows_no_motion_and_a_guess_fills_the_gap(traffic):
 
 
 def test_a_guess_reaches_past_the_search():
-    earlier, *_, later = drive(speed=35, seed=1)[:4]
+    earlier, later = drive(speed=5, turn_rate=90, seed=2)[::4]
     pair, truth = (landmarks(earlier), landmarks(later)), step(earlier, later)
     assert register(*pair) is None
     assert_close(register(*pair, truth + 0.2 * np.eye(4, k=3)), truth)

@@ -9,16 +9,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.compute.threads import run
-from desnow.geometry.between import moved, nearest_to
+from desnow.geometry.between import find_nearest, move
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.occupancy import Occupancy
 from desnow.geometry.registration import Registered
 from desnow.geometry.scan import Scan
+from desnow.geometry.tree import Nodes
 
 _NEAR = 0.25  # Metres within which some earlier scan must have kept a point.
 _OWN_VEHICLE = 2.5  # Metres. A point nearer to its sensor may have travelled on with it.
@@ -55,53 +55,61 @@ def standing(
 def _standing(
     scan: Scan, points: PointIndices, earlier: Sequence[Registered], kept: Sequence[Occupancy]
 ) -> PointIndices:
-    places = scan.tree.nodes.coordinates.take(points, axis=1).T
+    places = np.ascontiguousarray(scan.tree.xyz[points])
     is_near = np.zeros(len(points), np.bool_)
     for each, occupancy in zip(earlier, kept, strict=True):
-        is_near |= occupancy.near(moved(places, each.motion))
+        occupancy.mark_near(places, each.motion, is_near)
     points, places = points[is_near], places[is_near]
 
-    offsets = np.empty((len(points), len(earlier), _ECHOES, 3))
-    weights = np.empty(offsets.shape[:3], np.int8)
-    for index, (other, _, motion) in enumerate(earlier):
-        there = moved(places, motion)
-        echoes, _ = nearest_to(other.tree, there, _ECHOES, within=_REACH)
-        offsets[:, index] = (other.tree.xyz[echoes] - there[:, None]) @ motion[:3, :3]
-        weights[:, index] = (echoes >= 0) * (1 + kept[index].points[echoes])
-    return points[_evidence(offsets, weights) >= _ENOUGH]
+    echoes = np.empty((len(earlier), len(points), _ECHOES, 4))
+    for each, occupancy, own in zip(earlier, kept, echoes, strict=True):
+        _gather(each.scan.tree.nodes, occupancy.points, places, each.motion, own)
+    return points[_evidence(echoes) >= _ENOUGH]
+
+
+@kernel
+def _gather(nodes: Nodes, kept: Mask, places: Doubles, motion: Doubles, echoes: Doubles) -> None:
+    """Each echo's offset from its place, then its weight: 2 if kept, 1 if not, 0 if missing."""
+    there = move(places.copy(), motion)
+    found, _ = find_nearest(nodes, kept[:0], there, _ECHOES, _REACH)
+    for place in range(len(places)):
+        for rank in range(_ECHOES):
+            point, echo = max(found[place, rank], 0), echoes[place, rank]
+            echo[:] = 0
+            for row in range(3):
+                for axis in range(3):
+                    gap = nodes.coordinates[row, point] - there[place, row]
+                    echo[axis] += gap * motion[row, axis]
+            echo[3] = (found[place, rank] >= 0) * (1 + kept[point])
 
 
 @inline
-def _for_line(offsets: Doubles, weights: NDArray[np.int8], a: float, b: float, c: float) -> float:
+def _for_line(echoes: Doubles, point: int, a: float, b: float, c: float) -> float:
     """The evidence for the line through a point along a unit vector."""
     evidence = _FOR_UPRIGHT * abs(c)
-    for scan in range(len(offsets)):
-        best = 0
-        for echo in range(_ECHOES):
-            x, y, z = offsets[scan, echo, 0], offsets[scan, echo, 1], offsets[scan, echo, 2]
+    for scan in range(len(echoes)):
+        best = 0.0
+        for rank in range(_ECHOES):
+            x, y, z, weight = echoes[scan, point, rank]
             if x * x + y * y + z * z - (a * x + b * y + c * z) ** 2 < _OFF_LINE**2:
-                best = max(best, weights[scan, echo])
+                best = max(best, weight)
             else:
-                evidence -= _AGAINST_AN_ECHO_OFF_IT * weights[scan, echo]
+                evidence -= _AGAINST_AN_ECHO_OFF_IT * weight
         evidence += _FOR_A_SCAN_ON_IT * best
     return evidence
 
 
 @kernel
-def _evidence(offsets: Doubles, weights: NDArray[np.int8]) -> Doubles:
-    """For each point's best line: the vertical, or one to an echo.
-
-    An echo's weight is 2 if it was kept, 1 if it was snow, and 0 if there is none.
-    """
-    evidence = np.zeros(len(offsets))
-    for point in range(len(offsets)):
-        around, own = offsets[point], weights[point]
-        best = _for_line(around, own, 0.0, 0.0, 1.0)
-        for scan in range(len(around)):
-            for echo in range(_ECHOES):
-                x, y, z = around[scan, echo, 0], around[scan, echo, 1], around[scan, echo, 2]
+def _evidence(echoes: Doubles) -> Doubles:
+    """For each point's best line: the vertical, or one to an echo."""
+    evidence = np.empty(echoes.shape[1])
+    for point in range(len(evidence)):
+        best = _for_line(echoes, point, 0.0, 0.0, 1.0)
+        for scan in range(len(echoes)):
+            for rank in range(_ECHOES):
+                x, y, z, weight = echoes[scan, point, rank]
                 size = math.sqrt(x * x + y * y + z * z)
-                if own[scan, echo] > 0 and size > 0:
-                    best = max(best, _for_line(around, own, x / size, y / size, z / size))
+                if weight * size > 0:
+                    best = max(best, _for_line(echoes, point, x / size, y / size, z / size))
         evidence[point] = best
     return evidence

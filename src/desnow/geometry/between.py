@@ -26,7 +26,7 @@ def nearest_to(
     Returns:
         The points and their distances, both (places, k). Where too few count, −1 and infinity.
     """
-    among = np.ones(len(tree), np.bool_) if among is None else among
+    among = np.ones(0, np.bool_) if among is None else among
     return find_nearest(tree.nodes, among, np.array(places, np.float64, order="C"), k, within)
 
 
@@ -42,12 +42,12 @@ def chamfer_distance(first: Floats, second: Floats) -> float:
 
 def moved(places: Floats, motion: Doubles) -> Doubles:
     """(places, 3) in another frame, by a 4×4 matrix."""
-    return _move(np.array(places, np.float64, order="C"), np.array(motion, np.float64, order="C"))
+    return move(np.array(places, np.float64, order="C"), np.array(motion, np.float64, order="C"))
 
 
 @kernel
-def _move(places: Doubles, motion: Doubles) -> Doubles:
-    """`moved`, in place. A BLAS product would wake threads of its own, and round by position."""
+def move(places: Doubles, motion: Doubles) -> Doubles:
+    """`moved` in place, for kernels. BLAS would wake threads of its own, and round by position."""
     for index in range(len(places)):
         x, y, z = places[index, 0], places[index, 1], places[index, 2]
         for axis in range(3):
@@ -69,7 +69,7 @@ def _squared_gap(boxes: Doubles, node: int, x: float, y: float, z: float) -> flo
 def find_nearest(
     nodes: Nodes, among: Mask, places: Doubles, k: int, within: float
 ) -> tuple[Indices, Doubles]:
-    """`nearest_to`, for other kernels."""
+    """`nearest_to`, for kernels. An empty mask stands for all the points."""
     xyz, boxes, links = nodes.coordinates, nodes.boxes, nodes.links
     found, best = np.full((len(places), k), -1, np.int32), np.full((len(places), k), np.inf)
     waiting = np.empty(len(nodes.roots) + nodes.depth + 2, np.int32)
@@ -101,7 +101,7 @@ def find_nearest(
                 lanes.store(squares, 0, some)
                 for lane in range(min(lanes.DOUBLES, link + count - first)):
                     candidate = squares[lane], first + lane
-                    if not (candidate[0] < bound and among[candidate[1]]):
+                    if not (candidate[0] < bound and (not len(among) or among[candidate[1]])):
                         continue
                     rank = k
                     while rank and candidate < (best[index, rank - 1], found[index, rank - 1]):

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.between import nearest_to
+from desnow.geometry.between import find_nearest, move
 from desnow.geometry.scan import Scan
+from desnow.geometry.tree import Nodes
 
 _SIDE = 128  # Cells. What lies farther out falls into the border's.
 _LEVELS = 32  # Cells: the bits of a column.
@@ -29,12 +30,9 @@ class Occupancy:
         self._grid = _Grid(np.zeros((_SIDE, _SIDE), np.uint32), scan.origin, radius)
         _mark(self._grid, scan.tree.nodes.coordinates, points)
 
-    def near(self, places: Doubles) -> Mask:
-        """Which of the places, (places, 3), have one of the points within the radius."""
-        near = _may_be_near(self._grid, places)
-        found, _ = nearest_to(self._tree, places[near], within=self._grid.radius, among=self.points)
-        near[near] = found[:, 0] >= 0
-        return near
+    def mark_near(self, places: Doubles, motion: Doubles, near: Mask) -> None:
+        """Mark the places that a 4×4 motion brings within the radius of one of the points."""
+        _mark_near(self._grid, self._tree.nodes, self.points, places, motion, near)
 
 
 @inline
@@ -43,17 +41,24 @@ def _cell(offset: float, radius: float, cells: int) -> int:
 
 
 @kernel
-def _may_be_near(grid: _Grid, places: Doubles) -> Mask:
+def _mark_near(
+    grid: _Grid, nodes: Nodes, points: Mask, places: Doubles, motion: Doubles, near: Mask
+) -> None:
     columns, origin, radius = grid
-    near = np.empty(len(places), np.bool_)
+    places, doubtful, count = move(places.copy(), motion), np.empty(len(places), np.intp), 0
     for index in range(len(places)):
         row = _cell(places[index, 0] - origin[0] - radius, radius, _SIDE - 1)
         column = _cell(places[index, 1] - origin[1] - radius, radius, _SIDE - 1)
         level = _cell(places[index, 2] - origin[2] - radius, radius, _LEVELS - 1)
         bits = columns[row, column] | columns[row, column + 1]
         bits |= columns[row + 1, column] | columns[row + 1, column + 1]
-        near[index] = bits >> level & 3
-    return near
+        if bits >> level & 3 and not near[index]:
+            for axis in range(3):
+                places[count, axis] = places[index, axis]
+            doubtful[count], count = index, count + 1
+    found, _ = find_nearest(nodes, points, places[:count], 1, radius)
+    for index in range(count):
+        near[doubtful[index]] = found[index, 0] >= 0
 
 
 @kernel
