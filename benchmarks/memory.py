@@ -130,7 +130,7 @@ def main(part="test"):
     wads = WADS.format(part)
     print_header("Test", "Alone", "With memory")
     print_row("Standing rods lost", *(f"{each:.2%}" for each in rod_losses(part, sized(24, 1))))
-    print_row(f"F1 on wads/{part}", *(f"{f1(part, memory):.2f}" for memory in (0, 3)))
+    print_row(f"F1 on wads/{part}", *(f"{f1(part, memory):.3f}" for memory in (0, 3)))
     for folder in few(clear, 0):
         print_row(f"Removed from {folder}", *(f"{share_removed(folder, m):.4%}" for m in (0, 3)))
 

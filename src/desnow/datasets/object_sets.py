@@ -1,6 +1,5 @@
 """Segmented objects with their classes: Sydney Urban Objects, or a folder for each class."""
 
-import re
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 from desnow.cloud import Singles
 from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.errors import DesnowError, concerning
-from desnow.io.folders import scans_among
+from desnow.io.folders import natural_order, scans_among
 
 FOLDS = 4  # As Sydney Urban Objects has.
 SYDNEY_CLASSES = (
@@ -95,13 +94,9 @@ def _by_folder(root: Path) -> list[tuple[Path, str, int]]:
     listed = []
     for folder in sorted(root.iterdir()):
         if folder.is_dir() and not folder.name.startswith("."):
-            files = scans_among(sorted(folder.iterdir(), key=_natural_order))
+            files = scans_among(sorted(folder.iterdir(), key=natural_order))
             listed += [(path, folder.name, FOLDS * i // len(files)) for i, path in enumerate(files)]
     return listed
-
-
-def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name)
 
 
 def _points(path: Path, reading: ReadSettings) -> Singles:

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin
-from desnow.compute.jit import kernel
+from desnow.compute.jit import inline, kernel
 from desnow.geometry.scan import Scan
 
 _CELL = 0.5  # Metres. Half of it is well within the reach of the refinement.
 _SIDE = 256  # Cells. Few upright things show farther than 64 m.
-_SHIFTS = 32  # Cells: 8 m each way, which is 40 m/s with one scan of 10 Hz missing.
+_SHIFTS = 32  # Cells: over 7 m each way, which is 35 m/s with one scan of 10 Hz missing.
 _TURN_STEP = math.radians(1)  # It moves a thing 30 m away by one cell.
 _TURNS = 15  # Steps each way: a car's sharpest turn, with one scan missing.
 _PATIENCE = math.radians(2.5)  # Beyond a good turn, after which no better one is expected.
@@ -95,9 +95,17 @@ def _best_overlap(grid: Bytes, spots: Doubles) -> tuple[float, float, float]:
                     sums, cells = scores[row], grid[np.uint64(top + row)]
                     for column in range(_SHIFTS):
                         sums[column] += cells[np.uint64(left + column)]
-        for row in range(_SHIFTS):
-            for column in range(_SHIFTS):
+        for row in range(1, _SHIFTS - 1):
+            for column in range(1, _SHIFTS - 1):
                 if scores[row, column] > best_score:
                     best_score = scores[row, column]
-                    best = turn, _CELL * (row - _SHIFTS // 2), _CELL * (column - _SHIFTS // 2)
+                    best = turn, _peak(scores[:, column], row), _peak(scores[row], column)
     return best
+
+
+@inline
+def _peak(scores: Bytes, index: int) -> float:
+    """The shift in metres, finer than a cell, at the tip of a peak with straight sides."""
+    before, top, after = float(scores[index - 1]), float(scores[index]), float(scores[index + 1])
+    fraction = (after - before) / (2 * max(top - min(before, after), 1.0))
+    return _CELL * (index - _SHIFTS // 2 + fraction)

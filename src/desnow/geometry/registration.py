@@ -57,7 +57,7 @@ def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None)
 
     Args:
         earlier: The scan to lay the other on.
-        later: Up to 8 m and 15° away from it, unless there is a guess.
+        later: Up to 7 m and 15° away from it, unless there is a guess.
         guess: The motion by an outside source, such as odometry. It may be wrong.
 
     Returns:
