@@ -11,6 +11,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.rays import Sensors
 from desnow.geometry.scan import Scan
 
 _MOST_TRIES = 2000  # Places in the scan. About a third of them give a patch.
@@ -19,6 +20,7 @@ _FEWEST_POINTS = 10  # Of those, for a normal to mean something.
 _RADIUS = 0.12  # Of the range. With less, a sparse sensor gives patches of one beam.
 _LEAST_WIDTH = 0.04  # Metres of deviation. Range noise makes a single ring nearly so wide.
 _MOST_THICKNESS = 0.4  # Of the width.
+_EDGE_ON = 0.04  # Radians. One beam's echoes on rough ground lie flat, but in the beam's own cone.
 _NEAREST = 2.5  # Metres. What is nearer may travel with the sensor.
 _SPACING = 1.0  # Metres from the last patch, so that a near truck does not outvote the street.
 _LEVEL = 0.8  # The z of a normal, from which a patch counts as ground.
@@ -38,7 +40,9 @@ class Patches(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Patches":
-        found = _flat_runs(scan.tree.nodes.coordinates, usable, scan.ranges)
+        found = _flat_runs(
+            scan.tree.nodes.coordinates, usable, scan.ranges, scan.origins, scan.sensors
+        )
         is_level = np.abs(found[:, 5]) > _LEVEL
         kinds = (found[is_level], _MOST_LEVEL), (found[~is_level], _MOST_UPRIGHT)
         some = np.concatenate([_evenly(each, most) for each, most in kinds])
@@ -69,7 +73,9 @@ def _normal(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) ->
 
 
 @kernel
-def _flat_runs(xyz: Doubles, usable: Mask, ranges: Doubles) -> Doubles:
+def _flat_runs(
+    xyz: Doubles, usable: Mask, ranges: Doubles, origins: Doubles, sensors: Sensors
+) -> Doubles:
     """(patches, 7): a point, the normal and the range."""
     found, count = np.empty((_MOST_TRIES + 1, 7)), 0
     last = np.inf, np.inf, np.inf
@@ -91,7 +97,9 @@ def _flat_runs(xyz: Doubles, usable: Mask, ranges: Doubles) -> Doubles:
         x, y, z = sx / n, sy / n, sz / n
         xx, yy, zz = xx / n - x * x, yy / n - y * y, zz / n - z * z
         x, y, z = _normal(xx, yy, zz, xy / n - x * y, xz / n - x * z, yz / n - y * z)
-        if n >= _FEWEST_POINTS and x * x + y * y + z * z > 0:
+        origin = origins[sensors[middle]]
+        height = abs(x * (x0 - origin[0]) + y * (y0 - origin[1]) + z * (z0 - origin[2]))
+        if n >= _FEWEST_POINTS and height > _EDGE_ON * ranges[middle]:
             for column, value in enumerate((x0, y0, z0, x, y, z, ranges[middle])):
                 found[count, column] = value
             count, last = count + 1, (x0, y0, z0)
