@@ -83,7 +83,7 @@ def test_a_scan_shows_echoes_surfaces_and_free_space():
     assert not sightings(view_of(wall[:0]), wall).any()
 
 
-@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (13, 1.0), (35, 1.0)])
+@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.1), (13, 1.0), (35, 1.0)])
 def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
     frames = scan_sequence(2, replace(SENSOR, sees_own_vehicle=True), scans=5, speed=speed)
     falls = snowy(frames, rate)
@@ -138,7 +138,7 @@ def test_a_deleted_thing_is_listed_once_with_its_scan_and_place():
     assert re.fullmatch(r"scan \d", loss.scan)
     assert loss.place == pytest.approx(place, abs=0.5)
     assert loss.witnessed >= loss.removed >= 0.7 * rows.sum()
-    assert "hardly any snow" in audit.notes[0]
+    assert "the scores are rough" in audit.notes[0]
 
 
 def test_a_sensor_in_a_vehicles_frame_and_in_centimetres_gives_the_same(audited, clouds):

@@ -22,7 +22,7 @@ from desnow.evaluation.auditing.witnessing import Evidence
 from desnow.methods.base import KeepAll, Method
 
 _MOST_WORKERS = 4  # By default. Each holds about six scans with their indexes.
-_LEAST_SNOW = 0.002  # Of the points. The witnesses' own mistakes are up to half of that.
+_LEAST_SNOW = 0.01  # Of the points. Under that, twigs and fences may make up most of it.
 
 
 class _Outcome(NamedTuple):
@@ -118,4 +118,4 @@ def _doubts(audit: Audit) -> Iterator[str]:
     if left := audit.scans - audit.judged_scans:
         yield f"{left:,} of {audit.scans:,} scans were not judged; it takes {WINDOW} in a row"
     if audit.snow < _LEAST_SNOW * audit.points:
-        yield "hardly any snow was witnessed, so go by the scene removed, and not by the scores"
+        yield "under 1% of the points are snow, so the scores are rough; go by the scene removed"

@@ -22,13 +22,15 @@ ON_SURFACE = 0.25
 """The least continuity of a point on a surface: two of the rays around it."""
 
 _NEIGHBOURS = 16  # Points whose sightings are pooled with a point's own.
+_LONE = 0.5  # Metres, within which a lone point has fewer than `_COMPANY` neighbours.
+_COMPANY = 3  # Fewer may be one flake, on rays that overlap.
 _RAYS = 8  # Around a point's own, which show whether it is part of something larger.
 _JOINED = (0.05, 0.02)  # Metres, and a share of the range, within which the next ray's echo is.
 _LEAST_FREE = 0.15  # Of a flake's pooled sightings. In dense snow, other flakes stop most rays.
 _CHANCE_ECHOES = 0.15  # Of pooled sightings: more than dense snow gives by chance.
 _LEAST_HITS = 0.25  # Of pooled sightings, for a surface that is seldom seen through.
 _SELDOM = 4  # Hits for each free sighting of such a surface.
-_MOST_CONTINUITY = 0.22  # Around a flake. What is more solid, and is gone later, has moved.
+_MOST_CONTINUITY = 0.15  # Around a flake. What is more solid, and is gone later, has moved.
 _REACH_FACTOR = 1.6  # Times the range of nine tenths of the snow, beyond which hardly any is seen.
 _LEAST_REACH = 15.0  # Metres, lest a plume at the sensor hide how far the snow is seen.
 _MOST_REACH = 40.0  # Metres. Further off, rays lie too far apart to show that a place is free.
@@ -83,6 +85,11 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
         snow[doubtful], scene[doubtful] = _weigh(
             free[groups], (surfaces + echoes)[groups], echoes[groups], own.continuity[groups]
         )
+        # In light snow, a flake's neighbours lie on the ground, and say nothing about it.
+        xyz, ranges = scan.tree.xyz, scan.ranges[doubtful]
+        lone = np.linalg.norm(xyz[groups[_COMPANY]] - xyz[doubtful], axis=1) > _LONE
+        gone = (free > 2) & (surfaces + echoes == 0) & (own.continuity == 0)
+        snow[doubtful] |= lone & gone[doubtful] & (ranges < _LEAST_REACH)
 
     # Flakes are too faint to be seen from afar, where twigs are hard to meet twice.
     beyond = scan.ranges >= _reach(scan.ranges[snow])
