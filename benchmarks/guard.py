@@ -2,7 +2,8 @@
 
     python -m benchmarks.guard [SEED]
 
-The shipped rules were fitted with seed 0, so another seed gives fresh cases to count on.
+The shipped rules were fitted with seed 0 to the verdicts of the first release's weights, which
+err far more often in thinned clouds, as a user's own may. Another seed gives fresh cases.
 """
 
 import sys
@@ -89,7 +90,7 @@ def gather(seed):
     models = [desnow.load_method(weights=name).model for name in ("default", "simulated")]
 
     def add(kind, scan, removed):
-        if guard.needs_check(scan, removed):
+        if guard.share_of(scan, removed) > guard.NOTED_SHARE:
             cases[kind].append((*guard.weigh(scan, removed), removed.mean()))
 
     clear = clear_scans(random)

@@ -11,10 +11,11 @@ import time
 from functools import cache
 
 import numpy as np
-from desnow.simulation.rods import cast_rods, rod
+from desnow.simulation.rods import cast_rods
 
 import desnow
 from benchmarks.common import DATA, few, print_header, print_row, sized
+from benchmarks.rods import marker_rods
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import WADS_SNOW, has_class, labels_path
 from desnow.geometry.beams import beam_numbers
@@ -45,23 +46,10 @@ def distinct(cloud):
     return cloud[np.sort(Scan(cloud).first_rows())]
 
 
-def marker_rods(random, count=24):
-    """Poles of 25 mm and leaning wires of 10 mm, in turn, 4 to 14 m from the sensor."""
-    return [
-        rod(
-            random.uniform(4, 14),
-            math.tau * (number + random.random() / 2) / count,
-            *((0.01, random.uniform(0.5, 0.9)) if number % 2 else (0.025, random.normal(0, 0.02))),
-            random,
-        )
-        for number in range(count)
-    ]
-
-
-def rod_losses(part, draws):
+def rod_losses(part, draws, scans=None):
     """The share of the standing rods' points that goes, without memory and with it."""
     _, clouds, poses = sequence(WADS.format(part))
-    clouds = [cloud[beam_numbers(cloud.xyz) % 4 == 0] for cloud in map(distinct, clouds)]
+    clouds = [cloud[beam_numbers(cloud.xyz) % 4 == 0] for cloud in map(distinct, clouds[:scans])]
     repeated = [echo_order(cloud.xyz) < 0 for cloud in clouds]
     random, lost, points = np.random.default_rng(0), np.zeros(2), 0
     for _ in range(draws):

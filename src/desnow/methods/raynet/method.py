@@ -5,17 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from desnow.cloud import Singles
+from desnow.compute.threads import both
 from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
-from desnow.methods.guard import looks_like_snow, needs_check
+from desnow.methods.guard import overrules
 from desnow.methods.learned import LearnedMethod
+from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.model import NAME, Model
-
-_TOO_THIN = (
-    "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "
-    "look like thinned surfaces. Clean before thinning, such as a voxel grid or subsampling"
-)
 
 
 @kept_loaded(NAME)
@@ -25,7 +22,7 @@ def _load(weights: Weights) -> tuple[Weights, Model]:
 
 @dataclass(frozen=True, kw_only=True)
 class Raynet(LearnedMethod):
-    """A small learned model for any sensor, which needs no settings and no intensity."""
+    """A small learned model for any sensor, which needs no settings, and no intensity."""
 
     name = NAME
     uses_memory = True
@@ -45,10 +42,12 @@ class Raynet(LearnedMethod):
     def score_points(self, scan: Scan) -> Singles:
         check_centred(scan)
         probabilities = self.model.probabilities(scan)
-        # The evidence is taken at 0.5, so that a cloud passes or fails at every threshold alike.
-        if needs_check(scan, probabilities > self.threshold) and not looks_like_snow(
-            scan, probabilities > 0.5
-        ):
-            scan.notes.append(_TOO_THIN)
-            return np.zeros_like(probabilities)
-        return probabilities
+        removed = probabilities > self.threshold
+        likely = removed if self.threshold == 0.5 else probabilities > 0.5
+        spares_bright = self.model.stages.spares_bright and scan.cloud.intensity is not None
+        _, is_overruled = both(
+            lambda: spare_bright(scan, probabilities) if spares_bright else None,
+            lambda: overrules(scan, removed, likely),
+            scan.tree.threads if spares_bright and removed.any() else 1,
+        )
+        return np.zeros_like(probabilities) if is_overruled else probabilities
