@@ -83,6 +83,13 @@ def test_a_scan_shows_echoes_surfaces_and_free_space():
     assert not sightings(view_of(wall[:0]), wall).any()
 
 
+def test_flakes_are_the_points_that_the_rays_around_them_miss(falls):
+    scan = Scan(falls[0].cloud)
+    continuity, snow = Witness.of(scan).continuity, scan.to_points(falls[0].snow)
+    assert (continuity[snow] < 0.5).mean() > 0.99
+    assert (continuity[~snow] > 0).mean() > 0.9
+
+
 @pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.1), (13, 1.0), (35, 1.0)])
 def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
     frames = scan_sequence(2, replace(SENSOR, sees_own_vehicle=True), scans=5, speed=speed)

@@ -52,7 +52,8 @@ class Witness(NamedTuple):
     def of(cls, scan: Scan) -> "Witness":
         xyz, ranges = scan.tree.xyz, scan.ranges.astype(np.float32)
         views = [view_of(xyz[scan.sensors == n] - place) for n, place in enumerate(scan.origins)]
-        order = scan.rays.order(np.flatnonzero(ranges < _MOST_REACH))
+        near = np.flatnonzero(ranges < _MOST_REACH)
+        order = near[scan.rays.order(near)]
         own, around = ranges[order, None], ranges[scan.rays.nearest(order, _RAYS)]
         continuity = np.ones(len(scan), np.float32)
         continuity[order] = (abs(around - own) < _JOINED[0] + _JOINED[1] * own).mean(axis=1)
