@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import desnow
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing
 from tests.batch.bags import Ros, padded_rows
 
@@ -32,8 +34,14 @@ def commands_of(page):
     return [line.strip() for line in found if "--scheduler" not in line]
 
 
+@pytest.fixture(scope="module")
+def consecutive():
+    frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
+    return [desnow.simulate_snow(each.cloud, 1, seed=n).cloud for n, each in enumerate(frames)]
+
+
 @pytest.fixture
-def users_folder(tmp_path, monkeypatch, street, fall):
+def users_folder(tmp_path, monkeypatch, street, fall, consecutive):
     """The files that the examples name."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(webbrowser, "open", lambda address: True)
@@ -41,6 +49,8 @@ def users_folder(tmp_path, monkeypatch, street, fall):
     shutil.copytree(ROOT / "cards", "cards")
     for name in ("scan.pcd", "winter/1.bin", "in/1.bin", "wads-scans/1.bin"):
         desnow.write(name, fall.cloud)
+    for index, cloud in enumerate(consecutive):
+        desnow.write(f"consecutive/{index}.bin", cloud)
     for name in ("clear.bin", "clear/2.bin"):
         desnow.write(name, street.cloud)
     for root in ("wads", "wads-download", "my-scans", "their-output"):
@@ -77,6 +87,14 @@ def test_the_python_examples_run(page, users_folder, fall):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(example, {})
     assert 0 < len(desnow.read("clean.pcd")) < len(fall.cloud)
+
+
+def test_the_examples_with_sequences_run(users_folder, capsys):
+    for page in ("docs/simulator.md", "docs/audit.md"):
+        for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+            exec(example, {})
+    assert len(list(Path("street").iterdir())) == 5
+    assert capsys.readouterr().out.startswith("raynet 9")
 
 
 def test_links_lead_somewhere():
