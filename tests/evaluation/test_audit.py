@@ -182,6 +182,12 @@ def test_poses_help_where_the_scene_does_not_show_the_motion(tmp_path):
         assert desnow.audit(tmp_path / source).snow == expected.snow
 
 
+def test_wild_rows_change_next_to_nothing(audited, clouds):
+    wild = [[np.nan, 0, 0], [0, 0, 0], [0, 0, 5], [3e38, 1, -3e38], [1e20, 1e20, 0], [1e-30, 0, 0]]
+    audit = desnow.audit([np.vstack([each.xyz, np.float32(wild)]) for each in clouds], "dror")
+    assert audit.snow == pytest.approx(audited[0].snow, rel=0.01)
+
+
 def test_a_repeated_scan_is_no_witness(clouds):
     with pytest.raises(desnow.DesnowError, match="on 5 of 6 scans, the points repeat"):
         desnow.audit([clouds[0]] * 6)
@@ -201,6 +207,7 @@ def test_odd_files_are_left_out_and_named(audited, clouds, tmp_path):
     [
         ({"stop": 4}, "needs 5 consecutive scans, not 4"),
         ({"poses": [np.eye(4)]}, "1 poses for 6 clouds"),
+        ({"source": np.zeros((9, 4))}, "a list of clouds"),
         ({"start": -1}, "must be 0 or more"),
         ({"methods": ["dror", "dror"]}, "the same name"),
         ({"labels": Path(__file__).parent}, "is not empty"),
@@ -208,7 +215,7 @@ def test_odd_files_are_left_out_and_named(audited, clouds, tmp_path):
 )
 def test_bad_arguments_are_refused(clouds, arguments, message):
     with pytest.raises(desnow.DesnowError, match=message):
-        desnow.audit(clouds, **arguments)
+        desnow.audit(**{"source": clouds} | arguments)
 
 
 def test_a_long_sequence_is_never_held_whole(clouds, monkeypatch):

@@ -65,6 +65,8 @@ def audit(
     reader = SequenceReader(choice, columns, units and as_units(units), slice(start, stop))
     named, writer = _by_name(methods), None if labels is None else LabelWriter(Path(labels))
     if not isinstance(source, str | PathLike):
+        if not isinstance(source, Sequence):
+            raise DesnowError("an audit takes a folder, a recording or a list of clouds")
         return run_audit(reader.of_clouds(source, poses), named, writer, workers)
     with concerning(source):
         if poses is not None:

@@ -13,6 +13,8 @@ from desnow.geometry.tree import Indices
 
 _COLUMNS = 1440  # Of azimuth: a quarter of a degree each, about one firing of a spinning sensor.
 _ROWS = 256  # Of elevation. They only shorten the search in a column.
+_FARTHEST = 1e6  # Metres, to which wild points are clipped so that single precision holds them.
+_STRAYS = 10  # Fewer echoes may lie above the field of view by mistake.
 _SAME_BEAM = 0.001  # Radians of elevation: a third of the finest spacing between real beams.
 _WIDEST_GAP = 0.12  # Radians across which two beams still outline a surface: seven degrees.
 _SAME_PLACE = (0.03, 0.004)  # Metres, and a share of the range: noise, and the error of a pose.
@@ -39,15 +41,16 @@ class View(NamedTuple):
     starts: Indices
     """The first echo of each cell, column by column."""
     top: float
-    """The sine of the highest elevation."""
+    """The sine of the elevation up to which the sensor looks."""
 
 
 def view_of(xyz: Doubles) -> View:
     """For points around a sensor at (0, 0, 0)."""
-    polar = _polar(xyz)
+    polar = _polar(xyz.clip(-_FARTHEST, _FARTHEST))
     order = np.argsort(np.floor(polar[:, 0]) * 4.0 + polar[:, 1].astype(np.float64))
     echoes = polar.take(order, axis=0)
-    return View(echoes, _starts(echoes), float(polar[:, 1].max(initial=-1)))
+    top = np.partition(polar[:, 1], -_STRAYS)[-_STRAYS] if len(polar) >= _STRAYS else -1
+    return View(echoes, _starts(echoes), float(top))
 
 
 def sightings(view: View, xyz: Doubles) -> NDArray[np.uint8]:

@@ -50,7 +50,7 @@ class Witness(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan) -> "Witness":
-        xyz, ranges = scan.tree.xyz, scan.ranges.astype(np.float32)
+        xyz, ranges = scan.tree.xyz, scan.ranges.clip(max=2 * _MOST_REACH).astype(np.float32)
         views = [view_of(xyz[scan.sensors == n] - place) for n, place in enumerate(scan.origins)]
         near = np.flatnonzero(ranges < _MOST_REACH)
         order = near[scan.rays.order(near)]
