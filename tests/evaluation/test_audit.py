@@ -83,7 +83,14 @@ def test_a_scan_shows_echoes_surfaces_and_free_space():
     assert not sightings(view_of(wall[:0]), wall).any()
 
 
-@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (13, 1.0), (35, 1.0)])
+def test_flakes_are_the_points_that_the_rays_around_them_miss(falls):
+    scan = Scan(falls[0].cloud)
+    continuity, snow = Witness.of(scan).continuity, scan.to_points(falls[0].snow)
+    assert (continuity[snow] < 0.5).mean() > 0.99
+    assert (continuity[~snow] > 0).mean() > 0.9
+
+
+@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.1), (13, 1.0), (35, 1.0)])
 def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
     frames = scan_sequence(2, replace(SENSOR, sees_own_vehicle=True), scans=5, speed=speed)
     falls = snowy(frames, rate)
@@ -138,7 +145,7 @@ def test_a_deleted_thing_is_listed_once_with_its_scan_and_place():
     assert re.fullmatch(r"scan \d", loss.scan)
     assert loss.place == pytest.approx(place, abs=0.5)
     assert loss.witnessed >= loss.removed >= 0.7 * rows.sum()
-    assert "hardly any snow" in audit.notes[0]
+    assert "the scores are rough" in audit.notes[0]
 
 
 def test_a_sensor_in_a_vehicles_frame_and_in_centimetres_gives_the_same(audited, clouds):
@@ -175,6 +182,12 @@ def test_poses_help_where_the_scene_does_not_show_the_motion(tmp_path):
         assert desnow.audit(tmp_path / source).snow == expected.snow
 
 
+def test_wild_rows_change_next_to_nothing(audited, clouds):
+    wild = [[np.nan, 0, 0], [0, 0, 0], [0, 0, 5], [3e38, 1, -3e38], [1e20, 1e20, 0], [1e-30, 0, 0]]
+    audit = desnow.audit([np.vstack([each.xyz, np.float32(wild)]) for each in clouds], "dror")
+    assert audit.snow == pytest.approx(audited[0].snow, rel=0.01)
+
+
 def test_a_repeated_scan_is_no_witness(clouds):
     with pytest.raises(desnow.DesnowError, match="on 5 of 6 scans, the points repeat"):
         desnow.audit([clouds[0]] * 6)
@@ -194,6 +207,7 @@ def test_odd_files_are_left_out_and_named(audited, clouds, tmp_path):
     [
         ({"stop": 4}, "needs 5 consecutive scans, not 4"),
         ({"poses": [np.eye(4)]}, "1 poses for 6 clouds"),
+        ({"source": np.zeros((9, 4))}, "a list of clouds"),
         ({"start": -1}, "must be 0 or more"),
         ({"methods": ["dror", "dror"]}, "the same name"),
         ({"labels": Path(__file__).parent}, "is not empty"),
@@ -201,7 +215,7 @@ def test_odd_files_are_left_out_and_named(audited, clouds, tmp_path):
 )
 def test_bad_arguments_are_refused(clouds, arguments, message):
     with pytest.raises(desnow.DesnowError, match=message):
-        desnow.audit(clouds, **arguments)
+        desnow.audit(**{"source": clouds} | arguments)
 
 
 def test_a_long_sequence_is_never_held_whole(clouds, monkeypatch):
