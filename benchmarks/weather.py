@@ -19,6 +19,7 @@ from desnow.io.folders import find_scans
 PARTS = ["train"] if sys.argv[1:] == ["train"] else ["train", "test"]
 RATES = sized((0.1, 0.25, 0.5, 1, 2, 4, 8), (0.25, 4))  # Millimetres of water an hour.
 WIDTH = 20  # Degrees that go blind.
+STARTS = few(range(-8, 350, 47))  # Degrees at which they begin.
 PERIOD = 0.1  # Seconds between scans.
 
 
@@ -35,19 +36,24 @@ def sequences():
 def against_the_rate():
     """Each scan has its own gusts at each rate."""
     print_header("Scan", "Clear", *(f"Rate {rate}" for rate in RATES))
-    severities, shares = [], []
+    severities, shares, judged = [], [], []
     for number, path in enumerate(few(clear_scans())):
         cloud = desnow.read(path)
         seeds = enumerate(RATES, number * len(RATES))
         results = [desnow.clean(desnow.simulate_snow(cloud, r, seed=s).cloud) for s, r in seeds]
         severities.append([each.weather.severity for each in results])
+        judged += [not each.notes or bool(each.snow.any()) for each in results]
         shares.append([each.verdict.snow.mean() for each in results])
         print_row(
             path.name, desnow.clean(cloud).weather.level, *map("{:.3f}".format, severities[-1])
         )
-    print_header("Measure", "Rank correlation with the rate")
+    print_header(
+        "Measure", "Rank correlation with the rate", f"Without the {judged.count(False)} left alone"
+    )
     for name, values in (("severity", severities), ("share removed", shares)):
-        print_row(name, f"{spearmanr(np.tile(RATES, len(values)), np.ravel(values))[0]:.3f}")
+        rates, values = np.tile(RATES, len(values)), np.ravel(values)
+        each = (spearmanr(rates[some], values[some])[0] for some in (slice(None), judged))
+        print_row(name, *map("{:.3f}".format, each))
 
 
 def of_real_scans():
@@ -77,19 +83,23 @@ def seconds_to_alarm(cloud, origins, start):
 
 
 def of_sequences():
-    print_header("Sequence", "Levels", "Median severity", "False alarms", "Slowest alarm, s")
+    print_header(
+        "Sequence", "Levels", "Median severity", "False alarms", "Found", "Slowest alarm, s"
+    )
     for name, paths in few(sequences().items()):
         cleaner = desnow.Cleaner()
         results = [cleaner(desnow.read(path)) for path in few(paths)]
         tracker = WeatherTracker()  # There and back twice, since some last under a second.
         weather = [tracker(each.measurement) for each in (results + results[::-1]) * 2]
         last = desnow.read(paths[len(results) - 1]), results[-1].origins
+        delays = list(filter(np.isfinite, (seconds_to_alarm(*last, start) for start in STARTS)))
         print_row(
             name,
             ", ".join(dict.fromkeys(each.level for each in weather)),
             f"{np.median([each.severity for each in weather]):.4f}",
             sum(bool(each.blocked) for each in weather),
-            max(seconds_to_alarm(*last, start) for start in few(range(-8, 350, 47))),
+            f"{len(delays)} of {len(STARTS)}",
+            max(delays, default=np.inf),
         )
 
 

@@ -56,13 +56,13 @@ def drive():
         (np.linspace(20, 60, 32), 0.4, 360, 40),
     ],
 )
-def test_the_severity_is_the_chance_of_a_flake_in_30_m(elevations, step, view, wall):
+def test_the_severity_is_the_chance_of_a_flake_in_50_m(elevations, step, view, wall):
     """Flakes hang evenly in a round room, whose wall a third of the sectors' upper beams clear."""
     rays, random = spinning(elevations, step), np.random.default_rng(0)
     rays = rays[within(rays, 0, view)]
     sky = within(rays, 0, view / 3) & (rays[:, 2] > np.median(rays[:, 2]) - 0.1)
-    path = np.where(sky, 30, min(wall, 30))
-    snow = random.random(len(rays)) < 0.05 * path / 30
+    path = np.where(sky, 50, wall)
+    snow = random.random(len(rays)) < 0.05 * path / 50
     ranges = np.where(snow, random.uniform(1.1, path), wall)
     seen = snow | ~sky
     severity = measured((rays * ranges[:, None])[seen], snow[seen]).severity

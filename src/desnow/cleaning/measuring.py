@@ -14,12 +14,12 @@ SECTORS = 72  # In a turn. At 5° each, any 20° hold three whole ones.
 _SAMPLE = 4000  # Points of the scene, and as many flakes, at most: dozens in each sector.
 _WINDOW = 1.0  # Metres. A nearer echo is from the sensor's window or mount, or marks a lost one.
 _BESIDE = 2.0  # Metres. A thing this near may have parts that are too near to echo.
-_PATH = 30.0  # Metres of open air that count as a whole beam. No flake echoes from farther.
+_PATH = 50.0  # Metres of open air that count as a whole beam. No flake echoes from farther.
 _LEVEL = 0.105  # The sine of 6°. Every vehicle's sensor has such beams, and they fly the farthest.
 _LEAST_LEVEL = 0.02  # Of the points. A sensor with fewer near the horizon is measured on them all.
 _FULL = 0.9  # The quantile of the sectors' counts that stands for a sector without sky.
 _WITH_SKY = 0.75  # Of that count. A sector with fewer echoes has sky, and not just bad luck.
-_LEAST_OPEN = 0.2  # Of the beams, so that a few wrong points in a garage make no blizzard.
+_LEAST_OPEN = 0.15  # Of the beams, so that a few wrong points in a garage make no blizzard.
 _STORED = np.dtype("<f2")  # Three digits are enough, and a run keeps these for each file.
 
 

@@ -29,7 +29,7 @@ class Weather(NamedTuple):
     level: Level
     """clear, light, moderate or heavy. In a stream it follows the last two seconds."""
     severity: float
-    """From 0 to 1: in this scan, the chance that a level beam hits a flake in 30 m of open air."""
+    """From 0 to 1: in this scan, the chance that a level beam hits a flake in 50 m of open air."""
     blocked: tuple[Sector, ...] = ()
     """The sectors that have gone blind. A single scan has none, since it shows no change."""
 
