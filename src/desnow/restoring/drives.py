@@ -51,5 +51,5 @@ def simulated_drive(random: Generator) -> Drive:
         scan, motion = Scan(frame.cloud, 1), np.linalg.solve(frame.pose, frames[-1].pose)
         motion[:3, :3] += np.cross(random.normal(0, _SHAKING, 3), motion[:3, :3])
         motion[:3, 3] += random.normal(0, _SHIFT, 3)
-        drive.append(Registered(scan, np.zeros(len(scan), np.bool_), motion))
+        drive.append(Registered(scan, np.zeros(len(scan), np.bool_), motion.astype(np.float64)))
     return drive
