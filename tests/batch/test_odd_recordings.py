@@ -27,7 +27,7 @@ def rows(fall):
 
 @pytest.fixture(scope="module")
 def kept(fall):
-    return int((~desnow.detect(fall.cloud)).sum())
+    return int((~desnow.detect(fall.cloud.xyz)).sum())
 
 
 def description(bag):

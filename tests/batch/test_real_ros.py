@@ -45,7 +45,7 @@ def read_with_ros():
 @pytest.mark.parametrize("compression", ["none", "bz2", "lz4"])
 def test_ros_reads_every_message(tmp_path, cli, fall, read_with_ros, compression):
     ros = Ros("ros1" if compression == "none" else f"ros1 {compression}")
-    rows, snow = padded_rows(fall.cloud.xyz), desnow.detect(fall.cloud)
+    rows, snow = padded_rows(fall.cloud.xyz), desnow.detect(fall.cloud.xyz)
     # It does not compress, and spans several of LZ4's blocks. A small chunk follows it.
     noise = np.random.default_rng(0).integers(256, size=2_200_000, dtype=np.uint8)
     layout = ros.make("std_msgs/MultiArrayLayout", [], 0)

@@ -22,7 +22,7 @@ def rows(fall):
 
 @pytest.fixture(scope="module")
 def snow(fall):
-    return desnow.detect(fall.cloud)
+    return desnow.detect(fall.cloud.xyz)
 
 
 @pytest.mark.parametrize("kind", KINDS)

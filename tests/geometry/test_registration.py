@@ -65,8 +65,9 @@ def test_a_motorway_shows_no_motion_and_a_guess_fills_the_gap(traffic):
 
 
 def test_a_guess_reaches_past_the_search():
-    earlier, later = drive(speed=5, turn_rate=90, seed=2)[::4]
-    pair, truth = (landmarks(earlier), landmarks(later)), step(earlier, later)
+    (earlier, later), turn = drive()[:2], np.eye(4)[[1, 0, 2, 3]] * (1, -1, 1, 1)
+    turned = later._replace(rows=later.rows @ turn)
+    pair, truth = (landmarks(earlier), landmarks(turned)), step(earlier, later) @ turn
     assert register(*pair) is None
     assert_close(register(*pair, truth + 0.2 * np.eye(4, k=3)), truth)
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cleaning.standing import kept_places, standing
-from desnow.cloud import Doubles, PointCloud
+from desnow.cloud import Doubles, Mask, PointCloud
 from desnow.compute.threads import Once, both
 from desnow.errors import DesnowError
 from desnow.geometry.between import moved, nearest_to
@@ -70,14 +70,9 @@ class Observation:
         if self._matrix is not None and previous._matrix is not None:
             guess = np.asarray(np.linalg.solve(previous._matrix, self._matrix), np.float64)
         motion = register(previous.landmarks(), self.landmarks(), guess)
-        return None if motion is None or self._repeats(previous, motion) else motion
-
-    def _repeats(self, previous: "Observation", motion: Doubles) -> bool:
-        """Whether it is the same scan again, which is no second witness."""
-        flakes = np.flatnonzero(self.verdict.snow)
-        places = self.scan.tree.xyz[flakes[:: len(flakes) // _REPEAT_SAMPLE + 1]]
-        found, _ = nearest_to(previous.scan.tree, moved(places, motion), within=_SAME_PLACE)
-        return bool(2 * np.count_nonzero(found >= 0) > len(places))
+        if motion is None or _repeats(self.scan, self.verdict.snow, previous.scan, motion):
+            return None
+        return motion
 
 
 class Recollection(NamedTuple):
@@ -111,7 +106,16 @@ def warm_up_memory() -> None:
     snow = np.arange(len(scan)) % 100 == 0
     landmarks = Landmarks.of(scan, ~snow)
     register(landmarks, landmarks)
+    _repeats(scan, snow, scan, np.eye(4))
     standing(scan, snow, [Registered(scan, snow, np.eye(4))], [kept_places(scan, snow)])
+
+
+def _repeats(scan: Scan, snow: Mask, previous: Scan, motion: Doubles) -> bool:
+    """Whether it is the same scan again, which is no second witness."""
+    flakes = np.flatnonzero(snow)
+    places = scan.tree.xyz[flakes[:: len(flakes) // _REPEAT_SAMPLE + 1]]
+    found, _ = nearest_to(previous.tree, moved(places, motion), within=_SAME_PLACE)
+    return bool(2 * np.count_nonzero(found >= 0) > len(places))
 
 
 def _in_metres(pose: ArrayLike, scale: float) -> Doubles | None:
