@@ -86,6 +86,13 @@ def test_a_resume_gives_the_same_bytes_and_notices_a_changed_neighbour(
     assert cli(*command).json["resumed"] == 4
 
 
+def test_threads_judge_each_scan_once(tmp_path, cli, folder, monkeypatch):
+    calls, judge = [], desnow.Cleaner.judge
+    monkeypatch.setattr(desnow.Cleaner, "judge", lambda *given: calls.append(1) or judge(*given))
+    assert cli("clean", folder, "-o", tmp_path / "out", *OPTIONS, "--workers", 3).status == 0
+    assert len(calls) == 8
+
+
 def test_memory_starts_afresh_after_a_damaged_file(tmp_path, cli, folder, scans):
     (folder / "10.bin").write_bytes(b"cut")
     assert cli("clean", folder, "-o", tmp_path / "out", *OPTIONS).err.count("error: ") == 1

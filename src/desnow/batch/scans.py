@@ -62,10 +62,9 @@ def clean_scan(job: Job, task: Task) -> Account:
                 [cloud], pose=file.pose
             )
 
-    own, *before = task.window or [ScanFile(task.source)]
-    observation, cleaner = job.recent.observed(observe, own), job.new_cleaner(job.choice.origin)
+    observation, before = job.recent.observed(observe, task.window or (ScanFile(task.source),))
     with concerning(task.source):
-        (cleaning,) = cleaner.conclude(observation, job.recent.earlier(observe, before))
+        (cleaning,) = job.new_cleaner(job.choice.origin).conclude(observation, before)
     return Account([ScanRecord.of(cleaning, task.source)], write_results(job, task, cleaning))
 
 

@@ -1,8 +1,9 @@
 """The earlier scans that a folder's scan is weighed against, for tasks that run in any order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -55,24 +56,22 @@ class RecentScans:
         return RecentScans, (self._size,)  # A cluster's worker starts with none.
 
     def observed(
-        self, observe: Callable[[ScanFile], Observation], file: ScanFile, owner: Hashable = None
-    ) -> Observation:
-        """What `observe` gives. Calls with the same `owner` must pass equivalent functions."""
-        with self._lock:
-            if not (slot := self._slot((file.path, owner))):
-                slot.append(Once(lambda: observe(file)))
-        return slot[0]()
+        self, observe: Callable[[ScanFile], Observation], window: Window, owner: Hashable = None
+    ) -> tuple[Observation, Iterator[Observation]]:
+        """What `observe` gives for a scan, and for the earlier ones as they are asked for.
 
-    def earlier(
-        self,
-        observe: Callable[[ScanFile], Observation],
-        files: Sequence[ScanFile],
-        owner: Hashable = None,
-    ) -> Iterator[Observation]:
-        """Each as it is asked for, up to the first that fails. Its own task reports that."""
-        for file in files:
-            try:
-                observation = self.observed(observe, file, owner)
-            except Exception:  # Whatever a library makes of a damaged file.
-                return
-            yield observation
+        Calls with the same `owner` must pass equivalent functions.
+        """
+        scans = []
+        with self._lock:  # All are held from now on, however far other threads run ahead.
+            for file in reversed(window):
+                if not (slot := self._slot((file.path, owner))):
+                    slot.append(Once(partial(observe, file)))
+                scans.append(slot[0])
+        return scans.pop()(), _while_sound(reversed(scans))
+
+
+def _while_sound(scans: Iterable[Once[Observation]]) -> Iterator[Observation]:
+    """Up to the first that fails. Its own task reports that."""
+    with suppress(Exception):  # Whatever a library makes of a damaged file.
+        yield from (scan() for scan in scans)

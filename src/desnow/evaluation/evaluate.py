@@ -125,19 +125,18 @@ class ScoringJob:
 
         What it has to say of the scan is added to `notes`.
         """
-        predictor, sample, (own, *before) = self.predictors[name], task.sample, task.window
+        predictor, sample = self.predictors[name], task.sample
         if isinstance(predictor, Predictions):
             return Verdict(scan.to_points(predictor.read(sample, len(scan.cloud)))), None
 
         def observe(file: ScanFile) -> Observation:
-            cloud = scan.cloud if file is own else sample.reading.read(file.path)
+            cloud = scan.cloud if file.path == sample.scan else sample.reading.read(file.path)
             return Cleaner.from_settings(settings).observe([cloud], pose=file.pose)
 
         with concerning(sample.scan):
             settings = _warm(predictor, self._memory_of(predictor))
             recent, start = self.recent if settings.memory else RecentScans(), time.perf_counter()
-            observation = recent.observed(observe, own, name)
-            earlier = recent.earlier(observe, before, name)
+            observation, earlier = recent.observed(observe, task.window, name)
             (cleaning,) = Cleaner.from_settings(settings).conclude(observation, earlier)
             seconds, rows = time.perf_counter() - start, scan.first_rows()
         notes += cleaning.notes
