@@ -21,10 +21,9 @@ RODS = 24
 FEWEST_POINTS = 5
 
 
-def with_rods(cloud, every, random):
-    """Rows of x, y, z and intensity for every so many beams, and each one's rod or −1."""
-    cloud = cloud[beam_numbers(cloud.xyz) % every == 0]
-    rods = [
+def marker_rods(random):
+    """Poles of 25 mm and leaning wires of 10 mm, in turn, 4 to 14 m from the sensor."""
+    return [
         rod(
             random.uniform(4, 14),
             math.tau * (number + random.random() / 2) / RODS,
@@ -33,7 +32,12 @@ def with_rods(cloud, every, random):
         )
         for number in range(RODS)
     ]
-    echoes = cast_rods(cloud.xyz, rods, 0.0015, 0.015, random)
+
+
+def with_rods(cloud, every, random):
+    """Rows of x, y, z and intensity for every so many beams, and each one's rod or −1."""
+    cloud = cloud[beam_numbers(cloud.xyz) % every == 0]
+    echoes = cast_rods(cloud.xyz, marker_rods(random), 0.0015, 0.015, random)
     rows, numbers = np.column_stack([cloud.xyz, cloud.intensity]), np.full(len(cloud), -1)
     rows[echoes.rows, :3], numbers[echoes.rows] = echoes.xyz, echoes.rods
     # A ray that had two echoes meets the rod once.

@@ -26,7 +26,7 @@ from desnow.papers.gans.models import GANS
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
 from desnow.training.unlabelled import Scans
-from desnow.view.colours import BACKGROUND, INK
+from desnow.view.colours import BACKGROUND, TEXT
 from desnow.view.frames import Source, make_frame
 from desnow.view.pictures import write_picture
 
@@ -150,7 +150,7 @@ def draw(pictures, kind, cloud, snow, methods):
     for axes, (name, xyz) in zip(figure.subplots(1, len(clouds)), clouds.items(), strict=True):
         axes.scatter(xyz[:, 0], xyz[:, 1], 0.15, xyz[:, 2], linewidths=0, vmin=-4, vmax=1.5)
         axes.set(xlim=(-22, 22), ylim=(-22, 22), aspect="equal")
-        axes.set_title(name, color=INK)
+        axes.set_title(name, color=TEXT)
         axes.set_axis_off()
     figure.savefig(pictures / f"{kind}-corrected.png")
 

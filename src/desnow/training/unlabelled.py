@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from desnow.cloud import Mask, PointCloud
 from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
@@ -46,7 +48,10 @@ class Scans:
         return [checked_example(path, self.reading.read(path)) for path in self.paths]
 
 
-def checked_example(path: Path, cloud: PointCloud, snow: Mask | None = None) -> Example:
+def checked_example(
+    path: Path, cloud: PointCloud, snow: Mask | None = None, judged: Mask | None = None
+) -> Example:
+    """Rows that are not `judged` weigh nothing."""
     with concerning(path):
         scan = located(cloud)
         if len(scan) < _FEWEST_POINTS:
@@ -54,4 +59,5 @@ def checked_example(path: Path, cloud: PointCloud, snow: Mask | None = None) -> 
         check_centred(scan)
         if scan.basis == "unsure":
             raise DesnowError("does not show where its sensor was; give its place with `origin=`")
-    return Example.of_scan(scan, snow)[scan.sensors == 0]  # An example has one sensor.
+    weights = None if judged is None else judged.astype(np.float32)
+    return Example.of_scan(scan, snow, weights)[scan.sensors == 0]  # An example has one sensor.
