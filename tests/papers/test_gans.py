@@ -162,7 +162,9 @@ def test_a_trained_gan_is_a_method_that_also_corrects(tmp_path, cli, domains, da
     options = [weights, "--clear", domains[-1], "--labelled", dataset / "sequences/11"]
     (scores,) = cli("evaluate-gans", *options, "--json").json.values()
     assert scores["unchanged"]["median_error"] == 0 < scores["unchanged"]["mean_error"]
-    assert scores["identity"]["median_error"] < 1  # Metres: one short epoch barely moves a point.
+    assert 0 < scores["identity"]["chamfer"] <= scores["identity"]["mean_error"]
+    if name != "cyclegan":  # It paints whole images. The others start out near the identity.
+        assert scores["identity"]["median_error"] < 1
     assert list(scores["critic_losses"]) == [str(weights)]
     assert "Identity test" in cli("evaluate-gans", *options).out
 
