@@ -24,6 +24,15 @@ def cluster():
         yield made
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts its background jobs with SIGINT ignored, and the tests may be one."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fall, monkeypatch):
     ros, source, output = Ros("ros1"), tmp_path / "in", tmp_path / "out"
     message = ros.cloud(padded_rows(fall.cloud.xyz))
