@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Singles
+from desnow.compute.sampling import quantile
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 
@@ -103,8 +104,8 @@ def _sample(scan: Scan, points: PointIndices, step: int) -> _Sample:
 
 def _beams_fired(echoes: Doubles) -> float:
     """A beam into the sky leaves no row, so a sector with sky counts as much as a full one."""
-    in_view = np.sort(echoes[echoes > 0])
+    in_view = echoes[echoes > 0]
     if not len(in_view):
         return 0.0
-    full = in_view[int(_FULL * len(in_view))]
+    full = quantile(in_view, _FULL)
     return float(np.where(in_view < _WITH_SKY * full, full, in_view).sum())

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from desnow.cleaning.standing import kept_places, standing
 from desnow.cloud import Doubles, Mask, PointCloud
+from desnow.compute.sampling import evenly
 from desnow.compute.threads import Once, both
 from desnow.errors import DesnowError
 from desnow.geometry.between import moved, nearest_to
@@ -113,7 +114,7 @@ def warm_up_memory() -> None:
 def _repeats(scan: Scan, snow: Mask, previous: Scan, motion: Doubles) -> bool:
     """Whether it is the same scan again, which is no second witness."""
     flakes = np.flatnonzero(snow)
-    places = scan.tree.xyz[flakes[:: len(flakes) // _REPEAT_SAMPLE + 1]]
+    places = scan.tree.xyz[evenly(flakes, _REPEAT_SAMPLE)]
     found, _ = nearest_to(previous.tree, moved(places, motion), within=_SAME_PLACE)
     return bool(2 * np.count_nonzero(found >= 0) > len(places))
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from desnow.cloud import MAX_SENSORS, Doubles, PointCloud
 from desnow.compute.jit import kernel
+from desnow.compute.sampling import evenly
 from desnow.fields import SENSOR
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Sensors
@@ -24,7 +25,7 @@ def groups_by_field(cloud: PointCloud, tree: Tree) -> Sensors | None:
         return None
     values = cloud[SENSOR]
     values = values.astype(str) if values.dtype.hasobject else values  # A data frame's names.
-    if values.ndim != 1 or (values[:: len(values) // _FIELD_SAMPLE + 1] == values[0]).all():
+    if values.ndim != 1 or (evenly(values, _FIELD_SAMPLE) == values[0]).all():
         return None
     # Most clouds have a few long runs of one value, and sorting only those is far quicker.
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Origin, as_origin
 from desnow.compute.jit import kernel
+from desnow.compute.sampling import evenly
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
@@ -48,7 +49,7 @@ def check_centred(scan: Scan) -> None:
 
 
 def _sorted_ranges(scan: Scan) -> Doubles:
-    return np.sort(scan.ranges[:: len(scan) // _LEAVES + 1])
+    return np.sort(evenly(scan.ranges, _LEAVES))
 
 
 def _seems_in_feet(scan: Scan, median: float) -> bool:
@@ -74,7 +75,7 @@ def centring_fault(scan: Scan) -> str | None:
 
 def is_plausible(scan: Scan, place: Origin) -> bool:
     """Whether a sensor can have been at a place: amid the points, and above the ground."""
-    offsets = scan.tree.xyz[:: len(scan) // _LEAVES + 1] - place
+    offsets = evenly(scan.tree.xyz, _LEAVES) - place
     ranges = np.linalg.norm(offsets, axis=1)
     median = np.median(ranges)
     is_raised = np.mean(offsets[ranges <= median, 2] < -_LOW_MOUNT) > _LEAST_BELOW

@@ -12,10 +12,11 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
+from desnow.compute.sampling import evenly, quantile
 from desnow.geometry.neighbours import PointIndices, nearest
 from desnow.geometry.scan import Scan
 from desnow.geometry.tree import Indices
-from desnow.methods.sampling import evenly, kept_near, quantile
+from desnow.methods.scene_sample import kept_near
 
 NOTED_SHARE = 0.0025
 """Of a scan. If the guard keeps fewer points than this, the user need not hear of it."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from desnow.cloud import Doubles, Mask, Origin, Singles, as_origin
+from desnow.compute.sampling import evenly
 from desnow.evaluation.auditing.windows import Placed
 from desnow.geometry.clusters import cluster
 
@@ -79,7 +80,7 @@ def _loss(placed: Placed, lost: Doubles, scene: Mask, removed: Mask) -> Loss:
         removed=len(lost),
         witnessed=int(witnessed.sum()),
         lost=lost.astype(np.float32),
-        kept=scan.tree.xyz[kept[:: len(kept) // _MOST_DRAWN + 1]].astype(np.float32),
+        kept=scan.tree.xyz[evenly(kept, _MOST_DRAWN)].astype(np.float32),
         _stretch=placed.stretch,
         _place_in_stretch=as_origin(placed.pose[:3] @ np.append(middle, 1)),
     )

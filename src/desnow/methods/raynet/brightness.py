@@ -7,10 +7,11 @@ Only ranks and ratios are used, which no change of scale alters.
 import numpy as np
 
 from desnow.cloud import Singles
+from desnow.compute.sampling import evenly, quantile
 from desnow.geometry.neighbours import nearest
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import point_intensities
-from desnow.methods.sampling import evenly, kept_near, quantile
+from desnow.methods.scene_sample import kept_near
 
 _FEWEST = 30  # Flakes, and surface points, that are needed to calibrate.
 _SAMPLE = 1024  # Points of each kind that do so.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, PointCloud, Singles
+from desnow.compute.sampling import evenly
 from desnow.errors import DesnowError
 from desnow.geometry.beams import beam_elevations, elevations
 from desnow.geometry.range_image import Projection
@@ -93,7 +94,7 @@ class SensorProfile:
 
 def _histogram(xyz: Singles) -> Doubles:
     """Shares by elevation. A point counts in two bins, so that a beam on an edge does not jump."""
-    places = (elevations(xyz[:: len(xyz) // _SAMPLE + 1]) + 90) / _BIN
+    places = (elevations(evenly(xyz, _SAMPLE)) + 90) / _BIN
     lower, onward, size = places.astype(np.intp), places % 1, round(180 / _BIN) + 2
     counts = np.bincount(lower, 1 - onward, size) + np.bincount(lower + 1, onward, size)
     return np.asarray(counts / len(places), np.float64)

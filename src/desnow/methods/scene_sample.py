@@ -1,22 +1,14 @@
-"""Quick statistics of a verdict, from even samples of a scan's points."""
+"""The part of the scene that a verdict's flakes are compared with."""
 
 import numpy as np
 
-from desnow.cloud import Floats, Mask
+from desnow.cloud import Mask
+from desnow.compute.sampling import evenly, quantile
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 
 _CANDIDATES = 1536  # Points among which the near kept ones are sought.
 _NEAREST_SHARE = 0.1  # Of the kept points count as near, however far they are.
-
-
-def evenly(points: PointIndices, most: int) -> PointIndices:
-    return points[:: len(points) // most + 1].copy()
-
-
-def quantile(values: Floats, share: float) -> float:
-    """Without `np.quantile`'s interpolation, and in a tenth of its time."""
-    return float(np.sort(values)[int(share * len(values))])
 
 
 def kept_near(
