@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.evaluation.auditing.sightings import Sighting, View, sightings, view_of
+from desnow.geometry.between import moved
 from desnow.geometry.neighbours import nearest
 from desnow.geometry.scan import Scan
 
@@ -116,10 +117,7 @@ def _seen_by(
         if index == 2:  # Two echoes from a surface settle it, which saves a third of the time.
             settled = (seen[:2] == Sighting.ECHO).all(axis=0) & (own.continuity >= ON_SURFACE)
             seen[2:, settled], asked = Sighting.ECHO, asked[~settled[asked]]
-        xyz = scan.tree.nodes.coordinates.take(asked, axis=1)
-        # Not a matrix product, whose threads would contend with the workers.
-        moved = np.einsum("ij,jk->ik", motion[:3, :3], xyz).T + motion[:3, 3]
-        seen[index, asked] = other.sightings(moved)
+        seen[index, asked] = other.sightings(moved(scan.tree.xyz[asked], motion))
 
     near = np.flatnonzero(scan.ranges < _OWN_VEHICLE)
     alongside = np.stack([other.sightings(scan.tree.xyz[near]) for other in others])
