@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from typing_extensions import Self
 
 from desnow.cloud import CloudLike, Mask, PlacementLike, PointCloud, Singles, as_cloud
 from desnow.errors import warn_of

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from desnow.cloud import Mask, PointCloud
 from desnow.datasets.reading import AS_STORED, ReadSettings

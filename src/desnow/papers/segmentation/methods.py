@@ -1,7 +1,9 @@
 """The four networks as methods. Listing them needs no PyTorch; making one does."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typing_extensions import Self
 
 from desnow.cloud import Singles
 from desnow.errors import DesnowError, needing_extras
