@@ -52,6 +52,8 @@ class MethodOptions:
     def build(self, texts: Sequence[str] | None) -> "dict[str, Method]":
         """Methods by the text that named them. Each takes the parameters that it knows."""
         from desnow.cleaning.registry import DEFAULT, class_of, make_method, parameter_names
+        from desnow.compute.ahead import compile_alongside
+        from desnow.methods.raynet.model import warm_up_networks
 
         methods, parameters = {}, self.parameters()
         known: dict[str, None] = {}
@@ -61,6 +63,8 @@ class MethodOptions:
             known |= dict.fromkeys(names)
             shared = {key: value for key, value in parameters.items() if key in names}
             methods[text] = make_method(name, **shared | own)
+            if methods[text].name == DEFAULT:
+                compile_alongside(warm_up_networks)
         for key in parameters:
             if key not in known:
                 raise unknown(f"{' or '.join(methods)} parameter", key, known)

@@ -1,46 +1,89 @@
-"""How kernels are compiled and cached."""
+"""The two decorators that make machine code of a function."""
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from inspect import signature
+from typing import Annotated, Any, TypeAlias, TypeVar, cast
 
-import numba
+from numba import types
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numpy.typing import NDArray
 
+from desnow.compute.compiler import HelperCompiler, KernelCompiler
 from desnow.compute.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+Strided: TypeAlias = Annotated[NDArray[Any], "any layout"]
+"""A kernel's argument that it only reads. One compilation serves every layout of a dtype."""
+
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without the runtime, passing an array costs no atomic reference count.
+_HELPER_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function on first use. It runs without the GIL and is cached on disk."""
-    compiled = numba.njit(function, **_OPTIONS)
-    with suppress(RuntimeError):  # Neither the package nor the user's cache folder is writable.
-        compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    """Compile a function on first use. It runs without the GIL and is cached on disk.
+
+    A kernel that another one calls is compiled into that one again, so prefer calls from Python.
+    """
+    return cast(Function, _Kernel(function))
 
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it. It may not allocate arrays."""
-    # Without the runtime, passing an array costs no atomic reference count.
-    return cast(Function, numba.njit(function, forceinline=True, _nrt=False, **_OPTIONS))
+    return cast(Function, _Helper(function, {}, dict(_HELPER_OPTIONS), HelperCompiler))
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains, once, why a call takes seconds. Loading from the cache does not trigger it."""
+class _Compiled(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile the function anew for each constant that it is called with."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
-    announced = False
 
+class _Helper(_Compiled):
+    def add_overload(self, compiled: Any) -> None:
+        self.overloads[compiled.signature.args] = compiled  # It has no machine code of its own.
+
+
+class _Kernel(_Compiled):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, {}, dict(_OPTIONS), KernelCompiler)
+        self._cache = KernelCache(function)
+        parameters = signature(function).parameters.values()
+        self._is_strided = [each.annotation is Strided for each in parameters]
+        self._served: set[Any] = set()
+
+    @global_compiler_lock  # type: ignore[untyped-decorator]
+    def compile(self, given: Any) -> Any:
+        general = tuple(
+            each.copy(layout="A", readonly=True) if is_strided else each
+            for each, is_strided in zip(given, self._is_strided, strict=True)
+        )
+        entry_point = super().compile(general)
+        if given != general and given not in self._served:
+            self._served.add(given)
+            self._insert([each._code for each in given], entry_point, False)
+        return entry_point
+
+
+def _announce() -> None:
+    logging.getLogger(__name__).info("Compiling for this machine; later runs start fast.")
+
+
+before_compiling: list[Callable[[], None]] = [_announce]
+"""Each is called once, when a kernel next turns out to be missing from the cache."""
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].__module__.startswith("desnow."):
-            self.announced = True
-            logging.getLogger(__name__).info("Compiling for this machine; later runs start fast.")
+        while before_compiling and isinstance(started.data["dispatcher"], _Kernel):
+            before_compiling.pop(0)()
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _Compiling())

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Lanes: TypeAlias = Any
 
@@ -50,25 +50,27 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: _LanesT
     return _repeat(builder, context.cast(builder, value, given, lanes.dtype), lanes.count)
 
 
+def _generator(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """For an operation on lanes and a second operand, which is repeated if it is a scalar."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = signature.args
+        return emit(builder, args[0], _as_lanes(context, builder, args[1], right, left))
+
+    return generate
+
+
 def _lanewise(emit: Callable[..., Any], result: Any = None) -> Callable[..., Any]:
-    """An operation on lanes and a second operand, which is repeated if it is a scalar."""
-
     def typer(_: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return emit(builder, args[0], _as_lanes(context, builder, args[1], right, left))
-
-        return (result or left)(left, right), generate
+        return (result or left)(left, right), _generator(emit)
 
     return intrinsic(typer)  # type: ignore[no-any-return]
 
 
 def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    operation = _lanewise(emit)
-
-    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
-        return (lambda left, right: operation(left, right)) if type(left) is _LanesType else None
-
-    overload(symbol)(choose)
+    """Numba's `overload` would compile a function of its own for each pair of operands."""
+    type_callable(symbol)(lambda _: lambda left, right: left if type(left) is _LanesType else None)
+    lower_builtin(symbol, _LanesType, types.Any)(_generator(emit))
 
 
 _define_operator(operator.add, ir.IRBuilder.fadd)

@@ -55,8 +55,8 @@ class Perceptron:
         }
 
     @cached_property
-    def _packed(self) -> tuple[Singles, NDArray[np.intp]]:
-        """The numbers in the order in which the kernel reads them, and the layers' sizes."""
+    def _packed(self) -> tuple[Singles, NDArray[np.intp], int]:
+        """The numbers in the kernel's order, the layers' sizes, and the largest of those."""
         parts, sizes = [], []
         for weights, biases in self.layers:
             padding = (0, -len(biases) % _AT_ONCE), (0, 0)
@@ -64,11 +64,14 @@ class Perceptron:
             parts.append(table.reshape(-1, _AT_ONCE, table.shape[1]).transpose(0, 2, 1).ravel())
             sizes.append((len(table), weights.shape[1]))
         numbers = np.concatenate(parts, dtype=np.float32).reshape(-1, _AT_ONCE)
-        return numbers, np.array(sizes, np.intp)
+        return numbers, np.array(sizes, np.intp), max(map(max, sizes))
 
     def logits(self, features: Singles) -> Singles:
         """(outputs, columns), for the columns of the features."""
-        return _forward(*self._packed, features, len(self.layers[-1][1]))
+        numbers, sizes, widest = self._packed
+        logits = np.empty((len(self.layers[-1][1]), features.shape[1]), np.float32)
+        _forward(numbers, sizes, features, np.zeros((2, widest, _WIDTH), np.float32), logits)
+        return logits
 
     def probabilities(self, features: Singles) -> Singles:
         """Of the first output, for each column of the features."""
@@ -95,10 +98,10 @@ def _eight_neurons(
 
 
 @kernel
-def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles, wanted: int) -> Singles:
-    logits = np.empty((wanted, features.shape[1]), np.float32)
-    inputs = np.zeros((sizes.max(), _WIDTH), np.float32)
-    outputs = np.zeros_like(inputs)
+def _forward(
+    numbers: Singles, sizes: NDArray[np.intp], features: Singles, scratch: Singles, logits: Singles
+) -> None:
+    inputs, outputs = scratch[0], scratch[1]
     for first in range(0, logits.shape[1], _WIDTH):
         count = min(_WIDTH, logits.shape[1] - first)
         for row in range(sizes[0, 1]):
@@ -114,10 +117,9 @@ def _forward(numbers: Singles, sizes: NDArray[np.intp], features: Singles, wante
                 _eight_neurons(numbers, at, inputs, sizes[layer, 1], floor, outputs, row)
                 at += sizes[layer, 1] + 1
             inputs, outputs = outputs, inputs
-        for row in range(wanted):
+        for row in range(len(logits)):
             for lane in range(count):
                 logits[row, first + lane] = inputs[row, lane]
-    return logits
 
 
 @kernel

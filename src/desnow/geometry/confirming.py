@@ -1,7 +1,8 @@
 """The cheap check that a scan was taken from where it is expected to be."""
 
+import math
+
 from desnow.cloud import Doubles, Origin
-from desnow.compute.jit import inline, kernel
 from desnow.geometry.meeting_points import certainty, crossing, refine
 from desnow.geometry.sight_lines import (
     ANY_SENSOR,
@@ -30,40 +31,28 @@ _SECOND_LOOK = 5  # Times as many points settle whether there is another sensor.
 _MOST_PAIRS = 2_000  # Of lines, crossed in looking for another sensor. They take 30 µs.
 
 
-@inline
-def _squared_distance(a: Origin, b: Origin) -> float:
-    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
-
-
-@kernel
 def is_about(lines: Lines, place: Origin, best: Origin) -> bool:
     """Whether a place is as good as the best, for all that the lines can tell."""
-    squared = _squared_distance(place, best)
-    if not SAME_PLACE**2 < squared < _LOOSE_PLACE**2:
-        return squared <= SAME_PLACE**2
+    distance = math.dist(place, best)
+    if not SAME_PLACE < distance < _LOOSE_PLACE:
+        return distance <= SAME_PLACE
     return support(lines, place) > _SAME_SUPPORT * support(lines, best)
 
 
-@kernel
 def _shows(lines: Lines, place: Origin, least: float) -> bool:
     if certainty(lines, place) < least:
         return False
     return is_about(lines, place, refine(lines, place, 0.06, 0.03, 3))
 
 
-@kernel
-def _certainty_of_another(lines: Lines, origins: Doubles) -> float:
-    for index in range(len(origins)):
-        lines = unexplained(lines, (origins[index, 0], origins[index, 1], origins[index, 2]))
+def _certainty_of_another(lines: Lines, places: list[Origin]) -> float:
+    for place in places:
+        lines = unexplained(lines, place)
     other = refine(lines, crossing(lines, min(3 * lines.shape[1], _MOST_PAIRS)), 0.03, 0.03, 1)
-    for index in range(len(origins)):
-        place = origins[index, 0], origins[index, 1], origins[index, 2]
-        if not _squared_distance(other, place) > LEAST_GAP**2:
-            return 0.0
-    return certainty(lines, other)
+    is_apart = all(math.dist(other, place) > LEAST_GAP for place in places)
+    return certainty(lines, other) if is_apart else 0.0
 
 
-@kernel
 def _lines_of_attempt(points: Points, sensor: int, step: int, attempt: int) -> Lines:
     """The three kinds of lines in turn, and then the first kind from ever more points."""
     if attempt == 2:
@@ -71,10 +60,10 @@ def _lines_of_attempt(points: Points, sensor: int, step: int, attempt: int) -> L
     return sample_lines(points, sensor, (step - 1) // 3 ** max(attempt - 2, 0) + 1, attempt == 1)
 
 
-@kernel
 def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bool:
     """Whether ever larger samples show a sensor at the first origin, and no unlisted one."""
-    place = origins[0, 0], origins[0, 1], origins[0, 2]
+    places = [(x, y, z) for x, y, z in origins.tolist()]
+    place = places[0]
     for attempt in range(_ATTEMPTS):
         lines = _lines_of_attempt(points, sensor, step, attempt)
         may_be_map = (
@@ -86,7 +75,7 @@ def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bo
             break
     else:
         return False
-    if sensor != ANY_SENSOR or _certainty_of_another(lines, origins) < _CONFIRMED:
+    if sensor != ANY_SENSOR or _certainty_of_another(lines, places) < _CONFIRMED:
         return True
     lines = _lines_of_attempt(points, sensor, step // _SECOND_LOOK + 1, attempt)
-    return _certainty_of_another(lines, origins) < FOUND
+    return _certainty_of_another(lines, places) < FOUND

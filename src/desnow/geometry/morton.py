@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Floats, Origin
-from desnow.compute.jit import inline, kernel
+from desnow.compute.jit import Strided, inline, kernel
 from desnow.compute.threads import share
 
 Words = NDArray[np.int64]
@@ -105,7 +105,7 @@ def _is_finite(x: float, y: float, z: float) -> bool:
 
 
 @kernel
-def _bounds(xyz: Floats) -> Box:
+def _bounds(xyz: Strided) -> Box:
     big: Any = xyz.dtype.type(np.inf)  # In the rows' own type, which spares converting each value.
     box = (big, big, big, -big, -big, -big)
     for row in range(len(xyz)):
@@ -117,7 +117,7 @@ def _bounds(xyz: Floats) -> Box:
 
 @kernel
 def _encode(
-    xyz: Floats, start: int, stop: int, origin: Origin, box: Box, row_bits: int, words: Words
+    xyz: Strided, start: int, stop: int, origin: Origin, box: Box, row_bits: int, words: Words
 ) -> None:
     block = np.empty((3, _BLOCK), xyz.dtype)  # Rows are copied here, where the loop vectorises.
     scale = _last_cell(row_bits) / max(_longest_side(box), 1e-300)
@@ -133,8 +133,26 @@ def _encode(
             own_words[index] = word if _is_finite(x, y, z) & elsewhere else _EMPTY
 
 
-@kernel
-def refine(xyz: Floats, words: Words, row_bits: int) -> None:
+@inline
+def _sort(words: Words, spare: Words) -> None:
+    """By merging ever longer runs. Numba's own sort takes ten times as long to compile."""
+    count, run = len(words), 1
+    while run < count:
+        for start in range(0, count, 2 * run):
+            middle, stop = min(start + run, count), min(start + 2 * run, count)
+            left, right = start, middle
+            for index in range(start, stop):
+                first = words[np.uint64(left)] if left < middle else _EMPTY
+                second = words[np.uint64(right)] if right < stop else _EMPTY
+                spare[np.uint64(index)] = min(first, second)
+                left, right = left + (first < second), right + (first >= second)
+        for index in range(count):
+            words[index] = spare[index]
+        run *= 2
+
+
+@inline
+def refine(xyz: Floats, words: Words, row_bits: int, spare: Words) -> None:
     """Sort the words of one crowded cell again, on a finer curve fitted to their own box."""
     box = NO_BOX
     row_mask = (1 << row_bits) - 1
@@ -152,4 +170,4 @@ def refine(xyz: Floats, words: Words, row_bits: int) -> None:
         z = (xyz[row, 2] - box[2]) / side
         cell = _cell(x, y, z, (0.0, 0.0, 0.0, 1.0, 1.0, 1.0), float(_last_cell(row_bits)))
         words[index] = cell << row_bits | row
-    words.sort()
+    _sort(words, spare)

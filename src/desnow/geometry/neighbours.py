@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask
 from desnow.compute import lanes
-from desnow.compute.jit import inline, kernel
+from desnow.compute.jit import Strided, inline, kernel
 from desnow.compute.threads import share
-from desnow.geometry.packets import INDEX_MASK, WIDTH, aim, new_packet, reduced, search
+from desnow.geometry.packets import INDEX_MASK, WIDTH, Packet, aim, new_packet, reduced, search
 from desnow.geometry.tree import Indices, Nodes, Tree
 
 PointIndices = NDArray[np.intp]
@@ -21,13 +21,12 @@ _GRAIN = 3_000  # Queries worth a thread's waking.
 
 def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:
     """Each point's mean distance to its `k` nearest. The tree must hold more than `k` points."""
-    means = np.empty(len(tree))
-    share(
-        lambda start, stop: _mean_distances(tree.nodes, start, stop, k, distance == "l1", means),
-        len(tree),
-        tree.threads,
-        _GRAIN,
-    )
+    means, l1 = np.empty(len(tree)), distance == "l1"
+
+    def examine(start: int, stop: int) -> None:
+        _mean_distances(tree.nodes, new_packet(tree.nodes, k), start, stop, l1, means)
+
+    share(examine, len(tree), tree.threads, _GRAIN)
     return means
 
 
@@ -37,14 +36,19 @@ def nearest(tree: Tree, points: PointIndices, k: int) -> Indices:
     The tree must hold more than `k` points. Distances that agree to eight digits count as equal.
     The search is fastest where `points` ascend.
     """
-    return _nearest(tree.nodes, points, k)
+    found, packet = np.empty((len(points), k), np.int32), new_packet(tree.nodes, k)
+    _nearest(tree.nodes, packet, points, found)
+    return found
 
 
 def isolated_with_nearest(
     tree: Tree, points: PointIndices, radii: Doubles, min_neighbours: int, k: int
 ) -> tuple[PointIndices, Indices]:
     """`are_isolated` in L2 among some points, and `nearest` for those that are, in one search."""
-    return _isolated_with_nearest(tree.nodes, points, radii, min_neighbours, k)
+    points = _doubtful(tree.nodes, points, radii, min_neighbours, False)
+    found = nearest(tree, points, k)
+    count = _keep_isolated(tree.nodes.coordinates, points, found, radii, min_neighbours)
+    return points[:count], found[:count]
 
 
 def are_isolated(
@@ -55,22 +59,23 @@ def are_isolated(
     `radius` is one for all, or one for each of the tree's points.
     """
     radii = np.broadcast_to(np.asarray(radius, np.float64), len(tree))
-    points = np.flatnonzero(among)
+    points, l1 = np.flatnonzero(among), distance == "l1"
     isolated = np.zeros(len(tree), np.bool_)
-    share(
-        lambda start, stop: _are_isolated(
-            tree.nodes, points[start:stop], radii, min_neighbours, distance == "l1", isolated
-        ),
-        len(points),
-        tree.threads,
-        _GRAIN,
-    )
+
+    def examine(start: int, stop: int) -> None:
+        doubtful = _doubtful(tree.nodes, points[start:stop], radii, min_neighbours, l1)
+        packet = new_packet(tree.nodes, min_neighbours)
+        _are_isolated(tree.nodes, packet, doubtful, radii, l1, isolated)
+
+    share(examine, len(points), tree.threads, _GRAIN)
     return isolated
 
 
 @kernel
-def _mean_distances(nodes: Nodes, start: int, stop: int, k: int, l1: bool, means: Doubles) -> None:
-    packet = new_packet(nodes, k)
+def _mean_distances(
+    nodes: Nodes, packet: Packet, start: int, stop: int, l1: bool, means: Doubles
+) -> None:
+    k = len(packet.best) - 1
     for first in range(start, stop, WIDTH):
         for lane in range(WIDTH):
             aim(packet, lane, nodes, min(first + lane, stop - 1), np.inf)
@@ -85,18 +90,15 @@ def _mean_distances(nodes: Nodes, start: int, stop: int, k: int, l1: bool, means
 
 
 @kernel
-def _nearest(nodes: Nodes, points: PointIndices, k: int) -> Indices:
-    found = np.empty((len(points), k), np.int32)
-    packet = new_packet(nodes, k)
-    words = packet.best.view(np.int64)
+def _nearest(nodes: Nodes, packet: Packet, points: PointIndices, found: Indices) -> None:
     for first in range(0, len(points), WIDTH):
         for lane in range(WIDTH):
             aim(packet, lane, nodes, points[min(first + lane, len(points) - 1)], np.inf)
         search(packet, nodes, False, True, False)
         for lane in range(min(WIDTH, len(points) - first)):
-            for rank in range(k):
-                found[first + lane, rank] = words[rank + 1, lane] & INDEX_MASK
-    return found
+            for rank in range(found.shape[1]):
+                word = np.float64(packet.best[rank + 1, lane]).view(np.int64)
+                found[first + lane, rank] = word & INDEX_MASK
 
 
 @inline
@@ -124,10 +126,10 @@ def _exclusive_limit(radius: float, l1: bool) -> float:
 
 @kernel
 def _doubtful(
-    nodes: Nodes, points: PointIndices, radii: Doubles, min_neighbours: int, l1: bool
+    nodes: Nodes, points: PointIndices, radii: Strided, min_neighbours: int, l1: bool
 ) -> PointIndices:
     """The points that may be isolated. Most lie on a surface, beside their neighbours in memory."""
-    doubtful, count = np.empty_like(points), 0
+    doubtful, count = np.empty(len(points), np.intp), 0
     for point in points:
         limit = _exclusive_limit(radii[np.uint64(point)], l1)
         doubtful[np.uint64(count)] = point
@@ -136,34 +138,27 @@ def _doubtful(
 
 
 @kernel
-def _isolated_with_nearest(
-    nodes: Nodes, points: PointIndices, radii: Doubles, min_neighbours: int, k: int
-) -> tuple[PointIndices, Indices]:
-    points = _doubtful(nodes, points, radii, min_neighbours, False)
-    found, xyz, count = _nearest(nodes, points, k), nodes.coordinates, 0
+def _keep_isolated(
+    xyz: Doubles, points: PointIndices, found: Indices, radii: Doubles, min_neighbours: int
+) -> int:
+    """Move the isolated points and their nearest to the front, and give their number."""
+    count = 0
     for index, point in enumerate(points):
         other, squared = found[index, min_neighbours - 1], 0.0
         for axis in range(3):
             squared += (xyz[axis, point] - xyz[axis, other]) ** 2
         points[count] = point
-        for rank in range(k):
+        for rank in range(found.shape[1]):
             found[count, rank] = found[index, rank]
         count += squared > radii[point] ** 2
-    return points[:count], found[:count]
+    return count
 
 
 @kernel
 def _are_isolated(
-    nodes: Nodes,
-    points: PointIndices,
-    radii: Doubles,
-    min_neighbours: int,
-    l1: bool,
-    isolated: Mask,
+    nodes: Nodes, packet: Packet, doubtful: PointIndices, radii: Strided, l1: bool, isolated: Mask
 ) -> None:
-    doubtful = _doubtful(nodes, points, radii, min_neighbours, l1)
     count = len(doubtful)
-    packet = new_packet(nodes, min_neighbours)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             point = doubtful[min(first + lane, count - 1)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from desnow.cloud import Doubles
 from desnow.compute import lanes
-from desnow.compute.jit import inline, kernel
+from desnow.compute.jit import inline
 from desnow.compute.lanes import Lanes
 from desnow.geometry.tree import Indices, Nodes
 
@@ -35,7 +35,6 @@ class Packet(NamedTuple):
     stack: Indices
 
 
-@kernel
 def new_packet(nodes: Nodes, k: int) -> Packet:
     points, stack = np.empty(WIDTH, np.int32), np.empty(nodes.depth + 1, np.int32)
     return Packet(points, np.empty((3, WIDTH)), np.empty((k + 1, WIDTH)), stack)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Singles
-from desnow.compute.jit import kernel
+from desnow.compute.jit import Strided, kernel
 from desnow.geometry.beams import unit_vectors
 from desnow.geometry.tree import Indices
 
@@ -66,7 +66,7 @@ class Projection:
 
 @kernel
 def _project(
-    xyz: Floats, azimuth: Floats, depths: Doubles, width: int, layers: int
+    xyz: Strided, azimuth: Floats, depths: Doubles, width: int, layers: int
 ) -> tuple[Indices, Indices, Singles]:
     """`depths` are the rows' lower borders, as 1 less the sine of their elevation."""
     owners = np.full((len(depths), width, layers), -1, np.int32)

@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Floats, Mask, Origin, PointCloud, Singles, as_origin
-from desnow.compute.jit import kernel
+from desnow.cloud import Doubles, Mask, Origin, PointCloud, Singles, as_origin
+from desnow.compute.jit import Strided, kernel
 from desnow.compute.threads import default_threads
 from desnow.fields import SENSOR
 from desnow.geometry import assigning
@@ -193,8 +193,7 @@ class Scan:
 
     def largest(self, row_values: NDArray[Any]) -> Singles:
         """For each point, the largest value among its rows. NaN counts as infinity."""
-        values = np.asarray(row_values, np.float32).view()
-        values.flags.writeable = False
+        values = np.asarray(row_values, np.float32)
         return _largest(values, self.tree.point_of_row, np.full(len(self), -np.inf, np.float32))
 
     def to_points(self, rows: Mask) -> Mask:
@@ -205,13 +204,25 @@ class Scan:
 
     def to_rows(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """For each row, its point's value; zero or False where it has no point."""
-        return _to_rows(values, self.tree.point_of_row)
+        padded = np.concatenate([np.zeros(1, values.dtype), values])
+        if padded.itemsize not in (1, 4):
+            return padded.take(self.tree.point_of_row + 1)
+        rows, bits = np.empty(len(self.tree.point_of_row), values.dtype), f"u{padded.itemsize}"
+        _to_rows(padded.view(bits), self.tree.point_of_row, rows.view(bits))
+        return rows
 
     def first_rows(self) -> NDArray[np.intp]:
         """The first row of each point."""
         first = np.empty(len(self) + 1, np.intp)
         first[self.tree.point_of_row[::-1]] = np.arange(len(self.cloud))[::-1]
         return first[:-1]
+
+
+def warm_up_index() -> None:
+    """Load or compile the kernels that a scan needs, for each type of coordinate."""
+    for dtype in (np.float32, np.float64):
+        scan = Scan(PointCloud.from_array(np.eye(3, dtype=dtype)), 1)
+    scan.to_rows(scan.largest(scan.to_rows(scan.sensors)))
 
 
 @kernel
@@ -232,19 +243,19 @@ def _ranges(
 
 @kernel
 def _points_near(coordinates: Doubles, count: int, places: Doubles, radius: float) -> PointIndices:
-    found = [0][:0]
+    found, near = np.empty(count * len(places), np.intp), 0
     for place in range(len(places)):
         x, y, z = places[place, 0], places[place, 1], places[place, 2]
         for point in range(count):
             if abs(coordinates[0, point] - x) < radius:
                 aside = max(abs(coordinates[1, point] - y), abs(coordinates[2, point] - z))
                 if aside < radius:
-                    found.append(point)
-    return np.array(found)
+                    found[near], near = point, near + 1
+    return found[:near]
 
 
 @kernel
-def _largest(values: Floats, point_of_row: Indices, largest: Singles) -> Singles:
+def _largest(values: Strided, point_of_row: Indices, largest: Singles) -> Singles:
     for row in range(len(values)):
         if point_of_row[row] >= 0:
             point = np.uint64(point_of_row[row])
@@ -254,11 +265,6 @@ def _largest(values: Floats, point_of_row: Indices, largest: Singles) -> Singles
 
 
 @kernel
-def _to_rows(values: NDArray[Scalar], point_of_row: Indices) -> NDArray[Scalar]:
-    padded = np.zeros(len(values) + 1, values.dtype)
-    for point in range(len(values)):
-        padded[point + 1] = values[point]
-    rows = np.empty(len(point_of_row), values.dtype)
+def _to_rows(padded: NDArray[Scalar], point_of_row: Indices, rows: NDArray[Scalar]) -> None:
     for row in range(len(rows)):
         rows[row] = padded[np.uint64(point_of_row[row] + 1)]
-    return rows

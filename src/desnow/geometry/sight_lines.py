@@ -132,12 +132,16 @@ def _firing_stride(points: Points) -> int:
     return best
 
 
-@kernel
 def spike_lines(points: Points, sensor: int, step: int) -> Lines:
     """The lines of the echoes that lie far before or behind their laser's last and next ones.
 
     Few rows have one, but it is so long that rounded coordinates do not turn it.
     """
+    return _spike_lines(points, sensor, step).copy()
+
+
+@kernel
+def _spike_lines(points: Points, sensor: int, step: int) -> Lines:
     xyz, point_of_row, sensors = points
     stride = _firing_stride(points)
     lines, count = np.empty((6, len(point_of_row) // step + 1)), 0
@@ -149,7 +153,7 @@ def spike_lines(points: Points, sensor: int, step: int) -> Lines:
             if way > max(_LEAST_SPIKE**2, _SPIKE_RATIO**2 * _squared_gap(xyz, before, after)):
                 _put_offset(xyz, (point, before, after), lines, count)
                 count += 1
-    return lines[:, :count].copy()
+    return lines[:, :count]
 
 
 @kernel
@@ -161,13 +165,17 @@ def lines_at(xyz: Doubles, sensors: Sensors, points: PointIndices) -> Lines:
     return lines
 
 
-@kernel
 def sample_lines(points: Points, sensor: int, step: int, by_rows: bool) -> Lines:
     """The lines of every so many points, of one sensor or of `ANY_SENSOR`.
 
     A solid-state sensor's sweeps cross, so its nearest points are rarely successive firings.
     `by_rows` takes a point's neighbours from the rows that would be, instead.
     """
+    return _sample_lines(points, sensor, step, by_rows).copy()
+
+
+@kernel
+def _sample_lines(points: Points, sensor: int, step: int, by_rows: bool) -> Lines:
     xyz, point_of_row, sensors = points
     first, last = (_STRIDES[-1], len(point_of_row) - _STRIDES[-1]) if by_rows else (0, len(sensors))
     lines, count = np.empty((6, max(last, 0) // step + 1)), 0
@@ -179,7 +187,7 @@ def sample_lines(points: Points, sensor: int, step: int, by_rows: bool) -> Lines
             else:
                 triple = _with_nearest(xyz, sensors, point)
             count += _put_line(xyz, triple, lines, count)
-    return lines[:, :count].copy()
+    return lines[:, :count]
 
 
 @inline

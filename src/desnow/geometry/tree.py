@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Origin
 from desnow.compute import lanes
-from desnow.compute.jit import inline, kernel
+from desnow.compute.jit import Strided, inline, kernel
 from desnow.compute.threads import run
 from desnow.geometry.morton import NO_BOX, Box, Words, encode, grow, partition, refine
 
@@ -74,16 +74,17 @@ class _Piece(NamedTuple):
 
 def build_tree(xyz: Floats, *, without: Origin = _NOWHERE, threads: int = 1) -> Tree:
     """Index the finite rows of an (N, 3) array, merging equal ones and leaving out `without`."""
-    xyz = xyz.view()
-    xyz.flags.writeable = False  # Numba would compile anew for a writeable array.
     words, row_bits = encode(xyz, without, threads)
     parts = partition(words, row_bits, max(1, min(threads, len(words) // _GRAIN)))
 
     def divide(index: int) -> _Piece:
         parts[index].sort()
         # NumPy asks for huge pages, which a large cloud faults in much faster than Numba's.
-        distinct = np.empty((len(parts[index]), 3), xyz.dtype)
-        return _divide(xyz, parts[index], row_bits, distinct)
+        rows = len(parts[index])
+        distinct, links = np.empty((rows, 3), xyz.dtype), np.empty((2 * rows, 2), np.int32)
+        pending, spare = np.empty((rows, 3), np.int32), np.empty(rows, np.int64)
+        points, nodes, depth = _divide(xyz, parts[index], row_bits, distinct, links, pending, spare)
+        return _Piece(distinct[:points], links[:nodes], depth)
 
     pieces = run(divide, len(parts), threads)
     *first_points, point_count = 0, *accumulate(len(piece.xyz) for piece in pieces)
@@ -144,21 +145,28 @@ def _append_distinct(xyz: Floats, words: Words, row_bits: int, distinct: Floats,
 
 
 @kernel
-def _divide(xyz: Floats, words: Words, row_bits: int, distinct: Floats) -> _Piece:
-    links = np.empty((2 * len(words), 2), np.int32)
+def _divide(
+    xyz: Strided,
+    words: Words,
+    row_bits: int,
+    distinct: Floats,
+    links: Indices,
+    pending: Indices,
+    spare: Words,
+) -> tuple[int, int, int]:
+    """Fill in the distinct points and the links. Gives how many there are, and the tree's depth."""
     point_count, node_count, deepest = 0, 1, 0
-    pending = [(0, 0, len(words), 1)]
-    while pending:
-        node, start, stop, depth = pending.pop()
+    node, start, stop, depth, top = 0, 0, len(words), 1, 0
+    while True:
         deepest = max(deepest, depth)
         crowded = stop - start > _LEAF_ROWS
         if crowded and (words[start] ^ words[stop - 1]) >> row_bits == 0:
-            refine(xyz, words[start:stop], row_bits)
+            refine(xyz, words[start:stop], row_bits, spare)
         if crowded and (words[start] ^ words[stop - 1]) >> row_bits != 0:
             middle = _first_of_upper_half(words, start, stop)
             links[node, 0], links[node, 1] = node_count, 0
-            pending.append((node_count + 1, middle, stop, depth + 1))
-            pending.append((node_count, start, middle, depth + 1))
+            pending[top, 0], pending[top, 1], pending[top, 2] = node_count + 1, stop, depth + 1
+            node, stop, depth, top = node_count, middle, depth + 1, top + 1
             node_count += 2
         else:
             # A large cloud's rows are far apart in memory: send for those of the leaves to come.
@@ -167,8 +175,10 @@ def _divide(xyz: Floats, words: Words, row_bits: int, distinct: Floats) -> _Piec
                 lanes.prefetch(xyz, ahead[index] & ((1 << row_bits) - 1))
             end = _append_distinct(xyz, words[start:stop], row_bits, distinct, point_count)
             links[node, 0], links[node, 1] = point_count, end - point_count
-            point_count = end
-    return _Piece(distinct[:point_count], links[:node_count], deepest)
+            if not top:
+                return end, node_count, deepest
+            point_count, start, top = end, stop, top - 1
+            node, stop, depth = pending[top, 0], pending[top, 1], pending[top, 2]
 
 
 @inline
@@ -199,16 +209,15 @@ def _box_of(coordinates: Doubles, first: int, count: int) -> Box:
 def _join(piece: _Piece, first_point: int, root: int, nodes: Nodes) -> None:
     coordinates, leaves, boxes, links, parents, _, _ = nodes
     parents[root] = -1
-    own = slice(first_point, first_point + len(piece.xyz))
-    xs, ys, zs = coordinates[0, own], coordinates[1, own], coordinates[2, own]
-    flat = piece.xyz.ravel()
     for point in range(len(piece.xyz)):
-        xs[point], ys[point], zs[point] = flat[3 * point], flat[3 * point + 1], flat[3 * point + 2]
+        for axis in range(3):
+            coordinates[axis, np.uint64(first_point + point)] = piece.xyz.flat[3 * point + axis]
     for node in range(root + len(piece.links) - 1, root - 1, -1):  # Children before parents.
         link, count = piece.links[node - root, 0], piece.links[node - root, 1]
         box = NO_BOX
         if count:
-            leaves[first_point + link : first_point + link + count] = node
+            for point in range(first_point + link, first_point + link + count):
+                leaves[np.uint64(point)] = node
             box = _box_of(coordinates, first_point + link, count)
         else:
             for child in (root + link, root + link + 1):

@@ -6,7 +6,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute import lanes
-from desnow.compute.jit import inline, kernel
+from desnow.compute.jit import inline
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Sensors
@@ -29,7 +29,6 @@ class ScanArrays(NamedTuple):
     """From 0 to 1, what the previous stage thinks of the point."""
 
 
-@kernel
 def new_batch(k: int) -> Singles:
     """(k + 1, 5, WIDTH): x, y, z, range and score.
 
@@ -126,22 +125,20 @@ def length(a: Vector) -> Lanes:
     return lanes.sqrt(dot(a, a))
 
 
-class Columns(NamedTuple):
-    """Where a batch's features go: one row after another, in the columns from `first` on."""
-
-    features: Singles
-    first: int
-    width: int
-    spare: Singles
+@inline
+def put(out: Singles, row: int, value: Lanes) -> int:
+    """Write a feature of a batch into (features, WIDTH), and give the next row."""
+    lanes.store(out, row * WIDTH, value)
+    return row + 1
 
 
 @inline
-def put(out: Columns, row: int, value: Lanes) -> int:
-    """Write a feature, and give the next row."""
-    if out.width == WIDTH:
-        lanes.store(out.features[np.uint64(row)], out.first, value)
-    else:
-        lanes.store(out.spare, 0, value)
-        for lane in range(out.width):
-            out.features[row, out.first + lane] = out.spare[lane]
-    return row + 1
+def copy_columns(out: Singles, start: int, stop: int, features: Singles, first: int) -> None:
+    """Copy some rows of a batch's features into the columns from `first` on, as far as they go."""
+    width = features.shape[1]
+    for row in range(start, stop):
+        if first + WIDTH <= width:
+            lanes.store(features, row * width + first, lanes.load(out, row * WIDTH))
+        else:
+            for lane in range(width - first):
+                features[row, first + lane] = out[row, lane]

@@ -13,7 +13,7 @@ from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.raynet import features
-from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage
+from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage, warm_up_features
 
 NAME = "raynet"
 _FEATURES_VERSION = 2  # From which on weights name their features.
@@ -22,6 +22,13 @@ _INPUTS = {"shape": [*features.SHAPE], "rays": [*features.SHAPE, *features.RAYS]
 
 def judge_by(network: Perceptron) -> Judge:
     return lambda _, features: network.probabilities(features)
+
+
+def warm_up_networks() -> None:
+    """Load or compile the kernels of the features and the networks, and no others."""
+    warm_up_features()
+    table = np.zeros((1, 1), np.float32)
+    Perceptron([(table, table[0])]).probabilities(table)
 
 
 @dataclass(frozen=True)

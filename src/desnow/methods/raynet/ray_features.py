@@ -14,9 +14,9 @@ from desnow.geometry.tree import Indices
 from desnow.methods.raynet import features, scan_features, shape_features
 from desnow.methods.raynet.batches import (
     WIDTH,
-    Columns,
     ScanArrays,
     constant,
+    copy_columns,
     gather,
     itself,
     length,
@@ -51,7 +51,7 @@ def _insert(ranked: Singles, count: int, value: Lanes) -> None:
 
 
 @inline
-def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Columns, row: int) -> int:
+def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Singles, row: int) -> int:
     place, own_range, _ = itself(batch)
     zero, one = constant(0), constant(1)
     heading = (zero, zero, zero)
@@ -93,7 +93,7 @@ def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Columns, row
 
 
 @inline
-def _put_neighbour_scores(batch: Singles, out: Columns, row: int) -> int:
+def _put_neighbour_scores(batch: Singles, out: Singles, row: int) -> int:
     """What the first network thinks of the point, and of its neighbours in space."""
     _, _, own = itself(batch)
     row = put(out, row, log2(own + 1e-4) - log2(constant(1.0001) - own))
@@ -118,10 +118,15 @@ def _band(own_range: float) -> tuple[int, float]:
     return int(place), place - int(place)
 
 
-@kernel
 def count_sure_flakes(arrays: ScanArrays, points: PointIndices) -> Doubles:
     """(2, bands): the logarithm of the scan's share of sure flakes in each band, and from it on."""
     flakes = np.zeros((2, _BANDS))
+    _count_sure_flakes(arrays, points, flakes)
+    return flakes
+
+
+@kernel
+def _count_sure_flakes(arrays: ScanArrays, points: PointIndices, flakes: Doubles) -> None:
     for point in points:
         sureness = (arrays.score[point] - SURE) / (1 - SURE)
         if sureness > 0:
@@ -130,10 +135,11 @@ def count_sure_flakes(arrays: ScanArrays, points: PointIndices) -> Doubles:
             flakes[0, band + 1] += sureness * onward
     for band in range(_BANDS - 2, -1, -1):
         flakes[1, band] = flakes[0, band] + flakes[1, band + 1]
-    return np.log2((flakes + 1) / max(len(arrays.ranges), 1) + 1e-5)
+    for row in range(2):
+        for band in range(_BANDS):
+            flakes[row, band] = np.log2((flakes[row, band] + 1) / max(len(arrays.ranges), 1) + 1e-5)
 
 
-@kernel
 def describe(
     arrays: ScanArrays,
     sure_flakes: Doubles,
@@ -145,19 +151,42 @@ def describe(
 ) -> None:
     """Fill the rows that follow the shape features."""
     near, beside = new_batch(shape_features.NEIGHBOURS), new_batch(RAYS)
-    depths, sizes = np.empty(RAYS * WIDTH, np.float32), np.empty(RAYS * WIDTH, np.float32)
-    spare, row = np.empty(WIDTH, np.float32), 0
+    ranked, out = np.empty((2, RAYS * WIDTH), np.float32), np.empty((COUNT, WIDTH), np.float32)
+    row = _describe(arrays, points, neighbours, rays, near, beside, ranked, out, table)
+    assert row + 3 + len(by_band) == COUNT or not len(points)
+    _put_sure_flakes(sure_flakes, arrays.ranges, points, table, row)
+    scan_features.fill(by_band, arrays.ranges, points, table[COUNT - len(by_band) :])
+
+
+@kernel
+def _describe(
+    arrays: ScanArrays,
+    points: PointIndices,
+    neighbours: Indices,
+    rays: Indices,
+    near: Singles,
+    beside: Singles,
+    ranked: Singles,
+    out: Singles,
+    table: Singles,
+) -> int:
+    row = 0
     for first in range(0, len(points), WIDTH):
         gather(arrays, points, neighbours, first, near)
         gather(arrays, points, rays, first, beside)
-        out = Columns(table, first, min(WIDTH, len(points) - first), spare)
         row = _put_neighbour_scores(near, out, shape_features.COUNT)
-        row = _put_rays(beside, depths, sizes, out, row)
-    assert row + 3 + len(by_band) == COUNT or not len(points)
-    scan_features.fill(by_band, arrays.ranges, points, table[COUNT - len(by_band) :])
+        row = _put_rays(beside, ranked[0], ranked[1], out, row)
+        copy_columns(out, shape_features.COUNT, row, table, first)
+    return row
+
+
+@kernel
+def _put_sure_flakes(
+    sure_flakes: Doubles, ranges: Doubles, points: PointIndices, table: Singles, row: int
+) -> None:
     here, beyond = sure_flakes[0], sure_flakes[1]
     for index, point in enumerate(points):
-        band, onward = _band(arrays.ranges[point])
+        band, onward = _band(ranges[point])
         table[row, index] = beyond[0]
         table[row + 1, index] = here[band] + onward * (here[band + 1] - here[band])
         table[row + 2, index] = beyond[band + 1] + onward * (beyond[band + 2] - beyond[band + 1])

@@ -23,10 +23,12 @@ def _band(own_range: float) -> int:
 
 @kernel
 def count_by_band(ranges: Doubles, points: PointIndices) -> Doubles:
-    counts = np.zeros((4, BANDS), np.int32)  # Four, so that no sum waits for the one before it.
-    for index, point in enumerate(points):
-        counts[index & 3, np.uint64(_band(ranges[np.uint64(point)]))] += 1
-    return np.asarray(counts.sum(axis=0), np.float64)
+    counts = np.zeros(4 * BANDS)  # Four sets, so that no sum waits for the one before it.
+    for index in range(len(points)):
+        counts[np.uint64((index & 3) * BANDS + _band(ranges[np.uint64(points[index])]))] += 1
+    for index in range(BANDS, len(counts)):
+        counts[index % BANDS] += counts[index]
+    return counts[:BANDS]
 
 
 @inline

@@ -177,5 +177,17 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
     return probabilities
 
 
+def warm_up_features() -> None:
+    """Describe no points, which needs the features' kernels and no index."""
+    points, found, score = np.zeros(0, np.intp), np.zeros((0, 0), np.int32), np.zeros(0, np.float32)
+    xyz = np.zeros((3, 3))
+    arrays = ScanArrays(xyz, xyz[0], xyz, np.zeros(0, np.uint8), score)
+    counts = scan_features.count_by_band(arrays.ranges, points)
+    by_band = scan_features.of_isolation(counts, counts)
+    features = shape_features.describe(arrays, by_band, points, found)
+    sure_flakes = ray_features.count_sure_flakes(arrays, points)
+    ray_features.describe(arrays, sure_flakes, by_band, points, found, found, features)
+
+
 def _arrays(scan: Scan, score: Singles) -> ScanArrays:
     return ScanArrays(scan.tree.nodes.coordinates, scan.ranges, scan.origins, scan.sensors, score)
