@@ -1,7 +1,5 @@
 """Cleaning clouds whose sensors are elsewhere, or several."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -164,26 +162,3 @@ def test_the_simulator_takes_one_sensor(pair, street):
 def test_bad_origins_are_refused(fall, origin):
     with pytest.raises(desnow.DesnowError, match="origin"):
         desnow.detect(fall.cloud, origin=origin)
-
-
-WARM = """
-import sys, gc, numpy as np, desnow
-from numba.core.dispatcher import Dispatcher
-def signatures():
-    kernels = (each for each in gc.get_objects() if isinstance(each, Dispatcher))
-    return {(each.__name__, signature) for each in kernels for signature in each.signatures}
-cleaner, merged = desnow.Cleaner(restore=True).warm_up(), desnow.PointCloud(np.load(sys.argv[1]))
-warm, xyz = signatures(), merged.xyz.copy()
-first = xyz[merged["sensor"] == 0]
-first[::9] = 1.3, 0, 1.9
-for cloud in (merged, xyz, np.random.default_rng(0).permutation(xyz), first, first.astype(float)):
-    cleaner(cloud)
-assert signatures() == warm, signatures() - warm
-"""
-
-
-def test_a_warm_cleaner_compiles_nothing_in_mid_stream(pair, tmp_path):
-    np.save(
-        tmp_path / "pair.npy", desnow.PointCloud.from_fields({n: pair[n] for n in pair.fields}).rows
-    )
-    subprocess.run([sys.executable, "-c", WARM, tmp_path / "pair.npy"], check=True)

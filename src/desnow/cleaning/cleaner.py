@@ -28,11 +28,10 @@ from desnow.cloud import (
     as_units,
 )
 from desnow.errors import DesnowError
-from desnow.fields import AXES
 from desnow.geometry.locating import located, warm_up_search
 from desnow.geometry.merging import join
 from desnow.geometry.registration import Registered
-from desnow.geometry.scan import Scan
+from desnow.geometry.scan import Scan, warm_up_index
 from desnow.methods.base import Method, Verdict, warm_up_cloud
 from desnow.restoring.restoration import Restoration, Restores
 from desnow.restoring.restorer import Restorer, weights_beside
@@ -331,22 +330,18 @@ class Cleaner:
         return self
 
     def warm_up(self) -> Self:
-        """Load or compile every kernel now, so that the first scan is as quick as the rest.
+        """Load or compile every kernel now, so that no scan has to wait, whatever its layout.
 
         Returns:
             The cleaner itself.
         """
         self.settings.method.warm_up()
-        if self.settings.finds_sensors or self.settings.origin is not None:
-            warm_up_search()
+        warm_up_index()
+        warm_up_search()  # A cloud may ask for that itself, or come with a viewpoint.
         if self.settings.memory:
             warm_up_memory()
         if isinstance(self.settings.restorer, Restorer):
             scan = Scan(warm_up_cloud(), centred=True)
             snow = np.arange(len(scan)) % 4 == 0
             self.settings.restorer.restore_points(scan, snow, [Registered(scan, snow, np.eye(4))])
-        for coordinates in ("<f4", ">f4", "<f8"):  # A few kernels are compiled for each layout.
-            axes = {axis: np.arange(2, dtype=coordinates) for axis in AXES}
-            cloud = PointCloud.from_fields(axes | {"intensity": np.zeros(2, np.uint8)})
-            Scan(cloud).largest(cloud["intensity"])
         return self

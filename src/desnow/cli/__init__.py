@@ -11,6 +11,7 @@ from desnow.cli import (
     audit,
     classify,
     clean,
+    compile,
     cross_validate,
     demo,
     evaluate,
@@ -39,7 +40,14 @@ app = typer.Typer(
 )
 _TRAINING = "Your own sensor and data"
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Everyday commands": [clean.clean, view.view, classify.classify, info.info, demo.demo],
+    "Everyday commands": [
+        clean.clean,
+        view.view,
+        classify.classify,
+        info.info,
+        demo.demo,
+        compile.compile,
+    ],
     "Comparing methods": [methods.methods, evaluate.evaluate, audit.audit],
     _TRAINING: [tune.tune, simulate.simulate, prepare.prepare, cross_validate.cross_validate],
     "The papers' models": [evaluate_gans.evaluate_gans, voxnet_table.voxnet_table, export.export],
@@ -47,7 +55,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
 for heading, commands in _COMMANDS.items():
     for command in commands:
         name = command.__name__.replace("_", "-")
-        needs_input = name not in ("demo", "methods")
+        needs_input = name not in ("compile", "demo", "methods")
         add_command(app, name, command, rich_help_panel=heading, no_args_is_help=needs_input)
 app.add_typer(train.app, name="train", rich_help_panel=_TRAINING)
 

@@ -1,0 +1,32 @@
+"""A run that needs every kernel there is, so that they all end up in the cache."""
+
+from importlib.util import find_spec
+
+import numpy as np
+
+import desnow
+from desnow.cleaning.registry import DEFAULT
+from desnow.compute.kernel_cache import KernelCache, writable_folder
+from desnow.geometry.range_image import Projection
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.sequences import scan_sequence
+
+
+def fill_cache() -> None:
+    KernelCache.filling = writable_folder("desnow")
+    run_every_kernel()
+
+
+def run_every_kernel() -> None:
+    desnow.Cleaner(DEFAULT, restore=True).warm_up()
+    for name in ("dror", "dsor"):
+        desnow.load_method(name)
+    for dtype in (np.float32, np.float64):
+        Projection.thesis().project(np.eye(3, dtype=dtype)).spread(np.zeros(3, np.float32))
+    if find_spec("torch"):
+        desnow.load_method("cylinder3d", device="cpu")
+    frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
+    clouds = [desnow.simulate_snow(each.cloud, 1).cloud for each in frames]
+    desnow.audit(clouds)
+    for found in desnow.find_objects(clouds[0]):
+        desnow.classify(clouds[0][found.rows])
