@@ -11,9 +11,8 @@ import typer
 import benchmarks
 from desnow.cli import app
 
-NAMES = sorted(
-    path.stem for path in Path(benchmarks.__file__).parent.glob("[!_]*.py") if path.stem != "common"
-)
+PATHS = Path(benchmarks.__file__).parent.glob("[!_]*.py")
+NAMES = sorted({path.stem for path in PATHS} - {"common", "node"})  # tests/ros runs the node's.
 
 
 @pytest.fixture

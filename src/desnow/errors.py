@@ -1,5 +1,6 @@
 """What the library raises for bad input, and helpers that word its messages."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ _EXTRAS = {
     "torch": "nn",
     "zstandard": "ros",
 }
+_OPTION_OF_ARGUMENT = {"topics": "topic", "snow_classes": "snow-label", "drives": "drive"}
 
 
 class DesnowError(Exception):
@@ -44,6 +46,17 @@ def warn_of(notes: Iterable[str], depth: int = 1) -> None:
 def printable(text: object) -> str:
     """Text that a terminal or a page cannot mistake for a command, whatever a name holds."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def as_options(text: str) -> str:
+    """The library's `origin=` is the command's --origin, and its `units="ft"` is --units ft."""
+
+    def option(argument: re.Match[str]) -> str:
+        name, value = argument[1], argument[2].strip('"')
+        spelt = "--" + _OPTION_OF_ARGUMENT.get(name, name).replace("_", "-")
+        return spelt if value in ("", "True") else f"{spelt} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", option, text)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> DesnowError:

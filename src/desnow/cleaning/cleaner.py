@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 
+from desnow.cleaning.history import History
 from desnow.cleaning.measuring import measure
 from desnow.cleaning.memory import Observation, memory_for, recall, warm_up_memory
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
@@ -86,7 +87,6 @@ class Cleaner:
     _centred = False
     _marker: float | None = None
     _settled = False
-    _earlier: tuple[Observation, ...] = ()
 
     def __init__(
         self,
@@ -166,9 +166,11 @@ class Cleaner:
         """
         if not len(clouds):
             return []
+        settings = self.settings
         observation = self.observe(clouds, time=time, pose=pose)
-        results = self.conclude(observation, self._earlier)
-        self._earlier = (observation, *self._earlier)[: self.settings.memory]
+        if self._history.is_fragment(observation):
+            self.settings = settings  # It shows the sensors less well than the whole scans did.
+        results = self.conclude(observation, self._history.add(observation))
         weather = self._tracker(results[0].measurement, time)
         return [replace(each, weather=weather) for each in results]
 
@@ -221,6 +223,10 @@ class Cleaner:
         time, pose = observation.time, observation.pose
         motion = earlier[0].motion if earlier else None
         return [replace(each, time=time, pose=pose, motion=motion) for each in results]
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self.settings.memory)
 
     @cached_property
     def _tracker(self) -> WeatherTracker:

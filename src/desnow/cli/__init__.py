@@ -19,6 +19,7 @@ from desnow.cli import (
     export,
     info,
     methods,
+    node,
     prepare,
     simulate,
     train,
@@ -57,6 +58,7 @@ for heading, commands in _COMMANDS.items():
         name = command.__name__.replace("_", "-")
         needs_input = name not in ("compile", "demo", "methods")
         add_command(app, name, command, rich_help_panel=heading, no_args_is_help=needs_input)
+add_command(app, "node", node.node, cls=node.NodeCommand, rich_help_panel="On a robot")
 app.add_typer(train.app, name="train", rich_help_panel=_TRAINING)
 
 
@@ -80,6 +82,7 @@ def _root(
       desnow clean scan.pcd -o clean.pcd
       desnow clean drive.bag -o clean.bag
       desnow clean winter/ -o out/
+      desnow node /lidar/points
       desnow view scan.pcd
       desnow classify --scene scan.pcd
       desnow evaluate wads/ --method raynet --method lior-dsor

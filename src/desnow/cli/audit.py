@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import as_options, note, print_json, print_table, progress, say, show_notes
+from desnow.cli.console import note, print_json, print_table, progress, say, show_notes
 from desnow.cli.method_options import Methods, VoteOptions
 from desnow.cli.reading import RecordingOptions
-from desnow.errors import concerning
+from desnow.errors import as_options, concerning
 
 if TYPE_CHECKING:
     from desnow.evaluation.auditing.result import Audit

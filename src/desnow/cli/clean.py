@@ -6,48 +6,14 @@ from typer import Argument, Option
 
 from desnow.cli import console, options
 from desnow.cli.commands import option_group
-from desnow.cli.console import as_options, counted, note
-from desnow.cli.method_options import Methods, VoteOptions
+from desnow.cli.console import counted, note
+from desnow.cli.method_options import Methods, RestoreOptions, VoteOptions
 from desnow.cli.reading import RecordingOptions
-from desnow.errors import DesnowError
+from desnow.errors import DesnowError, as_options
 
 if TYPE_CHECKING:
     from desnow.batch.cleaning import Summary
     from desnow.batch.plan import Outputs
-    from desnow.methods.base import Method
-    from desnow.restoring.restoration import Restores
-
-
-@option_group
-class _Restoring:
-    """Restoring."""
-
-    restore: Annotated[
-        bool, Option("--restore", help="Put back the surface points that the snow hid, flagged.")
-    ] = False
-    restore_confidence: Annotated[
-        float | None, Option(help="How sure a restored point must be. Higher restores fewer.")
-    ] = None
-    restore_weights: Annotated[
-        str | None,
-        Option(metavar="NAME|FILE", help="default, simulated, a file, or a GAN's: method."),
-    ] = None
-
-    def restorer(self, method: "Method") -> "Restores | bool":
-        from desnow.restoring.restoration import Restores
-        from desnow.restoring.restorer import Restorer, weights_beside
-
-        given = options.given(confidence=self.restore_confidence, weights=self.restore_weights)
-        if not self.restore:
-            if given:
-                raise DesnowError("--restore-confidence and --restore-weights need --restore")
-            return False
-        if self.restore_weights != "method":
-            given.setdefault("weights", weights_beside([method]))
-            return Restorer(**given)
-        if not isinstance(method, Restores):
-            raise DesnowError(f"{method.name} makes no points; only a GAN restores by itself")
-        return method
 
 
 @option_group
@@ -60,9 +26,7 @@ class _Writing:
     encoding: Annotated[
         str | None, Option(help="binary, ascii, compressed (PCD) or big-endian (PLY).")
     ] = None
-    flatten: Annotated[
-        bool, Option("--flatten", help="Drop an organised cloud's snow, not blank it.")
-    ] = False
+    flatten: options.Flatten = False
     removed: Annotated[
         str | None, Option(metavar="PATH", help="Also write the removed points here.")
     ] = None
@@ -98,7 +62,7 @@ class _Writing:
 def clean(
     source: Annotated[Path, Argument(help="A scan, a recording, or a tree of folders of them.")],
     output: Annotated[str, options.output_path("A file, whose suffix is its format, or a folder.")],
-    restoring: _Restoring,
+    restoring: RestoreOptions,
     writing: _Writing,
     reading: RecordingOptions,
     choosing: VoteOptions,
@@ -126,10 +90,7 @@ def clean(
     from desnow.io.atomic import check_writable
 
     options.check_report(report, overwrite=overwrite)
-    methods = choosing.build(method)
-    chosen, *others = (choosing.vote_among(methods) or methods).values()
-    if others:
-        raise DesnowError("several methods need --vote unanimous, majority or weighted")
+    chosen = choosing.build_one(method)
     restorer = restoring.restorer(chosen)
     cleaner = Cleaner(
         chosen, units=reading.units, restore=restorer, flatten=writing.flatten, memory=memory

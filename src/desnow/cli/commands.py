@@ -6,10 +6,11 @@ from copy import copy
 from dataclasses import dataclass, is_dataclass
 from functools import cache
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 from typer import Typer
 from typer.core import TyperCommand, TyperGroup
+from typing_extensions import dataclass_transform
 
 Group = TypeVar("Group")
 
@@ -39,7 +40,8 @@ def add_command(app: Typer, name: str, function: Callable[..., None], **settings
     flat = Signature([each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters])
     command.__signature__ = flat  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
-    app.command(name, cls=_Command, help=function.__doc__, **settings)(command)
+    settings.setdefault("cls", OptionsByHeading)
+    app.command(name, help=function.__doc__, **settings)(command)
 
 
 @cache
@@ -64,7 +66,7 @@ def _write_sections(formatter: Any, entries: Iterable[tuple[str, tuple[str, str]
             formatter.write_dl(section)
 
 
-class _Command(TyperCommand):
+class OptionsByHeading(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         def heading(parameter: Any) -> str:
             own = getattr(parameter, "rich_help_panel", None)  # Click's --help has none.

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import sys
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -11,26 +10,13 @@ from typing import Any, TypeVar
 
 from typer import Exit
 
-from desnow.errors import DesnowWarning, printable
+from desnow.errors import DesnowWarning, as_options, printable
 
 Item = TypeVar("Item")
-
-_OPTION_OF_ARGUMENT = {"topics": "topic", "snow_classes": "snow-label", "drives": "drive"}
 
 
 def say(text: str) -> None:
     print(printable(text))
-
-
-def as_options(text: str) -> str:
-    """The library's `origin=` is the command's --origin, and its `units="ft"` is --units ft."""
-
-    def option(argument: re.Match[str]) -> str:
-        name, value = argument[1], argument[2].strip('"')
-        spelt = "--" + _OPTION_OF_ARGUMENT.get(name, name).replace("_", "-")
-        return spelt if value in ("", "True") else f"{spelt} {value}"
-
-    return re.sub(r"`([a-z_]+)=([^`]*)`", option, text)
 
 
 def note(text: str) -> None:
@@ -73,7 +59,8 @@ def showing_library_notes() -> Iterator[None]:
         else:
             show_others(message, category, *place, **more)
 
-    with warnings.catch_warnings(action="default", category=DesnowWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", DesnowWarning)
         warnings.showwarning = show
         yield
 

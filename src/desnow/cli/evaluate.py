@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from desnow.cli import options
-from desnow.cli.console import as_options, note, print_json, print_table, progress, say, show_notes
+from desnow.cli.console import note, print_json, print_table, progress, say, show_notes
 from desnow.cli.method_options import Methods, VoteOptions, parse_method
 from desnow.cli.reading import DatasetOptions, DatasetRoot
+from desnow.errors import as_options
 
 if TYPE_CHECKING:
     from desnow.datasets.metrics import Confusion

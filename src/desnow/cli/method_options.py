@@ -12,6 +12,7 @@ from desnow.errors import DesnowError, unknown
 
 if TYPE_CHECKING:
     from desnow.methods.base import Method
+    from desnow.restoring.restoration import Restores
 
 _NAMES = "A name from `desnow methods`, or a file from `desnow tune`. May be repeated."
 _NAMES_OR_NONE = "What removes the snow: raynet, another, or none."
@@ -99,6 +100,46 @@ class VoteOptions(MethodOptions):
         shares: Any = self.vote_weights.split(",") if self.vote_weights else None
         rule: Any = self.vote or "weighted"
         return {f"{rule} vote": vote(members, rule, weights=shares, threads=members[0].threads)}
+
+    def build_one(self, texts: Sequence[str] | None) -> "Method":
+        """The method that was named, or the vote among several."""
+        methods = self.build(texts)
+        chosen, *others = (self.vote_among(methods) or methods).values()
+        if others:
+            raise DesnowError("several methods need --vote unanimous, majority or weighted")
+        return chosen
+
+
+@option_group
+class RestoreOptions:
+    """Restoring."""
+
+    restore: Annotated[
+        bool, Option("--restore", help="Put back the surface points that the snow hid, flagged.")
+    ] = False
+    restore_confidence: Annotated[
+        float | None, Option(help="How sure a restored point must be. Higher restores fewer.")
+    ] = None
+    restore_weights: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="default, simulated, a file, or a GAN's: method."),
+    ] = None
+
+    def restorer(self, method: "Method") -> "Restores | bool":
+        from desnow.restoring.restoration import Restores
+        from desnow.restoring.restorer import Restorer, weights_beside
+
+        given = options.given(confidence=self.restore_confidence, weights=self.restore_weights)
+        if not self.restore:
+            if given:
+                raise DesnowError("--restore-confidence and --restore-weights need --restore")
+            return False
+        if self.restore_weights != "method":
+            given.setdefault("weights", weights_beside([method]))
+            return Restorer(**given)
+        if not isinstance(method, Restores):
+            raise DesnowError(f"{method.name} makes no points; only a GAN restores by itself")
+        return method
 
 
 def parse_method(text: str) -> tuple[str, dict[str, Any]]:

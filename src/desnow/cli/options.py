@@ -57,6 +57,7 @@ Memory = Annotated[
     int | None,
     Option(metavar="SCANS", help="Earlier scans that count: 3 for raynet, else 0. 0 turns it off."),
 ]
+Flatten = Annotated[bool, Option("--flatten", help="Drop an organised cloud's snow, not blank it.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

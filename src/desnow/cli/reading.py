@@ -22,6 +22,9 @@ SnowLabels = Annotated[
     list[int] | None,
     Option("--snow-label", help="Snow's class: 110, or 1 in SnowyKITTI and after prepare."),
 ]
+_Units = Annotated[
+    str | None, Option(metavar="m|cm|mm|ft|in", help="Of the coordinates and any origin; m.")
+]
 
 
 def parse_origins(texts: Sequence[str]) -> "Placement":
@@ -39,9 +42,7 @@ class FileOptions:
     columns: Annotated[
         str | None, Option(metavar="x,y,z,...", help="Of headerless files; ring:u2 gives a type.")
     ] = None
-    units: Annotated[
-        str | None, Option(metavar="m|cm|mm|ft|in", help="Of the coordinates and any origin; m.")
-    ] = None
+    units: _Units = None
 
     def settings(self) -> "ReadSettings":
         from desnow.cloud import as_units
@@ -78,13 +79,14 @@ class DatasetOptions(ScanOptions):
 
 
 @option_group
-class RecordingOptions(FileOptions):
+class TopicOptions:
     """Reading."""
 
+    units: _Units = None
     origin: Annotated[list[str] | None, Option(metavar="[TOPIC=]X,Y,Z", help=_ORIGIN)] = None
     sensor_frame: Annotated[
         list[str] | None,
-        Option(metavar="[TOPIC=]FRAME", help="Find the origin in /tf_static. May be repeated."),
+        Option(metavar="[TOPIC=]FRAME", help="Find the origin in TF. May be repeated."),
     ] = None
 
     def choice(self, topics: list[str] | None) -> "TopicChoice":
@@ -92,6 +94,11 @@ class RecordingOptions(FileOptions):
 
         places = {topic: parse_origins(texts) for topic, texts in _by_topic(self.origin).items()}
         return TopicChoice(tuple(topics or ()), places, _by_topic(self.sensor_frame))
+
+
+@option_group
+class RecordingOptions(TopicOptions, FileOptions):
+    """Reading."""
 
 
 def _by_topic(texts: list[str] | None) -> dict[str, tuple[str, ...]]:

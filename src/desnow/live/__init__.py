@@ -1,1 +1,1 @@
-"""Cleaning the messages of a running ROS system."""
+"""The messages of a running ROS system, and the node that cleans them."""

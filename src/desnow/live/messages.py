@@ -1,17 +1,23 @@
-"""Cleaning the messages of a live ROS node."""
+"""Cleaning the messages of a user's own ROS node."""
 
+from copy import copy
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
+from desnow.cleaning.result import Cleaning
 from desnow.errors import warn_of
 from desnow.io.ros.point_cloud2 import PointCloud2, time_of, to_cloud, with_cloud
+from desnow.live.layouts import CleanersByLayout, passed_on
 
 
 class MessageCleaner:
     """A `Cleaner` for `PointCloud2` messages. It is warm once made. Use one for each topic.
+
+    No message makes it raise an error. One that it cannot judge comes back unchanged, with a
+    warning of the class `DesnowWarning`.
 
     Args:
         method: A method's name, a parameter file from `desnow tune`, or a `Method`.
@@ -22,8 +28,11 @@ class MessageCleaner:
         DesnowError: If the method is unknown, or an argument is not valid.
     """
 
+    result: Cleaning | None = None
+    """Of the latest message, with its weather and notes. None if it could not be judged."""
+
     def __init__(self, method: MethodLike = DEFAULT, **settings: Any) -> None:
-        self.cleaner = Cleaner(method, **settings).warm_up()
+        self._cleaners = CleanersByLayout(Cleaner(method, **settings).warm_up().settings)
 
     def __call__(self, message: PointCloud2, *, pose: ArrayLike | None = None) -> PointCloud2:
         """Clean the topic's next message. Notes become warnings of the class `DesnowWarning`.
@@ -34,13 +43,8 @@ class MessageCleaner:
 
         Returns:
             A copy of it without the snow.
-
-        Raises:
-            DesnowError: If the message holds no cloud that the method can judge.
         """
-        cleaning = self.cleaner(to_cloud(message), time=time_of(message), pose=pose)
-        warn_of(cleaning.notes)
-        return with_cloud(message, cleaning.cloud)
+        return self._cleaned([message], pose)[0]
 
     def together(self, *messages: PointCloud2, pose: ArrayLike | None = None) -> list[PointCloud2]:
         """Clean the messages of one scan, such as its first and its second returns.
@@ -51,12 +55,18 @@ class MessageCleaner:
 
         Returns:
             A copy of each without the snow.
-
-        Raises:
-            DesnowError: If their fields differ, or they hold no cloud that the method can judge.
         """
-        time = time_of(messages[0]) if messages else None
-        cleanings = self.cleaner.together(list(map(to_cloud, messages)), time=time, pose=pose)
-        warn_of(cleanings[0].notes if cleanings else [])
-        pairs = zip(messages, cleanings, strict=True)
-        return [with_cloud(message, cleaning.cloud) for message, cleaning in pairs]
+        return self._cleaned(list(messages), pose) if messages else []
+
+    def _cleaned(self, messages: list[PointCloud2], pose: ArrayLike | None) -> list[PointCloud2]:
+        first: Any = messages[0]
+        try:
+            clouds = list(map(to_cloud, messages))
+            cleaner = self._cleaners.cleaner_for(first.header.frame_id, clouds[0])
+            results = cleaner.together(clouds, time=time_of(first), pose=pose)
+            cleaned = list(map(with_cloud, messages, (each.cloud for each in results)))
+            self.result, notes = results[0], results[0].notes
+        except Exception as error:  # A vehicle needs a snowy scan more than it needs none.
+            cleaned, self.result, notes = list(map(copy, messages)), None, [passed_on(error)]
+        warn_of(notes, depth=2)
+        return cleaned

@@ -19,8 +19,8 @@ from desnow.io.ros.livox import CustomMessage
 from desnow.io.ros.recording import Topic, as_damaged
 
 _FAULTS = (SerdeError, AssertionError, LookupError, OverflowError, ValueError, struct.error)
-_POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
-_TRANSFORMS = "tf2_msgs/msg/TFMessage"
+POINT_CLOUD2 = "sensor_msgs/msg/PointCloud2"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 
 @dataclass(frozen=True)
@@ -41,18 +41,27 @@ def _is_livox(topic: Topic) -> bool:
 
 
 @cache
-def _types(encoding: str) -> Typestore:
+def typestore(encoding: str) -> Typestore:
+    """The standard types, for the encoding `ros1` or `cdr`."""
     store = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_HUMBLE)
-    if _TRANSFORMS not in store.types:
+    if TRANSFORMS not in store.types:
         definition = "geometry_msgs/TransformStamped[] transforms"
-        store.register(get_types_from_msg(definition, _TRANSFORMS))
+        store.register(get_types_from_msg(definition, TRANSFORMS))
     return store
 
 
 def _deserialise(data: bytes | memoryview, kind: str, encoding: str) -> Any:
-    store = _types(encoding)
+    store = typestore(encoding)
     with as_damaged(*_FAULTS):
         return (store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr)(data, kind)
+
+
+def serialise(message: Any, encoding: str, *, little_endian: bool = True) -> memoryview:
+    """The bytes of a message that is of one of the `typestore`'s types."""
+    store = typestore(encoding)
+    if encoding == "ros1":
+        return store.serialize_ros1(message, message.__msgtype__)
+    return store.serialize_cdr(message, message.__msgtype__, little_endian=little_endian)
 
 
 def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
@@ -60,13 +69,11 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
         with as_damaged(*_FAULTS):
             custom = CustomMessage.parse(data, topic.encoding)
         return CloudMessage(custom.frame, custom.cloud, custom.encode)
-    message = _deserialise(data, _POINT_CLOUD2, topic.encoding)
+    message = _deserialise(data, POINT_CLOUD2, topic.encoding)
 
     def encode(cloud: PointCloud) -> memoryview:
-        changed, store = point_cloud2.with_cloud(message, cloud), _types(topic.encoding)
-        if topic.encoding == "ros1":
-            return store.serialize_ros1(changed, _POINT_CLOUD2)
-        return store.serialize_cdr(changed, _POINT_CLOUD2, little_endian=bool(data[1]))
+        changed = point_cloud2.with_cloud(message, cloud)
+        return serialise(changed, topic.encoding, little_endian=bool(data[1]))
 
     with as_damaged(*_FAULTS):
         return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
@@ -82,4 +89,4 @@ def stamp_of(topic: Topic, data: bytes | memoryview) -> float:
 
 def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:
     """The `TransformStamped` objects of a `TFMessage`."""
-    return list(_deserialise(data, _TRANSFORMS, topic.encoding).transforms)
+    return list(_deserialise(data, TRANSFORMS, topic.encoding).transforms)

@@ -1,0 +1,157 @@
+"""How one topic fares, as the statuses of ROS's diagnostics."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from enum import IntEnum
+from statistics import median
+from threading import Lock
+from typing import NamedTuple
+
+from desnow.cleaning.result import Cleaning
+from desnow.cleaning.weather import Weather
+from desnow.cloud import Origin
+
+RECENT = 2.0
+"""Seconds for which a scan, or a fault, counts in a status."""
+
+_KEPT = 1000  # Scans. They fill those seconds at up to 500 Hz.
+_STEPS = 20  # Between stamps. Their lower quartile is the sensor's period, even if most are lost.
+_MOST_LOST = 0.1  # Of the recent scans. Fewer may be a driver's jitter.
+_COUNTS = ("received", "cleaned", "passed on unchanged", "dropped", "lost on the way")
+
+
+class Level(IntEnum):
+    """The numbers of `diagnostic_msgs/DiagnosticStatus`."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+    STALE = 3
+
+
+class Status(NamedTuple):
+    subject: str
+    level: Level
+    message: str
+    values: dict[str, str]
+
+
+class Findings(NamedTuple):
+    """What the diagnostics keep of a judged scan."""
+
+    weather: Weather
+    share: float
+    origins: Sequence[Origin]
+
+    @classmethod
+    def of(cls, cleaning: Cleaning) -> "Findings | None":
+        """None if the method held back, since the weather would then read as clear."""
+        removed = len(cleaning.scan) and int(cleaning.verdict.snow.sum())
+        if cleaning.notes and not removed:
+            return None
+        return cls(cleaning.weather, removed / max(len(cleaning.scan), 1), cleaning.origins)
+
+
+class _Received(NamedTuple):
+    time: float
+    dropped: bool
+    lost: int
+
+
+class _Finished(NamedTuple):
+    time: float
+    latency: float
+    findings: Findings | None
+    notes: Sequence[str]
+
+
+class Health:
+    """Threads may share it. It goes by the wall clock, which neither pauses nor loops."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._counts = Counter(dict.fromkeys(_COUNTS, 0))
+        self._received: deque[_Received] = deque(maxlen=_KEPT)
+        self._finished: deque[_Finished] = deque(maxlen=_KEPT)
+        self._steps: deque[float] = deque(maxlen=_STEPS)
+        self._stamp = 0.0
+
+    def note_arrival(self, stamp: float, *, dropped_one: bool) -> None:
+        with self._lock:
+            lost = self._lost_before(stamp)
+            self._received.append(_Received(time.monotonic(), dropped_one, lost))
+            self._counts.update({"received": 1, "dropped": dropped_one, "lost on the way": lost})
+
+    def _lost_before(self, stamp: float) -> int:
+        """The scans that a gap in the stamps would have held."""
+        step, self._stamp = stamp - self._stamp, stamp
+        if not 0 < step < RECENT:  # A bag has looped or paused, or the stamp is no time.
+            return 0
+        self._steps.append(step)
+        period = sorted(self._steps)[len(self._steps) // 4]
+        return max(round(step / period) - 1, 0) if 2 * len(self._steps) >= _STEPS else 0
+
+    def note_result(self, arrival: float, findings: Findings | None, notes: Sequence[str]) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self._finished.append(_Finished(now, now - arrival, findings, notes))
+            self._counts["cleaned" if findings else "passed on unchanged"] += 1
+
+    @property
+    def is_silent(self) -> bool:
+        return not self._received or self._received[-1].time < time.monotonic() - RECENT
+
+    def statuses(self) -> list[Status]:
+        """Of the scans, of the weather and of the blind sectors."""
+        start = time.monotonic() - RECENT
+        with self._lock:
+            for events in (self._received, self._finished):
+                while events and events[0].time < start:
+                    events.popleft()
+            received, finished = list(self._received), list(self._finished)
+            counts = {name: str(count) for name, count in self._counts.items()}
+        judged = [each.findings for each in finished if each.findings]
+        return [_scans(received, finished, counts), _weather(judged), _blind_sectors(judged)]
+
+
+def _scans(received: list[_Received], finished: list[_Finished], counts: dict[str, str]) -> Status:
+    faults = list(next((each.notes for each in reversed(finished) if each.notes), []))
+    if any(each.dropped for each in received):
+        faults.append("the node has fallen behind, and drops the oldest scans")
+    if sum(each.lost for each in received) > _MOST_LOST * len(received):
+        faults.append("the stamps have gaps, so scans are lost before they reach the node")
+    if received and not finished and received[0].time < time.monotonic() - RECENT / 2:
+        faults.append("scans arrive, but none has been finished for seconds")
+    values = counts | {"rate (Hz)": f"{len(received) / RECENT:.1f}"}
+    if latencies := [1000 * each.latency for each in finished]:
+        values["median latency (ms)"] = f"{median(latencies):.1f}"
+        values["longest latency (ms)"] = f"{max(latencies):.1f}"
+    return Status("scans", Level(bool(faults)), "; ".join(faults) or "cleaning", values)
+
+
+def _weather(judged: list[Findings]) -> Status:
+    if not judged:
+        return Status("weather", Level.STALE, "unknown, since no recent scan was judged", {})
+    level = judged[-1].weather.level
+    values = {
+        "level": level,
+        "severity": f"{median(each.weather.severity for each in judged):.4f}",
+        "share removed": f"{median(each.share for each in judged):.4f}",
+    }
+    message = "clear" if level == "clear" else f"{level} snow"
+    return Status("weather", Level(level in ("moderate", "heavy")), message, values)
+
+
+def _blind_sectors(judged: list[Findings]) -> Status:
+    if not judged:
+        return Status("view", Level.STALE, "unknown, since no recent scan was judged", {})
+    blocked, origins = judged[-1].weather.blocked, judged[-1].origins
+    sectors = ", ".join(map(str, blocked))
+    values = {
+        "blind sectors": sectors,
+        "blind degrees": str(sum(each.end - each.start for each in blocked)),
+        "sensors": " ".join(",".join(f"{axis:.2f}" for axis in origin) for origin in origins),
+    }
+    message = f"blind from {sectors}" if blocked else "no sector is blind"
+    return Status("view", Level.ERROR if blocked else Level.OK, message, values)

@@ -1,0 +1,35 @@
+"""A `Cleaner` for each kind of cloud that comes on one topic."""
+
+from collections.abc import Hashable
+
+from desnow.cleaning.cleaner import Cleaner, CleanerSettings
+from desnow.cloud import PointCloud
+from desnow.errors import DesnowError
+
+_MOST_LAYOUTS = 4  # Each holds a few scans. A topic seldom has two.
+
+
+class CleanersByLayout:
+    """What a cleaner has settled holds for one frame and one layout of the rows alone.
+
+    So a driver that changes either starts afresh, and a stray message of another kind changes
+    nothing for the rest.
+    """
+
+    def __init__(self, settings: CleanerSettings) -> None:
+        self._settings = settings
+        self._cleaners: dict[Hashable, Cleaner] = {}  # The one that was used last comes last.
+
+    def cleaner_for(self, frame: str, cloud: PointCloud) -> Cleaner:
+        key = frame, cloud.rows.dtype, cloud.grid is None
+        cleaner = self._cleaners.pop(key, None) or Cleaner.from_settings(self._settings)
+        self._cleaners[key] = cleaner
+        if len(self._cleaners) > _MOST_LAYOUTS:
+            del self._cleaners[next(iter(self._cleaners))]
+        return cleaner
+
+
+def passed_on(error: Exception) -> str:
+    """The note for a scan that could not be judged, whatever the cause."""
+    cause = error if isinstance(error, DesnowError) else f"desnow failed with {error!r}"
+    return f"a scan was passed on unchanged: {cause}"

@@ -1,0 +1,94 @@
+"""The ROS node: one body of logic, over either version's `Middleware`."""
+
+import gc
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from desnow.cleaning.cleaner import Cleaner, CleanerSettings
+from desnow.cloud import AUTO, Placement
+from desnow.errors import DesnowError, unknown
+from desnow.live.diagnostics import Diagnostics
+from desnow.live.middleware import Middleware
+from desnow.live.topics import TopicCleaner, TopicSettings
+from desnow.live.transforms import LiveTransforms
+
+_TICK = 0.1  # Seconds between looks at the graph and at the statuses.
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeSettings:
+    """In the names of the outputs, `{topic}` stands for the input's full name."""
+
+    cleaner: CleanerSettings
+    topics: Sequence[str]
+    origins: Mapping[str, Placement]
+    """By topic, with a leading slash. The key "" stands for every topic."""
+    sensor_frames: Mapping[str, tuple[str, ...]]
+    """By topic too."""
+    output: str
+    snow_topic: str
+    severity_topic: str
+    queue: int
+    """The most scans of a topic that wait."""
+
+
+def run_node(ros: Middleware, settings: NodeSettings, is_stopped: Callable[[], bool]) -> None:
+    """Clean the topics until ROS ends the node, or `is_stopped` says so.
+
+    Raises:
+        DesnowError: If a topic's name is not valid or is used twice. No message raises one.
+    """
+    each_topic = _each_topic(ros, settings)
+    for cleaner in {each.cleaner.origin: each.cleaner for each in each_topic}.values():
+        Cleaner.from_settings(cleaner).warm_up()
+    gc.freeze()  # A full collection over Numba's objects would take as long as several scans.
+
+    diagnostics, transforms = Diagnostics(ros), LiveTransforms(ros)
+    topics = [TopicCleaner(ros, each, transforms) for each in each_topic]
+    try:
+        while not is_stopped() and ros.spin(_TICK):
+            diagnostics.report([status for topic in topics for status in topic.statuses()])
+    finally:
+        for topic in topics:
+            topic.stop()
+
+
+def _each_topic(ros: Middleware, settings: NodeSettings) -> list[TopicSettings]:
+    own = {*settings.origins, *settings.sensor_frames} - {""}
+    made, unused = [], set(own)
+    for topic in settings.topics:
+        full_name = ros.resolve(topic)
+        key = next((name for name in (full_name, "/" + topic.lstrip("/")) if name in own), "")
+        unused.discard(key)
+        origin, frames = settings.origins.get(key), settings.sensor_frames.get(key, ())
+        if origin == AUTO and frames:
+            origin = None  # As in a recording, TF has the first word.
+        made.append(
+            TopicSettings(
+                topic=topic,
+                cleaner=replace(settings.cleaner, origin=origin),
+                sensor_frames=frames if origin is None else (),
+                output=settings.output.replace("{topic}", full_name),
+                snow_topic=settings.snow_topic.replace("{topic}", full_name),
+                severity_topic=settings.severity_topic.replace("{topic}", full_name),
+                queue=settings.queue,
+            )
+        )
+    if unused:
+        raise unknown("topic", min(unused), map(ros.resolve, settings.topics))
+    _check_distinct(ros, made)
+    return made
+
+
+def _check_distinct(ros: Middleware, topics: Sequence[TopicSettings]) -> None:
+    """An output that is also an input would go round for ever."""
+    names = [
+        ros.resolve(name)
+        for each in topics
+        for name in (each.topic, each.output, each.snow_topic, each.severity_topic)
+    ]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise DesnowError(
+            f"{repeated[0]} is used twice. Name each input once, and give each output a name of "
+            "its own, such as '{topic}/clean'"
+        )

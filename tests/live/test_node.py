@@ -1,0 +1,171 @@
+import gc
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import desnow
+from benchmarks._ros import wait_until
+from desnow.live.node import run_node
+from tests.batch.bags import padded_rows, selected
+from tests.drives import STRICT, drive
+from tests.live.graph import Graph, node_settings, odd_messages, running_node
+
+UPRIGHT = (0, 0, 0, 1)
+MOUNT = (1.25, 0, 1.875)
+
+
+@pytest.fixture(autouse=True)
+def _thawed():
+    yield
+    gc.unfreeze()
+
+
+def test_it_publishes_the_clean_cloud_its_severity_and_the_snow_if_heard(fall):
+    rows, expected = padded_rows(fall.cloud.xyz), desnow.clean(fall.cloud.xyz)
+    with running_node() as graph:
+        message = graph.ros.cloud(rows)
+        graph.clean(message)
+        assert graph.latest("/points/severity").data == pytest.approx(expected.weather.severity)
+        assert not graph.sent["/points/snow"]
+        graph.heard.add("/points/snow")
+        graph.clean(message)
+        for topic, mask in (("clean", ~expected.snow), ("snow", expected.snow)):
+            cloud = graph.latest(f"/points/{topic}")
+            assert bytes(cloud.data) == selected(rows, mask)
+            assert (cloud.header, cloud.fields) == (message.header, message.fields)
+        status = graph.status("scans", "cleaning", cleaned="2")
+        assert (status.level, status.hardware_id) == (0, "lidar")
+        assert float(status.values["median latency (ms)"]) > 0
+        assert graph.latest("/diagnostics").header.stamp.sec == 7
+
+
+def test_odd_messages_and_a_looping_bag_change_nothing_for_the_rest():
+    scans = [each.rows[:, :3] for each in drive()]
+    cleaner = desnow.Cleaner(STRICT, memory=3)
+    expected = [cleaner(xyz, time=1 + index / 10) for index, xyz in enumerate(scans)]
+    assert expected[-1].motion is not None
+    with running_node(STRICT, memory=3) as graph:
+        for index in [*range(len(scans))] * 2:
+            rows, stamp = padded_rows(scans[index]), 1 + index / 10
+            graph.clean(graph.ros.cloud(rows), stamp=stamp)
+            assert bytes(graph.latest("/points/clean").data) == selected(
+                rows, ~expected[index].snow
+            )
+            for odd in odd_messages(graph.ros, scans[index]):
+                graph.clean(odd, stamp=stamp + 0.05)
+
+
+def test_what_cannot_be_judged_is_passed_on_with_a_diagnostic(fall):
+    with running_node() as graph:
+        empty, _, _, cut, foreign = odd_messages(graph.ros, fall.cloud.xyz)
+        thin = graph.ros.cloud(padded_rows(fall.cloud.xyz[::11]))
+        causes = {"empty": empty, "bytes do not": cut, "x, y and z": foreign, "too thin": thin}
+        for cause, message in (causes | {"damaged": b"\0\1\0\0" + 40 * b"\xff"}).items():
+            sent, received = graph.clean(message)
+            assert sent == received
+            assert graph.status("scans", cause).level == 1
+        assert graph.clean(b"")[1] == b""
+        assert graph.status("weather", "unknown").level == 3
+        assert not graph.sent["/points/severity"]
+
+
+def test_a_fault_of_our_own_passes_the_scan_on(fall):
+    @dataclass(frozen=True, kw_only=True)
+    class Failing(desnow.Method):
+        name = "failing"
+
+        def detect_points(self, scan):
+            if len(scan.cloud) == len(fall.cloud):
+                raise MemoryError
+            return np.zeros(len(scan), bool)
+
+    with running_node(Failing()) as graph:
+        sent, received = graph.clean(graph.ros.cloud(padded_rows(fall.cloud.xyz)))
+        assert sent == received
+        assert graph.status("scans", "MemoryError").values["passed on unchanged"] == "1"
+
+
+def test_when_it_falls_behind_it_drops_the_oldest_and_counts_them(fall):
+    with running_node(queue=2) as graph:
+        message, cleaned = graph.ros.cloud(padded_rows(fall.cloud.xyz)), graph.sent["/points/clean"]
+        graph.gate.clear()
+        for stamp in range(1, 10):
+            graph.send(message, stamp=stamp)
+        graph.gate.set()
+        wait_until(lambda: cleaned and graph.latest("/points/clean").header.stamp.sec == 9)
+        assert len(cleaned) <= 3
+        assert graph.status("scans", "fallen behind", dropped=str(9 - len(cleaned))).level == 1
+
+
+def test_gaps_in_the_stamps_count_as_lost_scans(street):
+    with running_node("ror") as graph:
+        message = graph.ros.cloud(padded_rows(street.cloud.xyz[:50]))
+        for step in [*range(1, 13), 16, 17, 20, 1, 2]:
+            graph.clean(message, stamp=step / 10)
+        assert graph.status("scans", "lost before", received="17").values["lost on the way"] == "5"
+
+
+def test_silence_is_explained():
+    with running_node() as graph:
+        assert graph.status("scans", "nothing arrives. The remedy").level == 2
+        assert any("The remedy" in line for line in graph.logged)
+        graph.types["/points"] = "livox_ros_driver2/msg/CustomMsg"
+        assert graph.status("scans", "type is livox").level == 2
+        graph.types.clear()
+        assert graph.status("scans", "nothing publishes").level == 1
+
+
+def test_named_frames_are_looked_up_once_tf_has_them(fall):
+    rows = padded_rows(fall.cloud.xyz + np.float32(MOUNT))
+    with running_node("dsor", sensor_frames={"": ("roof",)}) as graph:
+        message = graph.ros.cloud(rows, "base_link")
+        graph.clean(message)
+        assert graph.status("scans", "TF does not join roof to base_link").level == 1
+        links = [
+            ("base_link", "rack", (1.25, 0, 1), UPRIGHT),
+            ("rack", "roof", (0, 0, 0.875), UPRIGHT),
+        ]
+        graph.send(graph.ros.transforms(*links), "/tf_static")
+        graph.send(graph.ros.transforms(("rack", "roof", (np.nan, 0, 0), UPRIGHT)), "/tf_static")
+        graph.send(b"no transforms", "/tf")
+        graph.clean(message)
+        snow = desnow.detect(rows, "dsor", origin=MOUNT)
+        assert bytes(graph.latest("/points/clean").data) == selected(rows, ~snow)
+
+
+@pytest.mark.parametrize(
+    ("stated", "shown"), [((1.37, 0, 1.875), "1.37,0.00,1.88"), ((-3, 2, 1), "1.25,0.00,1.8")]
+)
+def test_a_lidar_in_tf_is_taken_unasked_if_the_scan_agrees(fall, stated, shown):
+    with running_node(topics=["/top/points"]) as graph:
+        links = {"lidar_top": stated, "lidar_rear": (-1, 0, 1), "camera_top": (2, 0, 1)}
+        transforms = [("base_link", name, place, UPRIGHT) for name, place in links.items()]
+        graph.send(graph.ros.transforms(*transforms), "/tf_static")
+        rows = padded_rows(fall.cloud.xyz + np.float32(MOUNT))
+        graph.clean(graph.ros.cloud(rows, "base_link"), "/top/points")
+        sensors = graph.status("view", "no sector", "/top/points").values["sensors"]
+        assert sensors.replace("-0.00", "0.00").startswith(shown)
+
+
+def test_each_topic_has_its_own_origin(fall):
+    topics = {"/a": (0, 0, 0), "/b": MOUNT}
+    with running_node("dsor", topics=list(topics), origins={"/b": MOUNT}) as graph:
+        for topic, origin in topics.items():
+            rows = padded_rows(fall.cloud.xyz + np.float32(origin))
+            graph.clean(graph.ros.cloud(rows), topic)
+            snow = desnow.detect(rows, "dsor", origin=origin)
+            assert bytes(graph.latest(f"{topic}/clean").data) == selected(rows, ~snow)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"output": "{topic}"}, "/points is used twice"),
+        ({"topics": ["/a", "/b"], "output": "clean"}, "/clean is used twice"),
+        ({"origins": {"/point": MOUNT}}, "Did you mean '/points'"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(changes, message):
+    with pytest.raises(desnow.DesnowError, match=message):
+        run_node(Graph(), node_settings(**changes), lambda: True)

@@ -1,0 +1,251 @@
+"""`desnow node` as a process, among nodes that use ROS's own client library and types."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Float32
+
+import desnow
+from benchmarks import _ros as ros
+from desnow.training.thinning import sector_crop, voxel_grid
+from tests.drives import drive
+
+EXAMPLES = ros.ROOT / "examples"
+only_ros1 = pytest.mark.skipif(ros.VERSION != 1, reason="concerns ROS 1")
+only_ros2 = pytest.mark.skipif(ros.VERSION != 2, reason="concerns ROS 2")
+
+
+def listen(peer, topic, kind=PointCloud2, **quality):
+    received = []
+    subscription = peer.subscribe(topic, kind, received.append, **quality)
+    ros.wait_until(lambda: peer.is_connected(subscription), 600)
+    return received
+
+
+def talk(peer, topic, kind=PointCloud2, **quality):
+    publisher = peer.publisher(topic, kind, **quality)
+    ros.wait_until(lambda: peer.is_connected(publisher))
+    time.sleep(0.5)  # Each end learns of a match by itself.
+    return publisher
+
+
+def exchange(publisher, message, *outputs):
+    counts = list(map(len, outputs))
+    publisher.publish(message)
+    ros.wait_until(lambda: all(map(int.__gt__, map(len, outputs), counts)))
+    return [each[-1] for each in outputs]
+
+
+def status(diagnostics, name, saying):
+    """Waits for it, and gives its level and its values."""
+
+    def found():
+        recent = (each for array in diagnostics[-5:] for each in array.status)
+        return [each for each in recent if each.name.endswith(name) and saying in each.message]
+
+    each = ros.wait_until(found)[-1]
+    level = ord(each.level) if ros.VERSION == 2 else each.level
+    return level, {pair.key: pair.value for pair in each.values}
+
+
+def odd_messages(rows, stamp):
+    xyz = rows[:, :3]
+    parts = [rows[:0], rows[sector_crop(xyz, 0, 10)[1]], voxel_grid(xyz, 0.4)[0], rows[:99]]
+    messages = [ros.point_cloud2(part, stamp) for part in parts]
+    messages[-1].width = 1000
+    return messages
+
+
+@pytest.fixture(scope="module")
+def shared(node):
+    """One node for several topics."""
+    with node("/reliable", "/best_effort", "/weather", "/silent", ending=signal.SIGTERM) as log:
+        yield log
+
+
+@pytest.fixture(scope="module")
+def diagnostics(peer, shared):
+    return listen(peer, "/diagnostics", DiagnosticArray)
+
+
+@pytest.fixture
+def driver(peer, request, tmp_path):
+    """A topic, and how to publish on it. By best effort, a driver needs the large profile."""
+    if request.param == "/reliable":
+        yield request.param, talk(peer, request.param)
+        return
+    profile = tmp_path / "large.xml"
+    profile.write_bytes(subprocess.check_output([*ros.DESNOW, "node", "--fastdds-profile"]))
+    relay = *ros.RELAY, "/relayed", request.param, "best-effort"
+    with ros.running(*relay, FASTDDS_DEFAULT_PROFILES_FILE=profile):
+        yield request.param, talk(peer, "/relayed")
+
+
+@pytest.mark.parametrize(
+    "driver", ["/reliable", pytest.param("/best_effort", marks=only_ros2)], indirect=True
+)
+def test_real_scans_come_out_as_a_cleaner_gives_them(peer, shared, driver, scans):
+    topic, publisher = driver
+    outputs = [listen(peer, f"{topic}/clean", reliable=each) for each in (True, False)]
+    snow, severities = listen(peer, f"{topic}/snow"), listen(peer, f"{topic}/severity", Float32)
+    time.sleep(0.5)
+    cleaner = desnow.Cleaner()
+    for index, rows in enumerate(scans):
+        stamp = 100 + index / 10
+        message, expected = ros.point_cloud2(rows, stamp), cleaner(rows, time=stamp)
+        *clouds, flakes, severity = exchange(publisher, message, *outputs, snow, severities)
+        for cloud in clouds:
+            np.testing.assert_array_equal(ros.rows_of(cloud), rows[~expected.snow])
+            assert (cloud.header, cloud.fields) == (message.header, message.fields)
+        np.testing.assert_array_equal(ros.rows_of(flakes), rows[expected.snow])
+        assert severity.data == pytest.approx(expected.weather.severity)
+
+        for odd in odd_messages(rows, stamp + 0.05):
+            passed = exchange(publisher, odd, *outputs)[0]
+        assert (passed.width, bytes(passed.data)) == (odd.width, bytes(odd.data))
+        time.sleep(0.2)  # The odd ones' snow and severity may still be on their way.
+    assert expected.motion is not None
+
+
+def test_bytes_that_are_no_message_do_not_stop_it(peer, node, fall):
+    rows = np.column_stack([fall.cloud.xyz, fall.cloud.intensity])
+    with node("/bytes") as log:
+        publisher = talk(peer, "/bytes")
+        for data in (b"\0\1\0\0" + b"\xff" * 60, b"\0\1\0\0\0\0\0\0"):
+            peer.publish_bytes(publisher, data)
+        ros.wait_until(lambda: "damaged" in log.read_text())
+        cleaned = listen(peer, "/bytes/clean")
+        time.sleep(0.5)
+        (cloud,) = exchange(publisher, ros.point_cloud2(rows, 1), cleaned)
+        assert cloud.width == np.count_nonzero(~desnow.detect(rows))
+
+
+def test_diagnostics_follow_the_snow_and_a_blind_sector(peer, diagnostics, street):
+    publisher, cleaned = talk(peer, "/weather"), listen(peer, "/weather/clean")
+    time.sleep(0.5)
+    clear = np.column_stack([street.cloud.xyz, street.cloud.intensity])
+    snowy = desnow.simulate_snow(street.cloud, 3, seed=1).cloud
+    snowy = np.column_stack([snowy.xyz, snowy.intensity])
+    blind = snowy[abs(np.degrees(np.arctan2(snowy[:, 1], snowy[:, 0])) - 90) > 20]
+
+    def play(rows, count):
+        for _ in range(count):
+            exchange(publisher, ros.point_cloud2(rows, 1 + len(cleaned) / 10), cleaned)
+
+    play(clear, 10)
+    assert status(diagnostics, "/weather weather", "clear")[0] == 0
+    play(snowy, 25)
+    level, values = status(diagnostics, "/weather weather", "snow")
+    assert level == (values["level"] != "light")
+    assert status(diagnostics, "/weather view", "no sector")[0] == 0
+    play(blind, 10)
+    level, values = status(diagnostics, "/weather view", "blind from")
+    assert (level, values["blind sectors"]) == (2, "70 to 110 degrees")
+
+
+def test_a_silent_publisher_is_reported_with_the_remedy(peer, shared, diagnostics):
+    assert status(diagnostics, "/silent scans", "nothing publishes")[0] == 1
+    talk(peer, "/silent", reliable=False)
+    assert status(diagnostics, "/silent scans", "nothing arrives")[0] == 2
+    remedy = "--fastdds-profile" if ros.VERSION == 2 else "ROS_IP"
+    ros.wait_until(lambda: remedy in shared.read_text())
+
+
+def test_remapping_parameters_and_simulated_time(peer, node):
+    if ros.VERSION == 2:
+        parameters = "-p method:=dsor -p set.k:=7 -p use_sim_time:=true -p origin:=[1.0,0.0,2.0]"
+        file = EXAMPLES / "ros2" / "parameters.yaml"
+        arguments = f"--ros-args -r points:=/raw -r __ns:=/car --params-file {file} {parameters}"
+        arguments += " -p threshold:=''"
+    else:
+        import rospy
+
+        rospy.set_param("/use_sim_time", True)
+        arguments = "points:=/raw __ns:=/car _method:=dsor _set/k:=7 _origin:=[1,0,2]"
+    rows = drive()[0].rows + np.float32([1, 0, 2, 0])
+    with node(*arguments.split()):
+        cleaned, diagnostics = (
+            listen(peer, "/raw/clean"),
+            listen(peer, "/diagnostics", DiagnosticArray),
+        )
+        # The clock has not started, as with a paused bag.
+        (cloud,) = exchange(talk(peer, "/raw"), ros.point_cloud2(rows, 5), cleaned)
+        snow = desnow.detect(rows, "dsor", k=7, origin=(1, 0, 2))
+        np.testing.assert_array_equal(ros.rows_of(cloud), rows[~snow])
+        clock = Clock()
+        ros.set_stamp(clock.clock, 5)
+        talk(peer, "/clock", Clock).publish(clock)
+        stamped = lambda: [each for each in diagnostics if each.header.stamp == clock.clock]  # noqa: E731
+        assert ros.wait_until(stamped)[0].status[0].name == "car/desnow: /raw scans"
+    if ros.VERSION == 1:
+        rospy.delete_param("/use_sim_time")
+
+
+@only_ros2
+def test_it_follows_what_the_publishers_offer(peer, node, street):
+    message = ros.point_cloud2(street.cloud.xyz[:500], 1)
+
+    def asked():
+        infos = peer.node.get_subscriptions_info_by_topic("/offers")
+        return [
+            (each.qos_profile.reliability.name, each.qos_profile.durability.name) for each in infos
+        ]
+
+    with node("/offers", "-m", "ror"):
+        cleaned = listen(peer, "/offers/clean")
+        time.sleep(0.5)
+        exchange(peer.publisher("/offers", PointCloud2, latched=True), message, cleaned)
+        assert asked() == [("RELIABLE", "TRANSIENT_LOCAL")]
+        exchange(talk(peer, "/offers", reliable=False), message, cleaned)
+        assert asked() == [("BEST_EFFORT", "VOLATILE")]
+
+
+@only_ros1
+def test_the_launch_file_starts_it_and_tf_places_the_sensor(peer, fall, tmp_path):
+    from geometry_msgs.msg import TransformStamped
+    from tf2_msgs.msg import TFMessage
+
+    mount = TransformStamped(child_frame_id="roof")
+    mount.header.frame_id, mount.transform.rotation.w = "base_link", 1
+    mount.transform.translation.x, mount.transform.translation.z = 1.25, 2.125
+    peer.publisher("/tf_static", TFMessage, latched=True).publish([mount])
+    command = "roslaunch", "desnow_node", "desnow.launch", "points:=/launched", "sensor_frame:=roof"
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with ros.running(*command, ROS_PACKAGE_PATH=EXAMPLES / "ros1", PATH=path):
+        cleaned, diagnostics = (
+            listen(peer, "/launched/clean"),
+            listen(peer, "/diagnostics", DiagnosticArray),
+        )
+        message = ros.point_cloud2(fall.cloud.xyz + np.float32([1.25, 0, 2]), 1, "base_link")
+        assert exchange(talk(peer, "/launched"), message, cleaned)[0].width < message.width
+        assert status(diagnostics, "/launched view", "no sector")[1]["sensors"] == "1.25,0.00,2.12"
+
+
+def test_a_message_cleaner_takes_and_gives_the_librarys_own_messages(peer, scans):
+    received = []
+    peer.subscribe("/own", PointCloud2, received.append)
+    cleaned = desnow.MessageCleaner()(ros.point_cloud2(scans[0], 1))
+    (cloud,) = exchange(talk(peer, "/own"), cleaned, received)
+    np.testing.assert_array_equal(ros.rows_of(cloud), scans[0][~desnow.detect(scans[0])])
+
+
+def test_the_benchmark_prints_its_table(data):
+    # In a namespace of its own again, since it starts its own graph.
+    script = f'ip link set lo up && exec "{sys.executable}" -m benchmarks.node'
+    run = subprocess.run(
+        ["unshare", "--net", "sh", "-c", script],
+        cwd=ros.ROOT,
+        env=os.environ | {"DESNOW_TINY": "1", "ROS_DOMAIN_ID": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert "---|\n| " in run.stdout, run.stderr
