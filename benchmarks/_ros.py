@@ -27,7 +27,7 @@ def is_isolated():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=30):
     end = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > end:

@@ -66,17 +66,9 @@ def test_without_ros_it_says_what_to_do(cli, monkeypatch):
     assert "setup.bash" in ended.err
 
 
-@pytest.mark.parametrize(
-    ("variable", "value", "transports"),
-    [
-        ("ROS_LOCALHOST_ONLY", "0", ["large_shm", "udp"]),
-        ("ROS_LOCALHOST_ONLY", "1", ["large_shm"]),
-        ("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST", ["large_shm"]),
-    ],
-)
-def test_the_profile_reaches_no_farther_than_ros_may(cli, monkeypatch, variable, value, transports):
-    for name in ("ROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv(variable, value)
+@pytest.mark.parametrize("is_local", ["0", "1"])
+def test_the_profile_adds_no_way_to_other_hosts(cli, monkeypatch, is_local):
+    monkeypatch.setenv("ROS_LOCALHOST_ONLY", is_local)
     profile = ElementTree.fromstring(cli("node", "--fastdds-profile").out)
-    assert [each.text for each in profile.find(".//{*}userTransports")] == transports
+    assert [each.text for each in profile.findall(".//{*}type")] == ["SHM"]
+    assert profile.find(".//{*}useBuiltinTransports") is None

@@ -27,7 +27,7 @@ only_ros2 = pytest.mark.skipif(ros.VERSION != 2, reason="concerns ROS 2")
 def listen(peer, topic, kind=PointCloud2, **quality):
     received = []
     subscription = peer.subscribe(topic, kind, received.append, **quality)
-    ros.wait_until(lambda: peer.is_connected(subscription), 600)
+    ros.wait_until(lambda: peer.is_connected(subscription))
     return received
 
 
@@ -68,7 +68,9 @@ def odd_messages(rows, stamp):
 @pytest.fixture(scope="module")
 def shared(node):
     """One node for several topics."""
-    with node("/reliable", "/best_effort", "/weather", "/silent", ending=signal.SIGTERM) as log:
+    name = ["--ros-args", "-r", "__node:=shared"] if ros.VERSION == 2 else ["__name:=shared"]
+    topics = "/reliable", "/best_effort", "/weather", "/silent"
+    with node(*topics, *name, ending=signal.SIGTERM) as log:
         yield log
 
 

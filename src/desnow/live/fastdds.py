@@ -11,33 +11,32 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_VARIABLE, _OLD_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 _USERS_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 _SHARED_MEMORY = Path("/dev/shm")
 _SEGMENT = 64 << 20  # Bytes: several scans of the densest sensor.
 _MOST_SHARE = 4  # A segment takes at most a quarter of what is free. A container has only 64 MB.
 
+# The built-in segment is twice as large as the socket buffers. The profile adds no network
+# transport, which would reach other hosts even where ROS was told to keep to this one.
 _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
-      <transport_id>large_shm</transport_id>
+      <transport_id>large_segment</transport_id>
       <type>SHM</type>
       <segment_size>{segment}</segment_size>
-    </transport_descriptor>
-    <transport_descriptor>
-      <transport_id>udp</transport_id>
-      <type>UDPv4</type>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_clouds" is_default_profile="true">
     <rtps>
-      <userTransports>{transports}</userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
+      <sendSocketBufferSize>{buffer}</sendSocketBufferSize>
+      <listenSocketBufferSize>{buffer}</listenSocketBufferSize>{transport}
     </rtps>
   </participant>
 </profiles>
 """
+_OWN_SEGMENT = "\n      <userTransports><transport_id>large_segment</transport_id></userTransports>"
 
 
 def profile() -> str:
@@ -45,26 +44,25 @@ def profile() -> str:
     free = shutil.disk_usage(_SHARED_MEMORY).free if _SHARED_MEMORY.is_dir() else None
     segment = _SEGMENT if free is None else min(_SEGMENT, free // _MOST_SHARE)
     reach = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
-    # ROS then adds a UDP transport of its own, which keeps to this machine. Ours would not.
+    # ROS then replaces the built-in transports with small ones of its own.
     is_local = os.environ.get("ROS_LOCALHOST_ONLY") == "1" or reach == "LOCALHOST"
-    names = ["large_shm"] if is_local else ["large_shm", "udp"]
-    transports = "".join(f"<transport_id>{name}</transport_id>" for name in names)
-    return _PROFILE.format(segment=segment, transports=transports)
+    return _PROFILE.format(segment=segment, buffer=segment // 2, transport=_OWN_SEGMENT * is_local)
 
 
 @contextmanager
 def large_message_profile() -> Iterator[None]:
     """A node that is made in this block has the profile, unless the user has set Fast DDS up."""
-    variables = (*_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")
+    variables = (_VARIABLE, _OLD_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
     if any(map(os.environ.get, variables)) or any(Path(name).exists() for name in _USERS_FILES):
         yield
         return
+    # Releases are named in the order of the alphabet. Kilted warns of the old variable.
+    name = _OLD_VARIABLE if os.environ.get("ROS_DISTRO", "") < "kilted" else _VARIABLE
     with TemporaryDirectory() as folder:
         path = Path(folder, "large_clouds.xml")
         path.write_text(profile())
-        os.environ.update(dict.fromkeys(_VARIABLES, str(path)))
+        os.environ[name] = str(path)
         try:
             yield
         finally:
-            for name in _VARIABLES:
-                del os.environ[name]
+            del os.environ[name]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import rospy
+from rosgraph.names import is_legal_name
 
 from desnow.errors import DesnowError
 from desnow.io.ros.decoding import typestore
@@ -49,7 +50,7 @@ class Ros1:
         return dict(_flattened(rospy.get_param("~", {})))
 
     def resolve(self, topic: str) -> str:
-        if not topic or not rospy.names.is_legal_name(topic):
+        if not topic or not is_legal_name(topic):
             raise DesnowError(f"{topic!r} is no topic's name")
         return str(rospy.resolve_name(topic))
 
