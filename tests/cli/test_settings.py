@@ -19,7 +19,7 @@ def test_every_command_that_reads_scans_takes_their_columns_and_units():
         for command in commands(typer.main.get_command(app))
         if not {"--columns", "--units"} <= {name for each in command.params for name in each.opts}
     }
-    assert without == {"compile", "demo", "methods", "export"}
+    assert without == {"compile", "demo", "methods", "export", "node"}
 
 
 def test_help_puts_everyday_entries_first(cli):
