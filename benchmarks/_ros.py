@@ -1,6 +1,7 @@
 """The other nodes of a ROS graph, for the node's benchmark and tests. They use ROS's own types.
 
-`python -m benchmarks._ros INPUT OUTPUT [best-effort]` is a node that passes clouds through.
+`python -m benchmarks._ros INPUT OUTPUT [best-effort]` is a node that passes clouds through as
+bytes, which is the least that any node can do.
 """
 
 import array
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Thread
@@ -106,14 +108,11 @@ class _Peer1:
     def is_connected(self, end):
         return end.get_num_connections() > 0
 
+    def subscribe_to_bytes(self, topic, kind, receive):
+        self.subscribe(topic, self._rospy.AnyMsg, lambda message: receive(message._buff))
+
     def publish_bytes(self, publisher, data):
-        class Raw(publisher.data_class):
-            _has_header = False
-
-            def serialize(self, buffer):
-                buffer.write(data)
-
-        publisher.publish(Raw())
+        publisher.impl.publish(self._rospy.AnyMsg().deserialize(data))
 
     def close(self):
         self._rospy.signal_shutdown("done")
@@ -151,6 +150,9 @@ class _Peer2:
             return end.get_subscription_count() > 0
         return self.node.count_publishers(end.topic_name) > 0
 
+    def subscribe_to_bytes(self, topic, kind, receive):
+        self.node.create_subscription(kind, topic, receive, self._profile(True), raw=True)
+
     def publish_bytes(self, publisher, data):
         publisher.publish(data)
 
@@ -173,7 +175,7 @@ def relay(source, target, quality="reliable"):
     publisher = peer.publisher(target, PointCloud2, reliable=quality == "reliable")
     try:
         wait_until(lambda: peer.is_connected(publisher), 600)
-        peer.subscribe(source, PointCloud2, publisher.publish)
+        peer.subscribe_to_bytes(source, PointCloud2, partial(peer.publish_bytes, publisher))
         signal.pause()
     finally:
         peer.close()

@@ -59,8 +59,9 @@ class Route:
 
 
 def megabytes(process):
+    """Its own, without the libraries and the segments that it shares."""
     status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1000
+    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1000
 
 
 def measure(peer, node, scans):

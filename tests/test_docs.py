@@ -1,3 +1,4 @@
+import itertools
 import re
 import shlex
 import shutil
@@ -6,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 
 import desnow
+from desnow.cli import app
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing
@@ -28,10 +31,10 @@ ADDED = {
 
 
 def commands_of(page):
-    """Those for a cluster are left to the tests that start one."""
+    """Those for a cluster or for ROS are left to the tests that start one."""
     blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
     found = re.findall(r"(?:^|/|&& )desnow ([^#&\n]*)", blocks, re.MULTILINE)
-    return [line.strip() for line in found if "--scheduler" not in line]
+    return [line.strip() for line in found if not re.search("--scheduler|^node", line)]
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +83,17 @@ def test_the_commands_run(page, users_folder, cli):
         added = [more for pattern, more in ADDED.items() if re.search(pattern, line)]
         run = cli(*shlex.split(" ".join([line, *added])))
         assert run.status == 0, (line, run.err)
+
+
+def test_the_node_takes_the_lines_that_need_ros():
+    command = typer.main.get_command(app).commands["node"]
+    lines = [
+        re.findall(r"desnow node (/.*?|--ros.*?|\S+:=.*?)(?:#|`|$)", page.read_text(), re.M)
+        for page in PAGES
+    ]
+    assert any(lines)
+    for line in itertools.chain(*lines):
+        assert not command.make_context("node", shlex.split(line)).args
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

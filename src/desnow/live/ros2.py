@@ -64,7 +64,7 @@ class Ros2:
                     name, automatically_declare_parameters_from_overrides=True
                 )
         except RuntimeError as error:
-            raise DesnowError(f"ROS could not start the node: {error}") from error
+            raise DesnowError(f"ROS could not start the node: {error!r}") from error
         self._node.add_on_set_parameters_callback(_refuse_changes)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
