@@ -7,6 +7,7 @@ import csv
 import json
 import os
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,35 @@ def test_a_checkpoint_resumes_to_the_weights_of_a_run_that_never_stopped(cli):
     resumed = read_weights(Path("resumed.safetensors")).arrays
     for name, expected in read_weights(Path(weights("salsanext"))).arrays.items():
         assert np.median(abs(resumed[name] - expected)) < 1e-3, name
+
+
+def test_raynet_trains_on_from_its_checkpoints(cli, monkeypatch):
+    torch = pytest.importorskip("torch")
+    from desnow.methods.raynet.features import RAYS, SHAPE, VERSION_1
+    from desnow.training import fitting
+
+    shutil.copytree(RELEASED / "raynet-checkpoints", "resumed.safetensors.checkpoints")
+    take_over, started = fitting._TableTask.take_over, {}
+
+    def recording(task, weights):
+        taken = take_over(task, weights)
+        started[task.title] = deepcopy(task.network)
+        return taken
+
+    monkeypatch.setattr(fitting._TableTask, "take_over", recording)
+    run = cli("train", "raynet", "--examples", 8, "--epochs", 2, "-o", "resumed.safetensors")
+    assert run.status == 0, run.err
+
+    # Each new network starts out as the function that the old one had learnt.
+    for title, key, names in (("shape", "shape", [*SHAPE]), ("ray", "rays", [*SHAPE, *RAYS])):
+        old = read_weights(RELEASED / "raynet-checkpoints" / f"{title}-network.safetensors").arrays
+        features = np.random.default_rng(0).normal(size=(20, len(names))).astype(np.float32)
+        values = features[:, list(map(names.index, VERSION_1[key]))]
+        for layer in range(0, len(started[f"{title} network"]), 2):
+            values = np.maximum(values, 0) if layer else values
+            values = values @ old[f"network/{layer}.weight"].T + old[f"network/{layer}.bias"]
+        found = started[f"{title} network"](torch.from_numpy(features)).detach().numpy()
+        assert found == pytest.approx(values, abs=ROUNDING)
 
 
 def test_a_parameter_file(cloud):

@@ -81,6 +81,19 @@ def interrupt_a_training():
         run(f"{NETWORK} -o stopped.safetensors")
 
 
+def interrupt_raynet():
+    write = Checkpoint.write
+
+    def write_and_stop(checkpoint, path):
+        write(checkpoint, path)
+        if path.stem == "ray-network":
+            shutil.copytree(path.parent, HERE / "raynet-checkpoints")
+            raise SystemExit
+
+    with patch.object(Checkpoint, "write", write_and_stop), suppress(SystemExit):
+        run("train raynet --examples 8 --epochs 2 -o interrupted.safetensors")
+
+
 def store_results():
     run("tune prepared --method dsor --trials 5 -o parameters.json")
     run("classify --scene in/0.bin --method dsor --weights classifier.safetensors -o objects.json")
@@ -109,10 +122,12 @@ def store_results():
 
 
 if __name__ == "__main__":
-    shutil.rmtree(HERE / "prepared", ignore_errors=True)
+    for made in ("prepared", "raynet-checkpoints"):
+        shutil.rmtree(HERE / made, ignore_errors=True)
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         make_inputs()
         train()
         interrupt_a_training()
+        interrupt_raynet()
         store_results()

@@ -13,7 +13,7 @@ from desnow.training.run import Epoch
 from desnow.training.state import Arrays, to_arrays
 
 _MODEL = "a checkpoint"
-_VERSION = 1
+_VERSION = 2  # Version 1 has the same parts, but its perceptrons learnt from other examples.
 _PARTS = ("network", "best", "moments")
 
 
@@ -27,6 +27,8 @@ class Checkpoint:
     """The network at its best validation so far."""
     moments: Arrays = field(default_factory=dict)
     """The optimiser's."""
+    version: int = _VERSION
+    """Of the file that it was read from."""
 
     def keep_moments(self, optimiser: torch.optim.Optimizer) -> None:
         state = optimiser.state_dict()["state"]
@@ -56,15 +58,11 @@ class Checkpoint:
         write_weights(path, Weights(_MODEL, arrays, about))
 
     @classmethod
-    def read(cls, path: Path, fingerprint: str) -> "Checkpoint":
+    def read(cls, path: Path) -> "Checkpoint":
         stored = read_weights(path, _MODEL)
-        if stored.config.get("version") != _VERSION:
+        about = stored.config
+        if about.get("version") not in range(1, _VERSION + 1):
             raise DesnowError(f"{path}: comes from a newer desnow; upgrade to resume it")
-        if stored.config["fingerprint"] != fingerprint:
-            raise DesnowError(
-                f"{path}: comes from other data or settings; use those, or delete its folder "
-                "to start afresh"
-            )
         network, best, moments = (
             {
                 name.partition("/")[2]: array
@@ -73,5 +71,6 @@ class Checkpoint:
             }
             for part in _PARTS
         )
-        history = [Epoch(**epoch) for epoch in stored.config["history"]]
-        return cls(fingerprint, history, stored.config["finished"], network, best, moments)
+        history = [Epoch(**epoch) for epoch in about["history"]]
+        parts = network, best, moments
+        return cls(about["fingerprint"], history, about["finished"], *parts, about["version"])

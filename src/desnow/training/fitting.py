@@ -15,7 +15,7 @@ from desnow.cloud import Mask, Singles
 from desnow.compute import threads
 from desnow.compute.perceptron import Perceptron
 from desnow.training.run import Run
-from desnow.training.state import load_arrays, to_arrays
+from desnow.training.state import Arrays, load_arrays, to_arrays
 from desnow.training.task import TrainingTask, warm_up_and_anneal
 from desnow.training.trainer import fit
 
@@ -51,6 +51,9 @@ class Table:
 
 
 class _TableTask(TrainingTask):
+    first_inputs: Sequence[int] | None = None
+    """The places of the features that the first release had. By default, they come first."""
+
     def __init__(
         self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
     ) -> None:
@@ -84,12 +87,33 @@ class _TableTask(TrainingTask):
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.network.parameters(), weight_decay=0.01, fused=True)
 
+    def take_over(self, weights: Arrays) -> bool:
+        """The old network becomes a part of this one, whose other units at first add nothing."""
+        own = to_arrays(self.network.state_dict())
+        if own.keys() != weights.keys() or any(
+            np.greater(old.shape, own[name].shape).any() for name, old in weights.items()
+        ):
+            return False
+        for name, old in weights.items():
+            units = own[name][: len(old)]
+            units[:] = 0
+            if name == "0.weight" and self.first_inputs:
+                units[:, self.first_inputs] = old
+            else:
+                units[..., : old.shape[-1]] = old
+        load_arrays(self.network, own)
+        return True
+
     def rate(self, epoch: int) -> float:
         return self.peak_rate * warm_up_and_anneal(self.progress)
 
 
 def fit_perceptron(
-    title: str, table: Table, start: Perceptron | Sequence[int], run: Run
+    title: str,
+    table: Table,
+    start: Perceptron | Sequence[int],
+    run: Run,
+    first_inputs: Sequence[int] | None = None,
 ) -> Perceptron:
     """Train on from a perceptron, or from nothing with hidden layers of the given sizes.
 
@@ -112,6 +136,7 @@ def fit_perceptron(
         load_arrays(task.network, dict(zip(task.network.state_dict(), parts, strict=True)))
     else:
         task = _TableTask(title, table, [len(mean), *start, 1], _RATE, run.seed)
+    task.first_inputs = first_inputs
     fit(task, run)
 
     learned = list(to_arrays(task.network.state_dict()).values())

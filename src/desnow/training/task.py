@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from desnow.training.state import Arrays
+
 
 class TrainingTask(ABC):
     """A network, and what it learns from."""
@@ -41,6 +43,14 @@ class TrainingTask(ABC):
     def validate(self, device: torch.device) -> tuple[float, float] | None:
         """The loss and the F1 on held-out data, if there is any."""
         return None
+
+    def take_over(self, weights: Arrays) -> bool:
+        """Start from the weights of a version 1 checkpoint, if its examples can no longer be made.
+
+        Returns:
+            Whether it did.
+        """
+        return False
 
 
 def warm_up_and_anneal(progress: float) -> float:

@@ -34,11 +34,7 @@ def fit(task: TrainingTask, run: Run) -> list[Epoch] | None:
     """Train, and leave the network at its best validation. Only DDP's rank 0 gets the history."""
     fingerprint = f"{task.fingerprint} {run.epochs} {run.seed} {run.minutes}"
     path = run.checkpoints and run.checkpoints / f"{task.title.replace(' ', '-')}.safetensors"
-    state = Checkpoint(fingerprint)
-    if path and path.exists():
-        state = Checkpoint.read(path, fingerprint)
-        load_arrays(task.network, state.network)
-        _log.info("%s: resuming after epoch %d", task.title, len(state.history))
+    state = _resume(task, path, fingerprint) if path and path.exists() else Checkpoint(fingerprint)
     if not state.finished:
         # Lightning's tips and banners concern its own users, not ours.
         logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
@@ -50,6 +46,23 @@ def fit(task: TrainingTask, run: Run) -> list[Epoch] | None:
             return None
     load_arrays(task.network, state.best or state.network)
     return state.history
+
+
+def _resume(task: TrainingTask, path: Path, fingerprint: str) -> Checkpoint:
+    state = Checkpoint.read(path)
+    if state.fingerprint == fingerprint:
+        load_arrays(task.network, state.network)
+        _log.info("%s: resuming after epoch %d", task.title, len(state.history))
+        return state
+    if state.version == 1 and task.take_over(state.network):
+        _log.info(
+            "%s: training on from the first release's checkpoint, on new examples", task.title
+        )
+        return Checkpoint(fingerprint)
+    raise DesnowError(
+        f"{path}: comes from other data or settings; use those, or delete its folder to start "
+        "afresh"
+    )
 
 
 def _trainer(run: Run, epochs: int) -> lightning.Trainer:

@@ -11,6 +11,7 @@ from desnow.cloud import Mask, Singles
 from desnow.compute.perceptron import Perceptron
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.scan import Scan
+from desnow.methods.raynet.features import RAYS, SHAPE, VERSION_1
 from desnow.methods.raynet.model import Model, judge_by
 from desnow.methods.raynet.stages import Stages, first_stage, second_stage
 from desnow.methods.raynet.training.curriculum import Curriculum
@@ -34,7 +35,8 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
     shape = fit_perceptron("shape network", table, start.shape if start else _SHAPE_LAYERS, run)
     # Fresh examples, so that the second network sees the first one's real mistakes.
     table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
-    rays = fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run)
+    released = list(map([*SHAPE, *RAYS].index, VERSION_1["rays"]))
+    rays = fit_perceptron("ray network", table, start.rays if start else _RAY_LAYERS, run, released)
     # Wide steps show the networks surfaces to learn from. In use, they only cost time.
     return Model(shape, rays, replace(_STAGES, wide_steps=0))
 
