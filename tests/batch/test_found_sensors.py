@@ -146,7 +146,7 @@ def test_a_message_waits_for_its_partner_for_a_second_at_most():
     def messages():
         for number in range(100):
             read.append(number)
-            yield Message("/points", number * 10**8, number.to_bytes(12)), number
+            yield Message("/points", number * 10**8, number.to_bytes(12, "big")), number
 
     for (_, number), scan in with_partners(messages(), {"/points2": "/points"}):
         assert (len(scan), read[-1] - number <= 10) == (1, True)

@@ -144,3 +144,8 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
         ["x", "y", "z", "'=A1"],
         ["-1.0", "2", "3", "'@SUM(1,2)"],
     ]
+
+
+def test_a_column_that_starts_with_a_whole_number_keeps_its_later_fractions(tmp_path):
+    (path := tmp_path / "points.csv").write_text("x,y,z,intensity\n1,2,3,0\n4,5,6,0.75\n")
+    assert desnow.read(path).intensity.tolist() == [0, 0.75]

@@ -23,7 +23,7 @@ _RECORD = np.dtype(
 _TITLE_LINES = 200  # Searched for a first row, since a title may stand before it.
 _PACKET_BYTES = 8 + 1206  # A time, and a Velodyne packet.
 
-_STAMP = re.compile(r'^\s*"?(\d{8}T\d{6}(?:\.\d+)?)"?')
+_STAMP = re.compile(r'^\s*"?((\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(?:\.(\d+))?)"?')
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST = 946_684_800 * 10**6  # Microseconds to the year 2000. An earlier value is no time.
 _LATEST = 4_102_444_800 * 10**6  # And to the year 2100.
@@ -56,7 +56,8 @@ def with_plain_time(row: str) -> str:
 
     def microseconds(stamp: re.Match[str]) -> str:
         try:
-            return str((datetime.fromisoformat(stamp[1]) - _EPOCH) // timedelta(microseconds=1))
+            text = "{1}-{2}-{3}T{4}:{5}:{6}.{7:0<6.6}".format(*stamp.groups(""))  # For Python 3.10.
+            return str((datetime.fromisoformat(text) - _EPOCH) // timedelta(microseconds=1))
         except ValueError as error:
             raise DesnowError(f"{stamp[1]} is not a time") from error
 

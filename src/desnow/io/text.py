@@ -23,6 +23,7 @@ ENCODINGS: tuple[str, ...] = ("ascii",)
 HOLDS: tuple[str, ...] = ()
 
 _LARGEST_FILE = 2 << 30  # Bytes. All of it is held in memory, several times over.
+_TRUNCATES = np.lib.NumpyVersion(np.__version__) < "2.3.0"  # It reads 1.5 as the integer 1.
 _NOTHING = ' \t,;"\x1a'
 _COMMENT = re.compile(r"#(?![A-Z][A-Z/0]+[!?,;\t])")  # A spreadsheet's #N/A or #REF! is a cell.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
@@ -90,7 +91,9 @@ def _parse_tidy(rows: list[str], layout: TextLayout, are_axes: list[bool]) -> li
     if layout.decimal_comma:
         rows = [row.replace(".", "?").replace(",", ".") for row in rows]
     delimiter = layout.delimiter.strip(" ") or None
-    table = np.loadtxt(rows, kinds, comments=None, delimiter=delimiter, ndmin=1)
+    whole = [column for column, (_, kind) in enumerate(kinds) if kind == "i8" and _TRUNCATES]
+    strict: dict[int | str, Any] = dict.fromkeys(whole, int)
+    table = np.loadtxt(rows, kinds, comments=None, delimiter=delimiter, converters=strict, ndmin=1)
     return [_narrowed(table[name]) for name in table.dtype.names or ()]
 
 

@@ -37,7 +37,7 @@ def split(line: str, delimiter: str) -> list[str]:
     try:
         (read,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     except csv.Error as error:
-        raise DesnowError(f"is not a text file of points: {error}") from error
+        raise DesnowError(f"is not a UTF-8 text file of points: {error}") from error
     cells = [cell.strip() for cell in read]
     while cells and not cells[-1]:
         cells.pop()

@@ -28,7 +28,7 @@ class Reader:
                 self._check_whole(database)
                 yield database
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT":
+            if "malformed" in str(error):  # Python 3.10 gives no error codes.
                 raise damaged(error) from error
             raise DesnowError(f"SQLite cannot read it: {error}") from error
 
@@ -96,9 +96,9 @@ def _created(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path)) as database:
             yield database
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorname == "SQLITE_FULL":
+        if "disk is full" in str(error):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
-        if error.sqlite_errorname == "SQLITE_IOERR_WRITE":
+        if "disk I/O error" in str(error):
             raise OSError(str(error)) from error
         raise
 
