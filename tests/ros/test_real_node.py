@@ -12,11 +12,12 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Float32
+from std_msgs.msg import Float32, String
 
 import desnow
 from benchmarks import _ros as ros
 from desnow.training.thinning import sector_crop, voxel_grid
+from tests.batch.bags import Ros
 from tests.drives import drive
 
 EXAMPLES = ros.ROOT / "examples"
@@ -209,6 +210,26 @@ def test_it_follows_what_the_publishers_offer(peer, node, street):
         assert asked() == [("RELIABLE", "TRANSIENT_LOCAL")]
         exchange(talk(peer, "/offers", reliable=False), message, cleaned)
         assert asked() == [("BEST_EFFORT", "VOLATILE")]
+
+
+@only_ros2
+def test_a_transform_that_was_latched_before_it_started_places_the_sensor(
+    peer, node, fall, tmp_path, monkeypatch
+):
+    # This rclpy lacks tf2_msgs. DDS does not look at the bytes, so another type can carry them.
+    (package := tmp_path / "tf2_msgs").mkdir()
+    (package / "msg.py").write_text("from std_msgs.msg import String as TFMessage")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    bags = Ros("sqlite")
+    mount = bags.transforms(("base_link", "roof", (1.25, 0, 2.125), (0, 0, 0, 1)))
+    latched = peer.publisher("/tf_static", String, latched=True)
+    latched.publish(bytes(bags.store.serialize_cdr(mount, mount.__msgtype__)))
+    with node("/mounted", "--sensor-frame", "roof"):
+        cleaned = listen(peer, "/mounted/clean")
+        diagnostics = listen(peer, "/diagnostics", DiagnosticArray)
+        message = ros.point_cloud2(fall.cloud.xyz + np.float32([1.25, 0, 2]), 1, "base_link")
+        exchange(talk(peer, "/mounted"), message, cleaned)
+        assert status(diagnostics, "/mounted view", "no sector")[1]["sensors"] == "1.25,0.00,2.12"
 
 
 @only_ros1
