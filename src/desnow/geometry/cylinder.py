@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Singles
-from desnow.compute.jit import kernel
+from desnow.cloud import Singles, as_origin
+from desnow.compute.jit import inline, kernel
 
 FEATURES = 9  # Of each point, as `Binned.features` lists them.
+_OUTSIDE = np.iinfo(np.int64).max
 
 Integers = NDArray[np.int64]
 Triple = tuple[float, float, float]
@@ -44,60 +45,102 @@ class CylindricalGrid:
 
         Points outside the grid fall into the cells at its border.
         """
-        low = (float(self.reach[0]), -math.pi, float(self.heights[0]))
-        high = (float(self.reach[1]), math.pi, float(self.heights[1]))
-        azimuth = np.arctan2(xyz[:, 1], xyz[:, 0])
-        words, features = _locate(xyz, azimuth, brightness, low, high, self.shape, sectors)
-        words.sort()
         rings, _, layers = self.shape
+        low = np.array([self.reach[0], -math.pi, self.heights[0]], np.float64)
+        sizes = (np.array([self.reach[1], math.pi, self.heights[1]]) - low) / self.shape
+        bits = sectors[1].bit_length(), layers.bit_length()
+        grid = _Grid(as_origin(low), as_origin(sizes), self.shape, *sectors, *bits)
+        axes = np.require(xyz.T, np.float32, "CW")
+        azimuth, words = np.arctan2(axes[1], axes[0]), np.empty(len(xyz), np.int64)
+        _locate(grid, axes, azimuth, words)
+        words.sort()
+        words = words[: words.searchsorted(_OUTSIDE)]
+        features = np.empty((FEATURES, len(words)), np.float32)
+        _describe(grid, axes, azimuth, brightness, words, features)
+        groups, heights, cells = (np.empty_like(words) for _ in range(3))
+        count = _group(grid, words, pillars, groups, heights, cells)
         shape = (rings, sectors[1]) if pillars else (rings, sectors[1], layers)
-        return Binned(*_group(words, features, layers, pillars), shape)
+        return Binned(words, features.T, groups, heights, cells[:count], shape)
+
+
+class _Grid(NamedTuple):
+    low: Triple
+    sizes: Triple
+    shape: tuple[int, int, int]
+    first_sector: int
+    sectors: int
+    sector_bits: int
+    layer_bits: int
+
+
+@inline
+def _cell(grid: _Grid, axis: int, place: float) -> int:
+    along = (place - grid.low[axis]) / grid.sizes[axis]
+    return int(np.int32(min(max(along, 0.0), grid.shape[axis] - 1.0)))
+
+
+@inline
+def _voxel(grid: _Grid, word: int) -> tuple[int, int, int]:
+    """The ring, the sector as counted from the first, and the layer."""
+    pillar = word >> 32 >> grid.layer_bits
+    layer = word >> 32 & (1 << grid.layer_bits) - 1
+    return pillar >> grid.sector_bits, pillar & (1 << grid.sector_bits) - 1, layer
 
 
 @kernel
-def _locate(
-    xyz: Singles,
+def _locate(grid: _Grid, axes: Singles, azimuth: Singles, words: Integers) -> None:
+    """For each point, a word of its voxel and itself, or one that sorts last."""
+    for point in range(len(words)):
+        x, y = axes[0, point], axes[1, point]
+        sector = _cell(grid, 1, azimuth[point]) - grid.first_sector
+        sector += grid.shape[1] * (sector < 0)
+        pillar = _cell(grid, 0, math.sqrt(x * x + y * y)) << grid.sector_bits | sector
+        word = (pillar << grid.layer_bits | _cell(grid, 2, axes[2, point])) << 32 | point
+        words[point] = word if sector < grid.sectors else _OUTSIDE
+
+
+@kernel
+def _describe(
+    grid: _Grid,
+    axes: Singles,
     azimuth: Singles,
     brightness: Singles,
-    low: Triple,
-    high: Triple,
-    shape: tuple[int, int, int],
-    sectors: tuple[int, int],
-) -> tuple[Integers, Singles]:
-    """A word of voxel and point for each point in the sectors, and every point's features."""
-    words, features = np.empty(len(xyz), np.int64), np.empty((len(xyz), FEATURES), np.float32)
-    cell, count = np.empty(3, np.int64), 0
-    for point in range(len(xyz)):
-        x, y, z = float(xyz[point, 0]), float(xyz[point, 1]), float(xyz[point, 2])
-        polar = (math.sqrt(x * x + y * y), float(azimuth[point]), z)
+    words: Integers,
+    features: Singles,
+) -> None:
+    for index in range(len(words)):
+        point = np.uint64(words[index] & 0xFFFFFFFF)
+        features[4, index], features[5, index] = azimuth[point], axes[2, point]
+        features[6, index], features[7, index] = axes[0, point], axes[1, point]
+        features[8, index] = brightness[point]
+    for index in range(len(words)):  # Apart from the gathering, this loop vectorises.
+        x, y = features[6, index], features[7, index]
+        polar = math.sqrt(x * x + y * y), features[4, index], features[5, index]
+        ring, sector, layer = _voxel(grid, words[index])
+        sector += grid.first_sector
+        cell = ring, sector - grid.shape[1] * (sector >= grid.shape[1]), layer
         for axis in range(3):
-            size = (high[axis] - low[axis]) / shape[axis]
-            cell[axis] = int(min(max((polar[axis] - low[axis]) / size, 0), shape[axis] - 1))
-            features[point, axis] = polar[axis] - low[axis] - (cell[axis] + 0.5) * size
-            features[point, axis + 3] = polar[axis]
-        features[point, 6], features[point, 7], features[point, 8] = x, y, brightness[point]
-        sector = cell[1] - sectors[0] + shape[1] * (cell[1] < sectors[0])
-        words[count] = ((cell[0] * sectors[1] + sector) * shape[2] + cell[2]) << 32 | point
-        count += sector < sectors[1]
-    return words[:count], features
+            centre = (np.int32(cell[axis]) + 0.5) * grid.sizes[axis]
+            features[axis, index] = polar[axis] - grid.low[axis] - centre
+        features[3, index] = polar[0]
 
 
 @kernel
 def _group(
-    words: Integers, every_feature: Singles, layers: int, pillars: bool
-) -> tuple[Integers, Singles, Integers, Integers, Integers]:
-    points, groups = np.empty_like(words), np.empty_like(words)
-    heights, cells = np.empty_like(words), np.empty_like(words)
-    features, count, last = np.empty((len(words), FEATURES), np.float32), 0, -1
-    for index, word in enumerate(words):
-        points[index], voxel = word & 0xFFFFFFFF, word >> 32
-        source = every_feature[np.uint64(word & 0xFFFFFFFF)]
-        pillar = int(np.uint32(voxel) // np.uint32(layers))
-        heights[index] = voxel - pillar * layers
-        cell = pillar if pillars else voxel
+    grid: _Grid,
+    words: Integers,
+    pillars: bool,
+    groups: Integers,
+    heights: Integers,
+    cells: Integers,
+) -> int:
+    """Gives the number of cells, and leaves each word's point in its place."""
+    count, last = 0, -1
+    for index in range(len(words)):
+        ring, sector, layer = _voxel(grid, words[index])
+        pillar = ring * grid.sectors + sector
+        cell = pillar if pillars else pillar * grid.shape[2] + layer
         count += cell != last
-        cells[count - 1] = last = cell
-        groups[index] = count - 1
-        for feature in range(FEATURES):
-            features[index, feature] = source[feature]
-    return points, features, groups, heights, cells[:count]
+        cells[np.uint64(count - 1)] = last = cell
+        groups[index], heights[index], words[index] = count - 1, layer, words[index] & 0xFFFFFFFF
+    return count

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from desnow.cloud import Singles
@@ -31,7 +32,7 @@ def correct(runner: Runner, scan: Measurements) -> Corrected:
     correction = gan.correction(pixels.image().to(runner.device, runner.dtype)).float().cpu()
     values = pixels.features + correction[0].flatten(1).T[pixels.cells]
     intensities = (values[:, 1].expm1() / 255).clamp(0, 1).numpy()
-    return Corrected(encoded.points, to_metres(values[:, 0]), intensities)
+    return Corrected(np.flatnonzero(encoded.points), to_metres(values[:, 0]), intensities)
 
 
 def to_metres(log_ranges: torch.Tensor) -> Singles:

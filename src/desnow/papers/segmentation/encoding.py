@@ -1,7 +1,7 @@
 """From points to a network's input, for training and for use alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from desnow.cloud import Singles
+from desnow.fields import AXES
 from desnow.geometry.cylinder import FEATURES, CylindricalGrid
 from desnow.geometry.range_image import Projection, RangeImage
 from desnow.papers.gans.models import GANS
@@ -30,6 +31,8 @@ _NETWORKS = {
     "cylinder3d": Cylinder3D,
     "polarnet": PolarNet,
 }
+
+_UNITS = {"x": 20, "y": 20, "z": 2, "intensity": 1}  # Of an image's channels.
 
 
 class Sector(NamedTuple):
@@ -68,14 +71,14 @@ Input = ImageInput | GridInput
 class Encoded:
     input: Input
     points: NDArray[Any]
-    """The points that the network's logits are for, in their order."""
+    """The points that the network's logits are for: a mask, or indices in the logits' order."""
     image: RangeImage | None = None
 
     def decode(self, probabilities: Singles, count: int) -> Singles:
         """A probability for each of the scan's points."""
         every = np.zeros(count, np.float32)
         every[self.points] = probabilities
-        if self.image and len(self.points) < count:
+        if self.image and len(probabilities) < count:
             self.image.spread(every)
         return every
 
@@ -104,25 +107,24 @@ def _encode_image(
 ) -> Encoded:
     image = projection.project(xyz)
     first, count = sector.columns(projection.width, design.stride)
-    owners = image.owners
+    cells = image.cells
     if count < projection.width:
-        owners = owners.take(range(first, first + count), axis=1, mode="wrap")
-    cells = np.flatnonzero(owners >= 0)
-    points = owners.take(cells).astype(np.intp)
-    channels: dict[str, Callable[[], NDArray[Any]]] = {
-        "range": lambda: np.log1p(image.ranges),
-        "x": lambda: xyz[:, 0] / 20,
-        "y": lambda: xyz[:, 1] / 20,
-        "z": lambda: xyz[:, 2] / 2,
-        "intensity": lambda: brightness,
-    }
-    features = np.empty((len(design.channels), len(points)), np.float32)
+        across = projection.width * projection.layers
+        rows, places = cells // across, (cells - first * projection.layers) % across
+        is_inside = (cells >= 0) & (places < count * projection.layers)
+        cells = np.where(is_inside, rows * count * projection.layers + places, -1)
+    shown = cells >= 0  # Nearly all are, and NumPy then copies whole runs of them.
+    sources = dict(zip(AXES, xyz.T, strict=True), range=image.ranges, intensity=brightness)
+    features = np.empty((len(design.channels), np.count_nonzero(shown)), np.float32)
     for name, row in zip(design.channels, features, strict=True):
-        channels[name]().take(points, out=row, mode="clip")
-    shape = (1, len(owners) + -len(owners) % design.stride, count, projection.layers)
-    return Encoded(
-        ImageInput(torch.from_numpy(features).T, torch.from_numpy(cells), shape), points, image
-    )
+        if name == "range":
+            np.log1p(sources[name][shown], out=row)
+        else:
+            np.divide(sources[name][shown], _UNITS[name], out=row)
+    height = len(projection.rows)
+    shape = (1, height + -height % design.stride, count, projection.layers)
+    tensors = torch.from_numpy(features).T, torch.from_numpy(cells[shown].astype(np.int64))
+    return Encoded(ImageInput(*tensors, shape), shown, image)
 
 
 def _encode_grid(

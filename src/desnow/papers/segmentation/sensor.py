@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, PointCloud, Singles
+from desnow.cloud import Doubles, Origin, PointCloud, Singles
+from desnow.compute.jit import kernel
 from desnow.compute.sampling import evenly
 from desnow.errors import DesnowError
 from desnow.geometry.beams import beam_elevations, elevations
@@ -37,19 +38,28 @@ class Measurements:
 
     @classmethod
     def of(cls, scan: Scan) -> "Measurements":
-        centred = scan.tree.xyz - scan.origin
-        xyz = centred.clip(-_FARTHEST, _FARTHEST, out=centred).astype(np.float32)
+        xyz = np.empty((3, len(scan)), np.float32).T
+        _centre(scan.tree.nodes.coordinates, scan.origin, xyz.T)
         raw = point_intensities(scan)
         if raw is None:
             return cls(xyz, np.full(len(scan), _GREY, np.float32), None)
         scale = intensity_scale(raw)
-        return cls(xyz, (raw / np.float32(scale)).clip(0, 1), scale)
+        raw /= np.float32(scale)
+        return cls(xyz, raw.clip(0, 1, out=raw), scale)
 
     @classmethod
     def to_learn_from(cls, scan: Scan) -> "Measurements":
         if len(scan) < _FEWEST_POINTS:
             raise DesnowError("has too few points to learn from; leave it out")
         return cls.of(scan)
+
+
+@kernel
+def _centre(coordinates: Doubles, origin: Origin, axes: Singles) -> None:
+    for axis in range(3):
+        for point in range(axes.shape[1]):
+            offset = coordinates[axis, point] - origin[axis]
+            axes[axis, point] = min(max(offset, -_FARTHEST), _FARTHEST)
 
 
 def beam_rows(cloud: PointCloud) -> Projection:
@@ -95,6 +105,7 @@ class SensorProfile:
 def _histogram(xyz: Singles) -> Doubles:
     """Shares by elevation. A point counts in two bins, so that a beam on an edge does not jump."""
     places = (elevations(evenly(xyz, _SAMPLE)) + 90) / _BIN
-    lower, onward, size = places.astype(np.intp), places % 1, round(180 / _BIN) + 2
+    lower, size = places.astype(np.intp), round(180 / _BIN) + 2
+    onward = places - lower
     counts = np.bincount(lower, 1 - onward, size) + np.bincount(lower + 1, onward, size)
     return np.asarray(counts / len(places), np.float64)

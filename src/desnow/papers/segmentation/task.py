@@ -82,8 +82,9 @@ class SegmentationTask(TrainingTask):
         while True:  # A sensor with a narrow view leaves most sectors empty.
             sector = Sector(random.random(), self.recipe.sector / 360)
             encoded = encode(self.design, xyz, intensity, sector)
-            if len(encoded.points) >= min(_FEWEST_POINTS, len(xyz) * self.recipe.sector / 3600):
-                return encoded.input, torch.from_numpy(labels[encoded.points])
+            seen = labels[encoded.points]
+            if len(seen) >= min(_FEWEST_POINTS, len(xyz) * self.recipe.sector / 3600):
+                return encoded.input, torch.from_numpy(seen)
 
     def loss(self, batch: list[LabelledInput]) -> Tensor:
         inputs, labels = zip(*batch, strict=True)
