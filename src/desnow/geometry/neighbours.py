@@ -17,6 +17,8 @@ PointIndices = NDArray[np.intp]
 Distance = Literal["l1", "l2"]
 
 _GRAIN = 3_000  # Queries worth a thread's waking.
+_WINDOW = 16  # Points stored around one, among which its neighbours are looked for first.
+_WIDE_WINDOW = 64  # The same for a second look, which is still far quicker than a search.
 
 
 def mean_distances(tree: Tree, k: int, distance: Distance) -> Doubles:
@@ -102,14 +104,14 @@ def _nearest(nodes: Nodes, packet: Packet, points: PointIndices, found: Indices)
 
 
 @inline
-def _count_beside(nodes: Nodes, point: int, limit: float, l1: bool) -> int:
-    """How many of the points stored beside one, itself included, are within `limit` of it."""
+def _count_beside(nodes: Nodes, point: int, window: int, limit: float, l1: bool) -> int:
+    """How many of the points stored around one, itself included, are within `limit` of it."""
     xyz = nodes.coordinates
     row = xyz.shape[1]
     count = 0
-    column = np.uint64(point)
-    for side in range(2):
-        first = max(point - WIDTH, 0) + side * WIDTH
+    column, start = np.uint64(point), min(max(point - window // 2, 0), row - window)
+    for step in range(window // WIDTH):
+        first = start + step * WIDTH
         x = lanes.load(xyz, first) - xyz[0, column]
         y = lanes.load(xyz, first + row) - xyz[1, column]
         z = lanes.load(xyz, first + 2 * row) - xyz[2, column]
@@ -133,7 +135,15 @@ def _doubtful(
     for point in points:
         limit = _exclusive_limit(radii[np.uint64(point)], l1)
         doubtful[np.uint64(count)] = point
-        count += _count_beside(nodes, point, limit, l1) <= min_neighbours
+        count += _count_beside(nodes, point, _WINDOW, limit, l1) <= min_neighbours
+    if nodes.coordinates.shape[1] < _WIDE_WINDOW:
+        return doubtful[:count]
+    left, count = count, 0
+    for index in range(left):
+        point = doubtful[index]
+        limit = _exclusive_limit(radii[np.uint64(point)], l1)
+        doubtful[np.uint64(count)] = point
+        count += _count_beside(nodes, point, _WIDE_WINDOW, limit, l1) <= min_neighbours
     return doubtful[:count]
 
 

@@ -209,9 +209,10 @@ def _box_of(coordinates: Doubles, first: int, count: int) -> Box:
 def _join(piece: _Piece, first_point: int, root: int, nodes: Nodes) -> None:
     coordinates, leaves, boxes, links, parents, _, _ = nodes
     parents[root] = -1
+    xs, ys, zs, flat = coordinates[0], coordinates[1], coordinates[2], piece.xyz.flat
     for point in range(len(piece.xyz)):
-        for axis in range(3):
-            coordinates[axis, np.uint64(first_point + point)] = piece.xyz.flat[3 * point + axis]
+        at = np.uint64(first_point + point)
+        xs[at], ys[at], zs[at] = flat[3 * point], flat[3 * point + 1], flat[3 * point + 2]
     for node in range(root + len(piece.links) - 1, root - 1, -1):  # Children before parents.
         link, count = piece.links[node - root, 0], piece.links[node - root, 1]
         box = NO_BOX

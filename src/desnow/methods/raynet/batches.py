@@ -6,7 +6,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute import lanes
-from desnow.compute.jit import inline
+from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
 from desnow.geometry.neighbours import PointIndices
 from desnow.geometry.rays import Sensors
@@ -29,6 +29,7 @@ class ScanArrays(NamedTuple):
     """From 0 to 1, what the previous stage thinks of the point."""
 
 
+@kernel
 def new_batch(k: int) -> Singles:
     """(k + 1, 5, WIDTH): x, y, z, range and score.
 
@@ -36,6 +37,12 @@ def new_batch(k: int) -> Singles:
     relative to the sensor.
     """
     return np.empty((k + 1, 5, WIDTH), np.float32)
+
+
+@inline
+def _put_parts(batch: Singles, rank: int, lane: int, parts: tuple[float, ...]) -> None:
+    for part in range(5):
+        batch.flat[(5 * rank + part) * WIDTH + lane] = parts[part]
 
 
 @inline
@@ -52,18 +59,13 @@ def gather(
         origin = origins[sensor, 0], origins[sensor, 1], origins[sensor, 2]
         for rank in range(k):
             other = np.uint64(neighbours[index, rank])
-            batch[rank, 0, lane] = xyz[0, other] - x
-            batch[rank, 1, lane] = xyz[1, other] - y
-            batch[rank, 2, lane] = xyz[2, other] - z
-            batch[rank, 3, lane] = ranges[other] - own_range
-            batch[rank, 4, lane] = score[other]
+            u, v, w, reach = xyz[0, other], xyz[1, other], xyz[2, other], ranges[other]
             if len(origins) > 1 and sensors[other] != sensor:  # Seen from the point's own sensor.
-                u, v, w = xyz[0, other], xyz[1, other], xyz[2, other]
-                squared = (u - origin[0]) ** 2 + (v - origin[1]) ** 2 + (w - origin[2]) ** 2
-                batch[rank, 3, lane] = np.sqrt(squared) - own_range
-        batch[k, 0, lane], batch[k, 1, lane] = x - origin[0], y - origin[1]
-        batch[k, 2, lane], batch[k, 3, lane] = z - origin[2], own_range
-        batch[k, 4, lane] = score[point]
+                reach = np.sqrt((u - origin[0]) ** 2 + (v - origin[1]) ** 2 + (w - origin[2]) ** 2)
+            parts = u - x, v - y, w - z, reach - own_range, np.float64(score[other])
+            _put_parts(batch, rank, lane, parts)
+        parts = x - origin[0], y - origin[1], z - origin[2], own_range, np.float64(score[point])
+        _put_parts(batch, k, lane, parts)
 
 
 @inline
@@ -125,20 +127,27 @@ def length(a: Vector) -> Lanes:
     return lanes.sqrt(dot(a, a))
 
 
+class Columns(NamedTuple):
+    """Where a batch's features go: one row after another, in the columns from `first` on.
+
+    A last batch that does not fit goes to a spare table, from which `finish` copies it.
+    """
+
+    features: Singles
+    first: int
+
+
 @inline
-def put(out: Singles, row: int, value: Lanes) -> int:
-    """Write a feature of a batch into (features, WIDTH), and give the next row."""
-    lanes.store(out, row * WIDTH, value)
+def put(out: Columns, row: int, value: Lanes) -> int:
+    """Write a feature, and give the next row."""
+    lanes.store(out.features, row * out.features.shape[1] + out.first, value)
     return row + 1
 
 
 @inline
-def copy_columns(out: Singles, start: int, stop: int, features: Singles, first: int) -> None:
-    """Copy some rows of a batch's features into the columns from `first` on, as far as they go."""
-    width = features.shape[1]
+def finish(features: Singles, spare: Singles, start: int, stop: int) -> None:
+    """Copy some rows of the last batch, if it did not fit."""
+    rest = features.shape[1] % WIDTH
     for row in range(start, stop):
-        if first + WIDTH <= width:
-            lanes.store(features, row * width + first, lanes.load(out, row * WIDTH))
-        else:
-            for lane in range(width - first):
-                features[row, first + lane] = out[row, lane]
+        for lane in range(rest):
+            features[row, lane - rest] = spare[row, lane]

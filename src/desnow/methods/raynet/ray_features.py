@@ -14,9 +14,10 @@ from desnow.geometry.tree import Indices
 from desnow.methods.raynet import features, scan_features, shape_features
 from desnow.methods.raynet.batches import (
     WIDTH,
+    Columns,
     ScanArrays,
     constant,
-    copy_columns,
+    finish,
     gather,
     itself,
     length,
@@ -51,7 +52,7 @@ def _insert(ranked: Singles, count: int, value: Lanes) -> None:
 
 
 @inline
-def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Singles, row: int) -> int:
+def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Columns, row: int) -> int:
     place, own_range, _ = itself(batch)
     zero, one = constant(0), constant(1)
     heading = (zero, zero, zero)
@@ -93,7 +94,7 @@ def _put_rays(batch: Singles, depths: Singles, sizes: Singles, out: Singles, row
 
 
 @inline
-def _put_neighbour_scores(batch: Singles, out: Singles, row: int) -> int:
+def _put_neighbour_scores(batch: Singles, out: Columns, row: int) -> int:
     """What the first network thinks of the point, and of its neighbours in space."""
     _, _, own = itself(batch)
     row = put(out, row, log2(own + 1e-4) - log2(constant(1.0001) - own))
@@ -150,9 +151,7 @@ def describe(
     table: Singles,
 ) -> None:
     """Fill the rows that follow the shape features."""
-    near, beside = new_batch(shape_features.NEIGHBOURS), new_batch(RAYS)
-    ranked, out = np.empty((2, RAYS * WIDTH), np.float32), np.empty((COUNT, WIDTH), np.float32)
-    row = _describe(arrays, points, neighbours, rays, near, beside, ranked, out, table)
+    row = _describe(arrays, points, neighbours, rays, table)
     assert row + 3 + len(by_band) == COUNT or not len(points)
     _put_sure_flakes(sure_flakes, arrays.ranges, points, table, row)
     scan_features.fill(by_band, arrays.ranges, points, table[COUNT - len(by_band) :])
@@ -160,23 +159,18 @@ def describe(
 
 @kernel
 def _describe(
-    arrays: ScanArrays,
-    points: PointIndices,
-    neighbours: Indices,
-    rays: Indices,
-    near: Singles,
-    beside: Singles,
-    ranked: Singles,
-    out: Singles,
-    table: Singles,
+    arrays: ScanArrays, points: PointIndices, neighbours: Indices, rays: Indices, table: Singles
 ) -> int:
-    row = 0
+    near, beside = new_batch(shape_features.NEIGHBOURS), new_batch(RAYS)
+    depths, sizes = np.empty((RAYS, WIDTH), np.float32), np.empty((RAYS, WIDTH), np.float32)
+    spare, row = np.empty((COUNT, WIDTH), np.float32), 0
     for first in range(0, len(points), WIDTH):
         gather(arrays, points, neighbours, first, near)
         gather(arrays, points, rays, first, beside)
+        out = Columns(table, first) if first + WIDTH <= len(points) else Columns(spare, 0)
         row = _put_neighbour_scores(near, out, shape_features.COUNT)
-        row = _put_rays(beside, ranked[0], ranked[1], out, row)
-        copy_columns(out, shape_features.COUNT, row, table, first)
+        row = _put_rays(beside, depths, sizes, out, row)
+    finish(table, spare, shape_features.COUNT, row)
     return row
 
 

@@ -11,11 +11,12 @@ from desnow.geometry.tree import Indices
 from desnow.methods.raynet import scan_features
 from desnow.methods.raynet.batches import (
     WIDTH,
+    Columns,
     ScanArrays,
     Vector,
     constant,
-    copy_columns,
     dot,
+    finish,
     gather,
     itself,
     length,
@@ -53,7 +54,7 @@ def _squared_norm(moments: Moments) -> Lanes:
 
 
 @inline
-def _put_spacing(batch: Singles, units: Singles, out: Singles, row: int) -> int:
+def _put_spacing(batch: Singles, units: Singles, out: Columns, row: int) -> int:
     """How far the neighbours are, and how they lie around the point. Leaves their directions."""
     _, own_range, _ = itself(batch)
     zero = constant(0)
@@ -92,7 +93,7 @@ def _unit(units: Singles, rank: int) -> Vector:
 
 
 @inline
-def _put_lines(units: Singles, out: Singles, row: int) -> int:
+def _put_lines(units: Singles, out: Columns, row: int) -> int:
     """Whether the point is in line with two neighbours, as on a wire, a pole or a beam's trace."""
     most_opposed = most_aligned = constant(0)
     for rank in range(1, NEIGHBOURS):
@@ -107,7 +108,7 @@ def _put_lines(units: Singles, out: Singles, row: int) -> int:
 
 
 @inline
-def _put_patch(batch: Singles, out: Singles, row: int) -> int:
+def _put_patch(batch: Singles, out: Columns, row: int) -> int:
     """Whether the neighbours form a flat or straight patch, and how far off it the point is."""
     zero = constant(0)
     centre, moments = (zero, zero, zero), ((zero, zero, zero), (zero, zero, zero))
@@ -134,7 +135,7 @@ def _put_patch(batch: Singles, out: Singles, row: int) -> int:
 
 
 @inline
-def _put_line_support(batch: Singles, units: Singles, out: Singles, row: int) -> int:
+def _put_line_support(batch: Singles, units: Singles, out: Columns, row: int) -> int:
     """How many neighbours lie on the best line through the point, to within a rod's thickness."""
     most = constant(0)
     for rank in range(NEIGHBOURS):
@@ -153,8 +154,7 @@ def describe(
 ) -> Singles:
     """(COUNT, points)."""
     features = np.empty((COUNT, len(points)), np.float32)
-    units, out = np.empty(3 * NEIGHBOURS * WIDTH, np.float32), np.empty((COUNT, WIDTH), np.float32)
-    rows = _describe(arrays, points, neighbours, new_batch(NEIGHBOURS), units, out, features)
+    rows = _describe(arrays, points, neighbours, features)
     assert rows == COUNT - len(by_band) or not len(points)
     scan_features.fill(by_band, arrays.ranges, points, features[COUNT - len(by_band) :])
     return features
@@ -162,22 +162,18 @@ def describe(
 
 @kernel
 def _describe(
-    arrays: ScanArrays,
-    points: PointIndices,
-    neighbours: Indices,
-    batch: Singles,
-    units: Singles,
-    out: Singles,
-    features: Singles,
+    arrays: ScanArrays, points: PointIndices, neighbours: Indices, features: Singles
 ) -> int:
-    row = 0
+    batch, units = new_batch(NEIGHBOURS), np.empty((3 * NEIGHBOURS, WIDTH), np.float32)
+    spare, row = np.empty((COUNT, WIDTH), np.float32), 0
     for first in range(0, len(points), WIDTH):
         gather(arrays, points, neighbours, first, batch)
+        out = Columns(features, first) if first + WIDTH <= len(points) else Columns(spare, 0)
         _, own_range, score = itself(batch)
         row = put(out, put(out, 0, log2(own_range)), score)
         row = _put_spacing(batch, units, out, row)
         row = _put_lines(units, out, row)
         row = _put_patch(batch, out, row)
         row = _put_line_support(batch, units, out, row)
-        copy_columns(out, 0, row, features, first)
+    finish(features, spare, 0, row)
     return row

@@ -99,7 +99,9 @@ def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
             features = shape_features.describe(arrays, by_band, own, neighbours)
             score[own] = scores = judge(own, features)
             (kept,) = np.nonzero((scores > min(_DOUBTS)) & (scores <= stages.settled))
-            return own, neighbours, Doubtful(own[kept], neighbours[kept], features.take(kept, 1))
+            of_kept = np.empty((len(features), len(kept)), np.float32)
+            _take_columns(features, kept, of_kept)
+            return own, neighbours, Doubtful(own[kept], neighbours[kept], of_kept)
 
         return share(examine_span, len(points), tree.threads, 2 * _CANDIDATE_GRAIN)
 
@@ -115,7 +117,11 @@ def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
         latest = examine(np.sort(claimed), None)
         spans = spans + latest
     points, neighbours, features = zip(*(span[2] for span in spans), strict=True)
-    doubtful = Doubtful(np.concatenate(points), np.concatenate(neighbours), np.hstack(features))
+    doubtful = Doubtful(
+        np.concatenate(points),
+        np.concatenate(neighbours),
+        np.ascontiguousarray(np.hstack(features)),
+    )
     seen = np.concatenate([span[0] for span in spans])
     return Candidates(seen, score, doubt, doubtful, isolated, counts - isolated_counts)
 
@@ -149,6 +155,14 @@ def _claim(
     return claimed[:count]
 
 
+@kernel
+def _take_columns(table: Singles, columns: PointIndices, into: Singles) -> None:
+    """Fill the first rows of `into`. NumPy's `take` is slower, since it checks each index."""
+    for row in range(len(table)):
+        for index in range(len(columns)):
+            into[row, index] = table[row, np.uint64(columns[index])]
+
+
 def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judge) -> Singles:
     """Judge the flakes in doubt by the rays around them. Gives every point's probability."""
     arrays, scores = _arrays(scan, candidates.score), candidates.score[candidates.points]
@@ -168,7 +182,7 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
         own = chosen[start:stop]
         points, neighbours = doubtful.points[own], doubtful.neighbours[own]
         features = np.empty((ray_features.COUNT, len(own)), np.float32)
-        doubtful.features.take(own, axis=1, out=features[: shape_features.COUNT], mode="clip")
+        _take_columns(doubtful.features, own, features)
         beside = scan.rays.nearest(points, ray_features.RAYS)
         ray_features.describe(arrays, sure_flakes, by_band, points, neighbours, beside, features)
         probabilities[points] = judge(points, features)
@@ -185,6 +199,7 @@ def warm_up_features() -> None:
     counts = scan_features.count_by_band(arrays.ranges, points)
     by_band = scan_features.of_isolation(counts, counts)
     features = shape_features.describe(arrays, by_band, points, found)
+    _take_columns(features, points, features)
     sure_flakes = ray_features.count_sure_flakes(arrays, points)
     ray_features.describe(arrays, sure_flakes, by_band, points, found, found, features)
 
