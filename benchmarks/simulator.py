@@ -1,11 +1,13 @@
 """Simulated snow beside the real snow of WADS, on the same scans with their own snow taken out."""
 
+from functools import partial
+
 import numpy as np
 from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.accuracy import distinct_scans
-from benchmarks.common import few, print_header, print_row
+from benchmarks.common import DATA, SCANS, few, medians, print_header, print_row
 
 
 def describe(name, scans):
@@ -30,6 +32,14 @@ def main():
             for seed, (cloud, snow) in enumerate(real)
         ]
         describe(f"Simulated, {rate} mm/h", [(fall.cloud, fall.snow) for fall in falls])
+
+    print()
+    print_header("Scan", "simulate_snow, ms", "detect on its result, ms", "Ratio")
+    for name, path in few(SCANS.items()):
+        cloud = desnow.read(DATA / path)
+        simulate = partial(desnow.simulate_snow, cloud)
+        times = medians({"simulate": simulate, "detect": partial(desnow.detect, simulate().cloud)})
+        print_row(name, *times.values(), times["simulate"] / times["detect"])
 
 
 if __name__ == "__main__":

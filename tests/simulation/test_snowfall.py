@@ -4,9 +4,10 @@ from scipy.integrate import quad
 
 import desnow
 from desnow import Optics, PointCloud, simulate_snow
-from desnow.simulation.physics import Particles, particle_echoes
+from desnow.simulation.physics import Particles, _interpolated, particle_echoes
 from desnow.simulation.raycast import Form, Shape, cast
 from desnow.simulation.sensors import spinning
+from desnow.simulation.snowfall import gust_field
 
 
 def unit(xyz):
@@ -148,3 +149,19 @@ def test_the_command_makes_a_data_set(tmp_path, cli, street):
         sum(len(desnow.read(path)) for path in (tmp_path / "hidden").iterdir()) == report["hidden"]
     )
     assert (tmp_path / "snowy/a.label").read_bytes() != (tmp_path / "snowy/b.label").read_bytes()
+
+
+def test_interpolation_equals_numpys_on_flat_stretches_and_beyond_the_ends():
+    random = np.random.default_rng(0)
+    known = np.cumsum(random.exponential(size=600) ** 8 * (random.random(600) < 0.7))
+    places = np.r_[random.uniform(-9, 1.1 * known[-1], 5000), known, np.inf, -np.inf]
+    values = random.normal(size=600)
+    found = _interpolated(places, known, values)
+    np.testing.assert_allclose(found, np.interp(places, known, values), atol=1e-12)
+
+
+def test_gusts_are_a_sum_of_cosines():
+    directions, random = np.random.default_rng(1).normal(size=(999, 3)), np.random.default_rng(2)
+    waves = np.cos(directions @ random.normal(0, 3, (8, 3)).T + random.uniform(0, 7, 8))
+    found = gust_field(directions, 1.0, np.random.default_rng(2))
+    np.testing.assert_allclose(np.log(found), waves.sum(axis=1) / 2 - 0.5, atol=1e-12)

@@ -20,7 +20,8 @@ def empty_rays(directions: Doubles, ranges: Doubles) -> tuple[Doubles, NDArray[n
     the z axis into the sectors that are much emptier, within the sensor's field of view.
     """
     elevation = np.arcsin(np.clip(directions[:, 2], -1, 1))
-    azimuth = np.arctan2(directions[:, 1], directions[:, 0]) % (2 * np.pi)
+    azimuth = np.arctan2(directions[:, 1], directions[:, 0])
+    azimuth += 2 * np.pi * (azimuth < 0)
     band = ((elevation + np.pi / 2) / _BAND).astype(np.intp)
     sector = (azimuth / (2 * np.pi) * _SECTORS).astype(np.intp) % _SECTORS
     far = ranges > _NEAREST
@@ -36,5 +37,6 @@ def empty_rays(directions: Doubles, ranges: Doubles) -> tuple[Doubles, NDArray[n
     def cell(elevations: Doubles, azimuths: Doubles) -> NDArray[np.intp]:
         return np.asarray((elevations // _CELL) * 2000 + azimuths // _CELL, np.intp)
 
-    free = ~np.isin(cell(elevation[source], turned), cell(elevation, azimuth))
+    high = elevation > _LOWEST - _CELL
+    free = ~np.isin(cell(elevation[source], turned), cell(elevation[high], azimuth[high]))
     return unit_vectors(turned[free], elevation[source[free]]), source[free]

@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles
+from desnow.compute.jit import kernel
 from desnow.errors import unknown
 
 Kind = Literal["snow", "rain"]
+
+_GUESSES = 4096  # A table of so many steps spares a search in each interpolation.
 
 
 @dataclass(frozen=True)
@@ -111,11 +114,36 @@ def particle_echoes(
     per_metre = particles.density * math.pi / 4 * widths**2 * seen
     expected = (np.cumsum(per_metre) - per_metre[0]) * (edges[1] - edges[0])
 
-    on_ray = np.interp(free_path, edges, expected)
+    on_ray = _interpolated(free_path, edges, expected)
     ray = np.repeat(np.arange(len(free_path)), random.poisson(on_ray * gust))
-    ranges = np.interp(random.random(len(ray)) * on_ray[ray], expected, edges)
+    ranges = _interpolated(random.random(len(ray)) * on_ray[ray], expected, edges)
     # Above any size, an exponential distribution looks the same.
     excess = random.exponential(particles.mean_diameter, len(ray))
-    diameter = np.interp(ranges, edges, smallest) + excess
+    diameter = _interpolated(ranges, edges, smallest) + excess
     covered = np.minimum(diameter / optics.width(ranges), 1) ** 2
     return Echoes(ray, ranges, particles.reflectivity * covered * optics.gain(ranges))
+
+
+def _interpolated(places: Doubles, known: Doubles, values: Doubles) -> Doubles:
+    """`np.interp`, for many places in no order."""
+    scale = _GUESSES / max(known[-1] - known[0], 1e-300)
+    guesses = known.searchsorted(known[0] + (np.arange(_GUESSES + 1) - 1) / scale) - 1
+    return _interpolate(places, known, values, guesses.clip(0), scale)
+
+
+@kernel
+def _interpolate(
+    places: Doubles, known: Doubles, values: Doubles, guesses: NDArray[np.intp], scale: float
+) -> Doubles:
+    found = np.empty(len(places))
+    for index in range(len(places)):
+        place = places[index]
+        if not known[0] <= place < known[-1]:
+            found[index] = values[0] if place < known[0] else values[-1]
+            continue
+        at = guesses[int((place - known[0]) * scale)]
+        while known[at + 1] <= place:
+            at += 1
+        slope = (values[at + 1] - values[at]) / (known[at + 1] - known[at])
+        found[index] = slope * (place - known[at]) + values[at]
+    return found

@@ -1,5 +1,6 @@
 """Letting it snow, or rain, on a clear scan."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
@@ -8,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import CloudLike, Doubles, Mask, PlacementLike, PointCloud, as_cloud
+from desnow.compute.jit import Strided, inline, kernel
+from desnow.compute.threads import both, share
 from desnow.errors import DesnowError, unknown
 from desnow.geometry.centring import check_centred
 from desnow.geometry.locating import located
 from desnow.geometry.moving import move, take_azimuths
 from desnow.geometry.neighbours import nearest
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import build_tree
+from desnow.geometry.tree import Indices, Tree, build_tree
 from desnow.simulation.empty_rays import empty_rays
 from desnow.simulation.physics import Echoes, Kind, Optics, Particles, particle_echoes
 
@@ -24,6 +27,9 @@ _HEAVIEST_RATE = 50  # Millimetres of water an hour: a cloudburst.
 _USUAL_REFLECTIVITY = 0.12  # Of a scan's median surface, which is mostly road.
 _RESOLUTION = 0.15  # Metres within which a particle's echo merges with the surface's.
 _RAYS_BESIDE = 4  # That a beam may overlap: left, right, above and below.
+_WAVES = 8  # Whose sum is the pattern of the gusts.
+_GRAIN = 3_000  # Rays worth a thread's waking.
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(11)))  # Taylor's.
 
 
 @dataclass(frozen=True)
@@ -94,9 +100,15 @@ def snow_on(
     directions = np.concatenate([hits, sky])
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
     gust = gust_field(directions, gusts, random)
-    echoes = particle_echoes(particles, optics, free_path, gust, random)
-    echoes = _with_overlapping_beams(echoes, directions, free_path, optics, random)
-    echoes = _best_of_each_ray(echoes, echoes.ranges if returns == "first" else -echoes.strength)
+    echoes, tree = both(
+        lambda: particle_echoes(particles, optics, free_path, gust, random),
+        lambda: build_tree(directions, threads=scan.tree.threads),
+        scan.tree.threads,
+    )
+    echoes = _with_overlapping_beams(echoes, tree, directions, free_path, optics, random)
+    rank = echoes.ranges if returns == "first" else -echoes.strength
+    best = _best_of_each_ray(echoes.ray, rank, len(directions))
+    echoes = Echoes(echoes.ray[best], echoes.ranges[best], echoes.strength[best])
 
     # A surface in the scan was detected, however dark or far it seems.
     surface = _reflectivity(clear)[rows] * optics.gain(scan.ranges)
@@ -139,46 +151,99 @@ def _check(rate: float, gusts: float, seed: int, returns: str) -> None:
 
 def gust_field(directions: Doubles, spread: float, random: np.random.Generator) -> Doubles:
     """A smooth, log-normal factor on the density in each direction, 1 on average."""
-    waves = random.normal(0, 3, (8, 3))
-    field = sum(np.cos(np.einsum("ij,j->i", directions, w) + random.uniform(0, 7)) for w in waves)
-    return np.exp(spread * np.sqrt(2 / len(waves)) * field - spread**2 / 2)  # type: ignore[no-any-return]
+    waves, phases = random.normal(0, 3, (_WAVES, 3)), random.uniform(0, 7, _WAVES)
+    field = _sum_of_waves(np.require(directions.T, np.float64, "CW"), waves, phases)
+    return np.exp(spread * np.sqrt(2 / _WAVES) * field - spread**2 / 2)  # type: ignore[no-any-return]
+
+
+@inline
+def _cosine(angle: float) -> float:
+    """To 14 digits. Unlike the library's, it vectorises."""
+    half = (angle - math.tau * np.rint(angle * (1 / math.tau))) / 2
+    series = 0.0
+    for factor in _SINE:
+        series = series * (half * half) + factor
+    return float(1 - 2 * (half * series) ** 2)
+
+
+@kernel
+def _sum_of_waves(axes: Doubles, waves: Doubles, phases: Doubles) -> Doubles:
+    field = np.zeros(axes.shape[1])
+    for wave in range(len(waves)):
+        u, v, w, phase = waves[wave, 0], waves[wave, 1], waves[wave, 2], phases[wave]
+        for ray in range(len(field)):
+            field[ray] += _cosine(u * axes[0, ray] + v * axes[1, ray] + w * axes[2, ray] + phase)
+    return field
 
 
 def _with_overlapping_beams(
     echoes: Echoes,
+    tree: Tree,
     directions: Doubles,
     free_path: Doubles,
     optics: Optics,
     random: np.random.Generator,
 ) -> Echoes:
     """Near the sensor, beams overlap, and one particle shows on several rays."""
-    tree = build_tree(directions)
     if len(tree) <= _RAYS_BESIDE:
         return echoes
-    ray_of_point = np.empty(len(tree), np.intp)
-    ray_of_point[tree.point_of_row] = np.arange(len(directions))
-    lit, of_echo = np.unique(tree.point_of_row[echoes.ray], return_inverse=True)
-    beside = ray_of_point[nearest(tree, lit.astype(np.intp), _RAYS_BESIDE)][of_echo]
-    ranges = echoes.ranges[:, None]
-    gap = np.linalg.norm(directions[beside] - directions[echoes.ray, None], axis=2) * ranges
-    overlap = optics.sharing * (1 - gap / optics.width(ranges))
-    strength = echoes.strength[:, None] * random.uniform(0.2, 1, gap.shape)
-    seen = (
-        (random.random(gap.shape) < overlap)
-        & (strength > optics.floor)
-        & (ranges < free_path[beside])
+    (beside, gaps), (factors, draws) = both(
+        lambda: _rays_beside(tree, directions, echoes.ray),
+        lambda: random.random((2, len(echoes.ray), _RAYS_BESIDE)),
+        tree.threads,
     )
+    gaps *= echoes.ranges[:, None]
+    gaps /= optics.width(echoes.ranges)[:, None]
+    shared = np.flatnonzero(draws < optics.sharing * (1 - gaps))
+    rays, sources = beside.take(shared), shared // _RAYS_BESIDE
+    ranges = echoes.ranges[sources]
+    strength = echoes.strength[sources] * (0.2 + 0.8 * factors.take(shared))
+    seen = (strength > optics.floor) & (ranges < free_path[rays])
     return Echoes(
-        np.append(echoes.ray, beside[seen]),
-        np.append(echoes.ranges, echoes.ranges[np.nonzero(seen)[0]]),
+        np.append(echoes.ray, rays[seen]),
+        np.append(echoes.ranges, ranges[seen]),
         np.append(echoes.strength, strength[seen]),
     )
 
 
-def _best_of_each_ray(echoes: Echoes, rank: Doubles) -> Echoes:
-    order = np.argsort(rank, kind="stable")
-    ray, first = np.unique(echoes.ray[order], return_index=True)
-    return Echoes(ray, echoes.ranges[order[first]], echoes.strength[order[first]])
+def _rays_beside(
+    tree: Tree, directions: Doubles, rays: NDArray[np.intp]
+) -> tuple[Indices, Doubles]:
+    """For each of some rays, those that are nearest to it, and their angles from it."""
+    ray_of_point = np.empty(len(tree), np.int32)
+    ray_of_point[tree.point_of_row] = np.arange(len(directions))
+    is_lit, points = np.zeros(len(tree), np.bool_), tree.point_of_row[rays]
+    is_lit[points] = True
+    lit = np.flatnonzero(is_lit)
+    found = share(
+        lambda start, stop: nearest(tree, lit[start:stop], _RAYS_BESIDE),
+        len(lit),
+        tree.threads,
+        _GRAIN,
+    )
+    beside = ray_of_point.take(np.concatenate(found)).take(is_lit.cumsum()[points] - 1, axis=0)
+    return beside, _gaps(directions, rays, beside)
+
+
+@kernel
+def _gaps(directions: Strided, rays: NDArray[np.intp], beside: Indices) -> Doubles:
+    gaps = np.empty(beside.shape)
+    for index in range(len(rays)):
+        for side in range(_RAYS_BESIDE):
+            ray, other, squared = np.uint64(rays[index]), np.uint64(beside[index, side]), 0.0
+            for axis in range(3):
+                squared += (directions[other, axis] - directions[ray, axis]) ** 2
+            gaps[index, side] = math.sqrt(squared)
+    return gaps
+
+
+def _best_of_each_ray(rays: NDArray[np.intp], rank: Doubles, count: int) -> NDArray[np.intp]:
+    """For each ray with echoes, the first of those that rank lowest."""
+    lowest, first = np.full(count, np.inf), np.full(count, len(rays))
+    np.minimum.at(lowest, rays, rank)
+    tied = np.flatnonzero(rank == lowest[rays])
+    np.minimum.at(first, rays[tied], tied)
+    return first[first < len(rays)]
 
 
 def _reflectivity(cloud: PointCloud) -> Doubles:
