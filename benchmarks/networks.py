@@ -3,11 +3,13 @@
     python -m benchmarks.networks --device cpu
 
 Plainly means eager, float32 and one scan at a time, with the same projection and post-processing.
+A second table gives the time around the network, which stays on the CPU even beside a GPU.
 """
 
 import argparse
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import torch
 
@@ -53,6 +55,25 @@ def detect_all(detect, clouds, workers):
         assert not isinstance(mask, desnow.DesnowError), mask
 
 
+def time_around(method, cloud):
+    """With the network's own answer replayed: in all, in the index, and both on one thread."""
+    runner, answers = method.runner, []
+    network, alone = runner._batcher, replace(method, threads=1)
+
+    def replay(inputs):
+        answers.extend([] if answers else [network(inputs)])
+        return answers[0]
+
+    with patch.object(runner, "_batcher", replay):
+        contenders = {
+            "all": partial(method.detect, cloud),
+            "index": partial(Scan, cloud),
+            "all alone": partial(alone.detect, cloud),
+            "index alone": partial(Scan, cloud, 1),
+        }
+        return medians(contenders, rounds=20).values()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=few(filter(shipped_weights, PUBLISHED)))
@@ -88,6 +109,12 @@ def main():
         if arguments.into_card:
             card = {**method.stored.card, "scores": {"F1 on wads/test": scores[1]}}
             write_weights(find_weights(name, "default"), replace(method.stored, card=card))
+
+    print()
+    print_header("Around the network", "ms", "Of that, the index", "On one thread", "The index")
+    for name in arguments.models:
+        times = time_around(desnow.load_method(name, device=arguments.device), clouds[0])
+        print_row(name, *(f"{each:.2f}" for each in times))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import sys
 import warnings
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -110,7 +111,7 @@ def commands(*lines):
             importlib.import_module(module.name)
     called = {name for each in compiled_functions() for name in each.py_func.__code__.co_names}
     unused = [f for f in compiled_functions() if not f.signatures and f.__name__ not in called]
-    assert not unused, unused
+    assert not unused or not find_spec("torch"), unused  # Some serve only the networks.
 
 
 if __name__ == "__main__":
