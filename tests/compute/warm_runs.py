@@ -5,12 +5,12 @@ python -m tests.compute.warm_runs NAME ARGUMENT...
 
 import gc
 import importlib
-import pkgutil
 import sys
 import warnings
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,9 +106,11 @@ def commands(*lines):
         for line in lines:
             with pytest.raises(SystemExit, match="0"):
                 main(line.split())
-    for module in pkgutil.walk_packages(desnow.__path__, "desnow."):
-        if not {"__main__", "papers", "training"} & set(module.name.split(".")):
-            importlib.import_module(module.name)
+    site = Path(desnow.__file__).parents[1]
+    for path in site.glob("desnow/**/*.py"):
+        parts = path.relative_to(site).with_suffix("").parts
+        if b"@kernel" in path.read_bytes() and not {"papers", "training"} & set(parts):
+            importlib.import_module(".".join(parts))
     called = {name for each in compiled_functions() for name in each.py_func.__code__.co_names}
     unused = [f for f in compiled_functions() if not f.signatures and f.__name__ not in called]
     assert not unused or not find_spec("torch"), unused  # Some serve only the networks.

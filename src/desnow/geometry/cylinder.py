@@ -50,7 +50,7 @@ class CylindricalGrid:
         sizes = (np.array([self.reach[1], math.pi, self.heights[1]]) - low) / self.shape
         bits = sectors[1].bit_length(), layers.bit_length()
         grid = _Grid(as_origin(low), as_origin(sizes), self.shape, *sectors, *bits)
-        axes = np.require(xyz.T, np.float32, "CW")
+        axes = np.require(xyz.T, np.float32, ["C", "W"])
         azimuth, words = np.arctan2(axes[1], axes[0]), np.empty(len(xyz), np.int64)
         _locate(grid, axes, azimuth, words)
         words.sort()

@@ -56,7 +56,7 @@ class Projection:
 
     def project(self, xyz: Floats) -> RangeImage:
         """Points must be finite. Those above or below the rows fall into the outermost ones."""
-        axes = np.require(xyz.T, requirements="CW")
+        axes = np.require(xyz.T, requirements=["C", "W"])
         owners = np.full((len(self.rows), self.width, self.layers), -1, np.int32)
         pixels, cells = np.empty((2, len(xyz)), np.int32)
         ranges = np.empty(len(xyz), np.float32)

@@ -152,7 +152,7 @@ def _check(rate: float, gusts: float, seed: int, returns: str) -> None:
 def gust_field(directions: Doubles, spread: float, random: np.random.Generator) -> Doubles:
     """A smooth, log-normal factor on the density in each direction, 1 on average."""
     waves, phases = random.normal(0, 3, (_WAVES, 3)), random.uniform(0, 7, _WAVES)
-    field = _sum_of_waves(np.require(directions.T, np.float64, "CW"), waves, phases)
+    field = _sum_of_waves(np.require(directions.T, np.float64, ["C", "W"]), waves, phases)
     return np.exp(spread * np.sqrt(2 / _WAVES) * field - spread**2 / 2)  # type: ignore[no-any-return]
 
 
