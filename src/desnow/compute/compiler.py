@@ -3,6 +3,7 @@
 Only the functions of `desnow.compute.jit` go through it, so a program's own are not affected.
 """
 
+import gc
 import operator
 from functools import partial
 from typing import Any, ClassVar
@@ -33,7 +34,10 @@ class _Definitions:
     """A module, as seen without its declarations."""
 
     def __init__(self, module: Any) -> None:
-        self.functions = _defined(module)
+        self._module, self.functions = module, _defined(module)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._module, name)
 
 
 def _defined(module: Any) -> list[Any]:
@@ -74,7 +78,13 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
         self.state.typingctx = _Typing(self.state.typingctx)
         self.state.library = self._code(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        was_collecting = gc.isenabled()
+        gc.disable()  # Searching a compilation's objects for cycles takes a tenth of its time.
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class HelperCompiler(KernelCompiler):
