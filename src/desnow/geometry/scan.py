@@ -143,7 +143,8 @@ class Scan:
 
     def points_near(self, places: Doubles, radius: float) -> PointIndices:
         """The points in the cubes that reach so many metres from any of some places."""
-        return _points_near(self.tree.nodes.coordinates, len(self), places, radius)
+        xyz = self.tree.nodes.coordinates
+        return np.concatenate([_points_near(xyz, len(self), x, y, z, radius) for x, y, z in places])
 
     @property
     def points(self) -> Points:
@@ -242,15 +243,15 @@ def _ranges(
 
 
 @kernel
-def _points_near(coordinates: Doubles, count: int, places: Doubles, radius: float) -> PointIndices:
-    found, near = np.empty(count * len(places), np.intp), 0
-    for place in range(len(places)):
-        x, y, z = places[place, 0], places[place, 1], places[place, 2]
-        for point in range(count):
-            if abs(coordinates[0, point] - x) < radius:
-                aside = max(abs(coordinates[1, point] - y), abs(coordinates[2, point] - z))
-                if aside < radius:
-                    found[near], near = point, near + 1
+def _points_near(
+    coordinates: Doubles, count: int, x: float, y: float, z: float, radius: float
+) -> PointIndices:
+    found, near = np.empty(count, np.intp), 0
+    for point in range(count):
+        if abs(coordinates[0, point] - x) < radius:
+            aside = max(abs(coordinates[1, point] - y), abs(coordinates[2, point] - z))
+            if aside < radius:
+                found[near], near = point, near + 1
     return found[:near]
 
 
