@@ -27,8 +27,10 @@ from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
 from desnow.training.unlabelled import Scans
 from desnow.view.colours import BACKGROUND, TEXT
-from desnow.view.frames import Source, make_frame
+from desnow.view.framing import make_frame
+from desnow.view.labels import Labels
 from desnow.view.pictures import write_picture
+from desnow.view.sources import Source
 
 TEST = few(find_samples(DATA / "wads/test"))
 # The options of the GANs, and of the basic segmenter.
@@ -136,7 +138,7 @@ def synthetic_scan(beams):
 
 def draw(pictures, kind, cloud, snow, methods):
     shown = {name: methods[name] for name in ("raynet, from nothing", *reversed(GANS))}
-    source = Source(f"A {kind} scan", cloud, 110 * snow.astype("u4"), snow)
+    source = Source(f"A {kind} scan", cloud, Labels.of_mask(snow))
     frame = make_frame(source, shown)
     write_picture(pictures / f"{kind}-masks.png", [frame], None, 20, overwrite=True)
 

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import webbrowser
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
@@ -47,8 +48,9 @@ def consecutive():
 def users_folder(tmp_path, monkeypatch, street, fall, consecutive):
     """The files that the examples name."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(webbrowser, "open", lambda address: True)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(
+        webbrowser, "open", lambda at: build_opener(ProxyHandler({})).open(at).read()
+    )
     shutil.copytree(ROOT / "cards", "cards")
     for name in ("scan.pcd", "winter/1.bin", "in/1.bin", "wads-scans/1.bin"):
         desnow.write(name, fall.cloud)

@@ -9,7 +9,9 @@ from scipy.spatial import KDTree
 import desnow
 from desnow.geometry import locating
 from desnow.training.thinning import voxel_grid
-from desnow.view.frames import Layer, Source, make_frame
+from desnow.view.framing import make_frame
+from desnow.view.layers import Layer
+from desnow.view.sources import Source
 from tests.clouds import as_map
 
 MOUNT = np.float32([1.3, 0, 1.9])
@@ -146,7 +148,7 @@ def test_the_viewer_shows_each_method_as_it_cleans(pair):
     cloud = desnow.PointCloud(pair.rows)
     methods = {name: desnow.load_method(name) for name in ("raynet", "dror")}
     for panel in make_frame(Source("pair", cloud), methods).panels:
-        assert panel.counts[Layer.REMOVED] == desnow.detect(cloud, panel.name).sum()
+        assert panel.counts()[Layer.REMOVED] == desnow.detect(cloud, panel.name).sum()
 
 
 def test_the_simulator_takes_one_sensor(pair, street):

@@ -70,6 +70,15 @@ def test_the_demo_writes_its_scans_and_picture(tmp_path, cli):
     assert len(desnow.read(tmp_path / "demo-cleaned.pcd")) < len(
         desnow.read(tmp_path / "demo-snowy.pcd")
     )
+    assert "finds the sensor at 1.4,0,1.9" in run.out
+    cleaned = cli("clean", tmp_path / "demo-drive", "-o", tmp_path / "out", "--json").json
+    rows = [line.split() for line in run.out.splitlines() if ".pcd " in line]
+    assert sum(int(row[2].replace(",", "")) for row in rows) == cleaned["removed"]
+    assert [row[3] for row in rows] == [each["level"] for each in cleaned["weather"]]
+    (scores,) = (line.split() for line in run.out.splitlines() if line.startswith("raynet"))
+    assert float(scores[1]) == pytest.approx(float(scores[2]), abs=3)
+    assert scores[1] in (tmp_path / "demo-audit.html").read_text()
+    assert "drive/5.pcd" in (tmp_path / "demo.html").read_text()
     assert (tmp_path / "demo-before-after.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -1,51 +1,50 @@
-import io
+import os
 import shutil
+import subprocess
+from contextlib import closing
 
-import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import sync_playwright
+
+from tests.view.browsers import Chromium, Firefox
+
+
+def program(*names):
+    """A missing one skips the test, or fails it in CI."""
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {names[0]} on the PATH")
 
 
 @pytest.fixture(scope="package")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("no chromium on the PATH")
+def running_chromium():
+    path = program("chromium", "chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--enable-unsafe-swiftshader"]
-        )
+        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a file, and fails the test on any console error, dialog or request."""
-    page, faults = browser.new_page(viewport={"width": 900, "height": 600}, offline=True), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-    requests, opened = [], []
-    page.on("request", lambda request: requests.append(request.url))
-
-    def open_file(path):
-        opened.append(path.as_uri())
-        page.goto(opened[-1])
-        return page
-
-    yield open_file
-    page.close()
-    assert not faults
-    assert len([url for url in requests if not url.startswith("data:")]) == len(opened)
+def chromium(running_chromium):
+    """Fails the test on any console error, dialog or request."""
+    with closing(Chromium(running_chromium)) as page:
+        yield page
+    assert not page.faults
 
 
-@pytest.fixture
-def pixels():
-    """What the 3-D view shows, once it is drawn."""
+@pytest.fixture(scope="package")
+def firefox(tmp_path_factory):
+    """Even without a window, it needs an X server for WebGL."""
+    path, server = program("firefox-esr", "firefox"), program("Xvfb")
+    command = [server, "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as screen:
+        try:
+            display = f":{int(screen.stdout.readline())}"
+            with closing(Firefox(path, tmp_path_factory.mktemp("firefox"), display)) as page:
+                yield page
+        finally:
+            screen.terminate()
 
-    def look(page):
-        page.evaluate(
-            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
-        )
-        return np.array(Image.open(io.BytesIO(page.locator("main").screenshot())).convert("RGB"))
 
-    return look
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request):
+    return request.getfixturevalue(request.param)

@@ -64,6 +64,11 @@ class ScanRecord(NamedTuple):
     def share(self) -> float:
         return self.removed / max(self.rows, 1)
 
+    @property
+    def series(self) -> str:
+        """The name of its folder, or of its recording and topic."""
+        return f"{self.source} {self.topic}" if self.topic else str(Path(self.source).parent)
+
     def __str__(self) -> str:
         return f"{self.source}, {self.topic}, scan {self.number}" if self.topic else self.source
 
@@ -75,8 +80,7 @@ def in_series(records: Iterable[ScanRecord]) -> dict[str, list[ScanRecord]]:
         records,
         key=lambda record: (natural_order(Path(record.source)), record.topic, record.number),
     ):
-        key = f"{each.source} {each.topic}" if each.topic else str(Path(each.source).parent)
-        series[key].append(each)
+        series[each.series].append(each)
     return series
 
 

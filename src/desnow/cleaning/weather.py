@@ -18,7 +18,7 @@ _SPAN = 2.0  # Seconds of scans that decide the level: longer than a gust takes 
 _MOST_SCANS = 200  # In that span, for a stream whose clock hardly moves.
 _DISSENT = 0.2  # The share of those scans that may disagree with a change of level.
 _MARGIN = 1.15  # The factor by which the others must have passed the bound.
-_PERIOD = 0.1  # Seconds between scans that do not say: most sensors turn at 10 Hz.
+PERIOD = 0.1  # Seconds between scans that do not say: most sensors turn at 10 Hz.
 _ALIKE = 0.04  # The relative change in a sector's ranges from one scan of a drive to the next.
 _LEAST_ALIKE = 1 / 3  # Of the sectors. A truck that passes may change the rest.
 
@@ -60,7 +60,7 @@ class WeatherTracker:
             self._recent.clear()
             self._sensors = [BlindSectors(sensor) for sensor in range(len(profile.echoes))]
         step = 0 if time is None or self._last_time is None else time - self._last_time
-        step = min(step, 2 * _SPAN) if step > 0 else _PERIOD
+        step = min(step, 2 * _SPAN) if step > 0 else PERIOD
         self._clock += step
         self._last, self._last_time = profile, time
 

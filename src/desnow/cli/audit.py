@@ -68,7 +68,7 @@ def audit(
     if report:
         from desnow.view.audit_report import write_audit_report
 
-        write_audit_report(report, str(source), result)
+        write_audit_report(report, str(source), result, methods)
         note(f"Wrote {report}.")
 
 

@@ -1,4 +1,3 @@
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -6,53 +5,41 @@ from typer import Option
 
 from desnow.cli.console import print_table, say
 
-_RATE = 1.5  # Millimetres of water an hour: a snowfall that shows in the picture.
-
 
 def demo(
     output: Annotated[
-        Path, Option("--output", "-o", help="The folder for the scans and the picture.")
+        Path, Option("--output", "-o", help="The folder for the scans, the picture and the pages.")
     ] = Path("demo"),
     seed: Annotated[int, Option(min=0, help="Another number gives another street.")] = 0,
 ) -> None:
-    """Let it snow on a street made in code, and clean the scan."""
-    from desnow.cleaning.registry import DEFAULT, load_method
-    from desnow.datasets.metrics import Confusion
-    from desnow.io.formats import write
-    from desnow.simulation.snowfall import simulate_snow
-    from desnow.simulation.street import scan_street
-    from desnow.view.before_after import draw_before_after
-    from desnow.view.frames import Source, make_frame
-    from desnow.view.viewer import write_viewer
+    """Clean and audit a short snowy drive that is made in code."""
+    from desnow.geometry.summary import as_text
+    from desnow.view.demo import run_demo
 
-    fall = simulate_snow(scan_street(seed).cloud, _RATE, seed=seed)
-    say(
-        f"A synthetic street in simulated snow: {len(fall.cloud):,} points, "
-        f"{fall.snow.sum():,} of them flakes."
-    )
-    rows, masks = [], {}
-    methods = {name: load_method(name) for name in (DEFAULT, "dror", "dsor")}
-    for name, method in methods.items():
-        start = time.perf_counter()
-        masks[name] = method.detect(fall.cloud)
-        milliseconds = 1000 * (time.perf_counter() - start)
-        counts = Confusion.of(masks[name], fall.snow)
-        rows.append(
-            [name, counts.precision, counts.recall, counts.f1, counts.false_positives, milliseconds]
-        )
+    cleanings, audit, truth = run_demo(output, seed)
+    origins = as_text(next(iter(cleanings.values())).origins)
+    say(f"A synthetic drive of {len(cleanings)} scans in simulated snow, in the vehicle's frame.")
+    say(f"With no settings, desnow finds the sensor at {origins} and cleans each scan:")
     print()
-    print_table(["Method", "Precision", "Recall", "F1", "Scene points lost", "ms"], rows)
+    print_table(
+        ["Scan", "Rows", "Removed", "Weather", "Severity"],
+        (
+            [name, len(own.snow), len(own.removed), own.weather.level, own.weather.severity]
+            for name, own in cleanings.items()
+        ),
+        decimals=3,
+    )
     print()
-
-    write(output / "demo-snowy.pcd", fall.cloud)
-    write(output / "demo-cleaned.pcd", fall.cloud[~masks[DEFAULT]])
-    caption = f"A synthetic street in simulated snow, cleaned by {DEFAULT}. Flakes are white."
-    draw_before_after(
-        output / "demo-before-after.png", fall.cloud, fall.snow, masks[DEFAULT], caption
+    say("The audit scores methods without labels. Here the simulator knows the truth as well:")
+    print()
+    print_table(
+        ["Method", "F1 by the audit", "True F1", "Scene points lost"],
+        (
+            [name, audit.methods[name].counts.f1, counts.f1, counts.false_positives]
+            for name, counts in truth.items()
+        ),
     )
-    source = Source("The demo street", fall.cloud, fall.snow.astype("u4"), fall.snow)
-    write_viewer(
-        output / "demo.html", source.name, [make_frame(source, methods)], None, overwrite=True
-    )
-    say(f"Wrote two scans, a picture and a 3-D page in {output}. Open {output / 'demo.html'}.")
+    print()
     say("The scene is synthetic, so these scores say little about real snow.")
+    say(f"Wrote the scans, a picture and two pages in {output}.")
+    say(f"Open {output / 'demo.html'} and {output / 'demo-audit.html'}.")

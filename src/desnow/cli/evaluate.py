@@ -63,7 +63,7 @@ def evaluate(
         for root in predictions or ()
     }
     samples = find_samples(reading.dataset(running.here / dataset))
-    job = scoring.ScoringJob({**methods, **files}, with_curves=bool(report), memory=memory)
+    job = scoring.ScoringJob({**methods, **files}, for_report=bool(report), memory=memory)
     outcomes = job.run(samples, workers=workers, scheduler=running.scheduler)
     results = scoring.pool(progress(outcomes, len(samples), "Scoring"))
 
@@ -81,7 +81,7 @@ def evaluate(
     if report:
         from desnow.view.evaluation_report import write_evaluation_report
 
-        write_evaluation_report(report, str(dataset), job.predictors, results, notes)
+        write_evaluation_report(report, str(dataset), job, results, notes)
         note(f"Wrote {report}.")
 
 

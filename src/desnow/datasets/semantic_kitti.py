@@ -101,7 +101,7 @@ def find_samples(source: Dataset | Path) -> list[Sample]:
         samples = []
         for drive in filter(dataset.has_drive, found):
             classes = tuple(dataset.snow_classes or [snow_class_in(found[drive])])
-            unjudged = _stated_classes(found[drive]).unjudged
+            unjudged = unjudged_class_in(found[drive])
             samples += [
                 Sample(drive, scan, labels_path(scan), classes, dataset.reading, unjudged)
                 for scan in scans_among(sorted(found[drive].iterdir()))
@@ -158,6 +158,10 @@ def _drives(root: Path) -> dict[str, Path]:
 
 def snow_class_in(scans: Path) -> int:
     return _stated_classes(scans).snow or _FOLDERS.get(scans.name, _FOLDERS["velodyne"])[1]
+
+
+def unjudged_class_in(scans: Path) -> int | None:
+    return _stated_classes(scans).unjudged
 
 
 class _Classes(NamedTuple):

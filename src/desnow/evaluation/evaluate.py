@@ -29,6 +29,7 @@ from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
 
 _BINS = 200  # Of probability: the thresholds on a precision-recall curve.
+_WORST_SCANS = 3  # That a report pictures, since each picture takes time and room.
 _EDGES = (0, 5, 10, 20, 40)  # Metres of range. Most flakes are near, so near bands are narrow.
 BANDS = (*(f"{near}-{far} m" for near, far in pairwise(_EDGES)), f"{_EDGES[-1]}+ m")
 
@@ -54,6 +55,8 @@ class ScanScore:
     histogram: NDArray[np.intp] | None = None
     """(2, bins): the scene's points and the snow's, by their probability."""
     notes: Sequence[str] = ()
+    removed: NDArray[np.uint8] | None = None
+    """For a report's pictures: a bit for each row."""
 
 
 class _Task(NamedTuple):
@@ -69,7 +72,7 @@ class ScoringJob:
     """Scores every predictor, a method or a tool's files, on samples."""
 
     predictors: Mapping[str, Method | Predictions]
-    with_curves: bool = False
+    for_report: bool = False
     memory: int | None = None
     """For every method. By default each has what it has in `desnow clean`."""
     recent: RecentScans = field(default_factory=RecentScans)
@@ -78,7 +81,7 @@ class ScoringJob:
         self, samples: Sequence[Sample], *, workers: int = 1, scheduler: str | None = None
     ) -> Iterator[tuple[Sample, dict[str, ScanScore] | DesnowError]]:
         """Each sample with its scores, as it finishes."""
-        memories = [size for each in self.predictors.values() if (size := self._memory_of(each))]
+        memories = [size for each in self.predictors.values() if (size := self.memory_of(each))]
         windows = windows_of((each.scan for each in samples), max(memories, default=0), [])
         job = replace(self, recent=RecentScans(sum(size + workers + 1 for size in memories)))
         for task, outcome in run_each(
@@ -90,7 +93,7 @@ class ScoringJob:
         ):
             yield task.sample, outcome
 
-    def _memory_of(self, predictor: Method | Predictions) -> int:
+    def memory_of(self, predictor: Method | Predictions) -> int:
         return memory_for(predictor, self.memory) if isinstance(predictor, Method) else 0
 
     def _scores(self, task: _Task) -> dict[str, ScanScore]:
@@ -104,7 +107,7 @@ class ScoringJob:
         for name, predictor in self.predictors.items():
             notes: list[str] = []
             if isinstance(predictor, Vote) and all(
-                each in done and not self._memory_of(each) for each in predictor.members
+                each in done and not self.memory_of(each) for each in predictor.members
             ):
                 verdicts, times = zip(*(done[each] for each in predictor.members), strict=True)
                 done[predictor] = predictor.count(each.snow for each in verdicts), sum(times)
@@ -112,10 +115,11 @@ class ScoringJob:
                 done[predictor] = self._predict(name, task, scan, notes)
             verdict, seconds = done[predictor]
             counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
-            if self.with_curves and isinstance(predictor, LearnedMethod):
+            if self.for_report and isinstance(predictor, LearnedMethod):
                 bins = (verdict.probability * (_BINS - 1)).astype(np.intp) + _BINS * snow
                 histogram = np.bincount(bins[judged], minlength=2 * _BINS).reshape(2, -1)
-            scores[name] = ScanScore(counts, seconds, histogram, notes)
+            removed = np.packbits(scan.to_rows(verdict.snow)) if self.for_report else None
+            scores[name] = ScanScore(counts, seconds, histogram, notes, removed)
         return scores
 
     def _predict(
@@ -134,7 +138,7 @@ class ScoringJob:
             return Cleaner.from_settings(settings).observe([cloud], pose=file.pose)
 
         with concerning(sample.scan):
-            settings = _warm(predictor, self._memory_of(predictor))
+            settings = _warm(predictor, self.memory_of(predictor))
             recent, start = self.recent if settings.memory else RecentScans(), time.perf_counter()
             observation, earlier = recent.observed(observe, task.window, name)
             (cleaning,) = Cleaner.from_settings(settings).conclude(observation, earlier)
@@ -159,6 +163,8 @@ class Result:
     histogram: NDArray[np.intp] = field(default_factory=lambda: np.zeros((2, _BINS), np.intp))
     notes: Counter[str] = field(default_factory=Counter)
     """On how many scans each was made."""
+    worst: dict[Sample, NDArray[np.uint8]] = field(default_factory=dict)
+    """For a report: `ScanScore.removed` of the scans on which the first predictor errs most."""
 
     def add(self, sample: Sample, score: ScanScore) -> None:
         for band, counts in zip(BANDS, score.bands, strict=True):
@@ -168,6 +174,8 @@ class Result:
         self.notes.update(score.notes)
         self.seconds += [] if score.seconds is None else [score.seconds]
         self.histogram += 0 if score.histogram is None else score.histogram
+        if score.removed is not None:
+            self.worst[sample] = score.removed
 
     def curve(self) -> list[Confusion]:
         """The counts at each threshold, from low to high."""
@@ -202,7 +210,15 @@ def pool(
             raise scores
         for name, score in scores.items():
             results[name].add(sample, score)
+        _keep_worst(list(results.values()))
     return dict(results)
+
+
+def _keep_worst(results: Sequence[Result]) -> None:
+    counts = results[0].by_scan
+    worst = sorted(results[0].worst, key=lambda sample: (-counts[sample].errors, str(sample)))
+    for result in results:
+        result.worst = {sample: result.worst[sample] for sample in worst[:_WORST_SCANS]}
 
 
 def notes_on(

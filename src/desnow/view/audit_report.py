@@ -1,7 +1,7 @@
 """An audit as a page."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,38 +11,35 @@ from matplotlib.figure import Figure
 from desnow.cloud import Doubles
 from desnow.evaluation.auditing.losses import Loss
 from desnow.evaluation.auditing.result import Audit
-from desnow.view.html import encoded, write_page
+from desnow.methods.base import Method
+from desnow.view.html import render, write_page
+from desnow.view.settings import method_settings
 
-_PICTURED = 5  # Things for each method: as many as fit side by side.
+_PICTURED = 6  # Things for each method: two rows on a wide screen.
 _KEPT = "#8a93a3"
 _LOST = "#d55e00"
 
 
-def write_audit_report(path: Path, title: str, audit: Audit) -> None:
+def write_audit_report(path: Path, title: str, audit: Audit, methods: Mapping[str, Method]) -> None:
     drawings = {
-        name: encoded(_drawing(own.losses[:_PICTURED]))
-        for name, own in audit.methods.items()
-        if own.losses
+        name: list(map(_drawing, own.losses[:_PICTURED])) for name, own in audit.methods.items()
     }
-    write_page(
-        path, "audit.html", overwrite=True, title=title, audit=audit, drawings=drawings, pictures={}
-    )
+    settings = {name: method_settings(method) for name, method in methods.items()}
+    page = render("audit.html", title=title, audit=audit, settings=settings, drawings=drawings)
+    write_page(path, page)
 
 
-def _drawing(losses: Sequence[Loss]) -> bytes:
-    figure = Figure((14, 6), dpi=90)
-    columns = figure.subplots(2, _PICTURED, gridspec_kw={"wspace": 0.3}).T
-    figure.subplots_adjust(left=0.06, right=0.99, top=0.94, bottom=0.06)
-    for axes in columns[len(losses) :].flat:
-        axes.remove()
-    for number, (loss, (side, above)) in enumerate(zip(losses, columns, strict=False), start=1):
-        x, y, _ = loss.place
-        across = np.array([y, -x, 0]) / (np.hypot(x, y) or 1)
-        _scatter(side, loss, np.array([across, (0, 0, 1)]))
-        _scatter(above, loss, np.eye(3)[:2])
-        side.set_title(f"{number}: {loss.removed:,} of {loss.witnessed:,} removed", size=11)
-    columns[0, 0].set_ylabel("From the sensor: z, m")
-    columns[0, 1].set_ylabel("From above: y against x, m")
+def _drawing(loss: Loss) -> bytes:
+    """Small enough for its text to be read on a phone."""
+    figure = Figure((4.2, 2.3), dpi=150)
+    side, above = figure.subplots(1, 2, gridspec_kw={"wspace": 0.32})
+    figure.subplots_adjust(left=0.11, right=0.98, top=0.88, bottom=0.12)
+    x, y, _ = loss.place
+    across = np.array([y, -x, 0]) / (np.hypot(x, y) or 1)
+    _scatter(side, loss, np.array([across, (0, 0, 1)]))
+    _scatter(above, loss, np.eye(3)[:2])
+    side.set_title("From the sensor, m", size=10)
+    above.set_title("From above, m", size=10)
     figure.savefig(png := io.BytesIO(), format="png")
     return png.getvalue()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from desnow.cloud import Doubles, Mask, PointCloud
+from desnow.cloud import Doubles, Mask
 from desnow.io.atomic import atomic
 from desnow.view.colours import BACKGROUND, FAINT_TEXT
 
@@ -14,14 +14,11 @@ _TARGET = np.array([3.0, 0.0, -1.0])  # Metres from the sensor: the road just ah
 _FLAKES = "#ffffff"
 
 
-def draw_before_after(
-    path: Path, cloud: PointCloud, snow: Mask, removed: Mask, caption: str
-) -> None:
-    """Two views from behind and above the sensor. Snow is white; colour shows height."""
-    xyz = cloud.xyz.astype(np.float64) - cloud.origin
+def draw_before_after(path: Path, xyz: Doubles, snow: Mask, removed: Mask, caption: str) -> None:
+    """Two views from behind the sensor, which is at (0, 0, 0). Snow is white; colour is height."""
     across, up, depth = _project(xyz)
     figure = Figure(figsize=(14, 5), dpi=110, facecolor=BACKGROUND, layout="constrained")
-    panels = {"Before": np.ones(len(cloud), np.bool_), "After": ~removed}
+    panels = {"Before": np.ones(len(xyz), np.bool_), "After": ~removed}
     for axes, (title, shown) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         scene, flakes = (np.flatnonzero(shown & (depth > 1) & kind) for kind in (~snow, snow))
         scene = scene[np.argsort(-depth[scene])]

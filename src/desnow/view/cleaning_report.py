@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -13,12 +12,15 @@ from desnow.batch.cleaning import Summary
 from desnow.batch.job import Job
 from desnow.batch.records import ScanRecord, in_series
 from desnow.cleaning.weather import LEVELS
-from desnow.cloud import as_cloud
+from desnow.errors import DesnowError
+from desnow.evaluation.auditing.reading import SequenceReader
 from desnow.view import charts
-from desnow.view.frames import make_frame
-from desnow.view.html import encoded, write_page
-from desnow.view.pictures import png_of
-from desnow.view.sources import Reading, Selection
+from desnow.view.frames import Frame
+from desnow.view.html import render, write_page
+from desnow.view.judging import Judge
+from desnow.view.settings import cleaner_settings
+from desnow.view.streams import Framer
+from desnow.view.tiles import tiles_of
 
 _NEIGHBOURS = 7  # Scans on each side, whose median is the usual share removed.
 _LEAST_JUMP = 0.01  # Of the rows. A smaller difference is not worth a look.
@@ -64,31 +66,36 @@ def write_cleaning_report(
     most = sorted(records, key=lambda each: (-each.share, each.source, each.number))[:1]
     longest = dict(sorted(series.items(), key=lambda item: -len(item[1]))[:_CHARTED])
     levels = Counter(each.weather.level for each in records if each.weather)
-    write_page(
-        path,
+    page = render(
         "cleaning.html",
-        overwrite=True,
         title=title,
         method=job.cleaner.method.name,
+        settings=cleaner_settings(job.cleaner),
         summary=summary,
         reword=reword,
-        chart=records and encoded(charts.share_over_time(longest, list(odd))),
+        chart=records and charts.share_over_time(longest, list(odd)),
         uncharted=len(series) - len(longest),
         odd=odd,
         levels={level: levels[level] for level in LEVELS if levels[level]},
-        weather_chart=levels and encoded(charts.severity_over_time(longest)),
+        weather_chart=levels and charts.severity_over_time(longest),
         blind_spells=blind_spells(series)[:_LISTED],
         pictures={
-            str(each): encoded(_picture(job, each))
+            each: tiles_of(_frame(job, each, series[each.series]))
             for each in dict.fromkeys([*most, *list(odd)[:_PICTURED]])
         },
     )
+    write_page(path, page)
 
 
-def _picture(job: Job, record: ScanRecord) -> bytes:
-    choice = replace(job.choice, topics=(record.topic,)) if record.topic else job.choice
-    reading = Reading(choice, job.columns, find_labels=False)
-    (source,) = reading.sources(Path(record.source), Selection(1, record.number))
-    method = job.cleaner.method
-    source = replace(source, cloud=as_cloud(source.cloud, units=job.cleaner.units))
-    return png_of(make_frame(source, {method.name: method}, job.cleaner.restorer))
+def _frame(job: Job, record: ScanRecord, series: Sequence[ScanRecord]) -> Frame:
+    """A scan as the run cleaned it, after those before it."""
+    reader, source = SequenceReader(job.choice, job.columns, job.cleaner.units), Path(record.source)
+    if record.topic:
+        entries, number = reader.of_recording(source, record.topic), record.number
+    else:
+        entries = reader.of_files([Path(each.source) for each in series], source.parent)
+        number = series.index(record)
+    framer = Framer({job.cleaner.method.name: Judge(job.cleaner)})
+    for frame in framer.frames(entries, [number]):
+        return frame
+    raise DesnowError(" ".join([f"{record} has changed since it was cleaned.", *framer.failures]))

@@ -1,54 +1,60 @@
 """An evaluation as a page."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from desnow.datasets.semantic_kitti import Sample
-from desnow.evaluation.evaluate import Predictions, Result
+from desnow.evaluation.evaluate import Result, ScoringJob
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method
 from desnow.view import charts
-from desnow.view.frames import Source, make_frame
-from desnow.view.html import encoded, write_page
-from desnow.view.pictures import png_of
+from desnow.view.frames import Frame
+from desnow.view.framing import frame_of
+from desnow.view.html import render, write_page
+from desnow.view.judging import Judgement
+from desnow.view.labels import Labels
+from desnow.view.settings import method_settings
+from desnow.view.sources import Source
+from desnow.view.tiles import tiles_of
 
-_WORST_SCANS = 3  # That are pictured, since each picture takes time and room.
-_PANELS = 4  # Methods that fit side by side in a picture.
+_PANELS = 6  # Methods that are pictured: two rows on a wide screen.
 
 
 def write_evaluation_report(
-    path: Path,
-    title: str,
-    methods: Mapping[str, Method | Predictions],
-    results: Mapping[str, Result],
-    notes: Sequence[str],
+    path: Path, title: str, job: ScoringJob, results: Mapping[str, Result], notes: Sequence[str]
 ) -> None:
-    """The worst scans are those on which the first method errs most."""
+    """The job must have run `for_report`."""
     first = next(iter(results.values()))
-    worst = sorted(first.by_scan, key=lambda sample: (-first.by_scan[sample].errors, str(sample)))
-    shown = dict(list(methods.items())[:_PANELS])
-    write_page(
-        path,
+    page = render(
         "evaluation.html",
-        overwrite=True,
         title=title,
         results=results,
-        scans=len(worst),
+        settings={
+            name: method_settings(each, job.memory_of(each))
+            for name, each in job.predictors.items()
+            if isinstance(each, Method)
+        },
+        scans=len(first.by_scan),
         notes=notes,
         charts={
-            "Precision and recall": encoded(charts.precision_recall(results)),
-            "F1 by range": encoded(charts.f1_by_range(results)),
-            "Speed against F1": encoded(charts.speed_against_f1(results)),
+            "Precision and recall": charts.precision_recall(results),
+            "F1 by range": charts.f1_by_range(results),
+            "Speed against F1": charts.speed_against_f1(results),
         },
-        pictures={str(each): encoded(_picture(each, shown)) for each in worst[:_WORST_SCANS]},
+        pictures={sample: tiles_of(_frame(sample, results)) for sample in first.worst},
     )
+    write_page(path, page)
 
 
-def _picture(sample: Sample, methods: Mapping[str, Method | Predictions]) -> bytes:
-    cloud, snow = sample.read()
-    detectors = {
-        name: each.read(sample, len(cloud)) if isinstance(each, Predictions) else each
-        for name, each in methods.items()
+def _frame(sample: Sample, results: Mapping[str, Result]) -> Frame:
+    """Of the very verdicts that were scored."""
+    cloud = sample.reading.read(sample.scan)
+    labels = Labels(read_labels(sample.labels), sample.snow_classes, sample.unjudged_class)
+    judged = {
+        name: Judgement(np.unpackbits(result.worst[sample], count=len(cloud)).view(np.bool_))
+        for name, result in islice(results.items(), _PANELS)
     }
-    source = Source(f"{sample.drive}/{sample.scan.name}", cloud, read_labels(sample.labels), snow)
-    return png_of(make_frame(source, detectors))
+    return frame_of(Source(sample.name, cloud, labels), judged)

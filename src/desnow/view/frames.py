@@ -1,175 +1,123 @@
 """What a picture shows: a scan's points, and what each method makes of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import IntEnum
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cleaning.cleaner import Cleaner
-from desnow.cleaning.result import Cleaning
-from desnow.cloud import Doubles, Mask, PointCloud, Singles
-from desnow.errors import concerning
-from desnow.fields import RESTORED
-from desnow.geometry.locating import located
-from desnow.geometry.scan import Scan
-from desnow.io.labels import CLASS_BITS
-from desnow.methods.base import KeepAll, Method, Verdict
-from desnow.methods.intensity import intensity_scale, point_intensities
-from desnow.objects.classifier import UNKNOWN
-from desnow.objects.scene import objects_among
-from desnow.restoring.restoration import Restores
+from desnow.cleaning.weather import Weather
+from desnow.cloud import Doubles, Singles
+from desnow.view.judging import Slider
+from desnow.view.layers import LAYER_OF, WITHOUT_LABELS, Layer, Trait
+from desnow.view.spots import Spot
 
-_FARTHEST = 1e6  # Metres, to which wild points are clipped so that they can be drawn.
-_FARTHEST_SENSOR = 1e3  # Metres. No LiDAR has its median point further, so such a cloud is a map.
-_BRIGHTEST = 65535  # The top of the largest scale of intensity.
+Part = TypeVar("Part", "Points", "Panel")
 
 
-class Layer(IntEnum):
-    """In the order of drawing. Without labels, nothing is missed or wrongly removed."""
-
-    KEPT = 0
-    REMOVED = 1
-    RESTORED = 2
-    MISSED = 3
-    WRONGLY_REMOVED = 4
-    ABSENT = 5
-    """A point that another panel's method restored."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """A scan to show."""
-
+class NamedBox(NamedTuple):
     name: str
-    cloud: PointCloud
-    labels: NDArray[np.uint32] | None = None
-    snow: Mask | None = None
-    """For each row, by its label."""
-    centred: bool = False
-
-
-@dataclass(frozen=True)
-class NamedBox:
-    name: str
+    confidence: float
     corners: Singles
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.confidence:.0%}"
+
+
+class Sensor(NamedTuple):
+    place: list[float]
+    basis: str
+    """How it is known: given, assumed, confirmed or found. An unsure one is not drawn."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """The scan's distinct points, then each panel's restored ones."""
+
+    xyz: Singles
+    """In metres from the first sensor."""
+    rows: NDArray[np.intp]
+    """Each one's first row, counted from 1. A restored point has 0."""
+    sensors: NDArray[np.uint8]
+    intensity: Singles | None
+    """As it is stored."""
+    classes: NDArray[np.intp] | None
 
 
 @dataclass(frozen=True)
 class Panel:
+    """One method's part of a frame. Its arrays have a value for each of the `Points`."""
+
     name: str
-    layers: NDArray[np.uint8]
-    probabilities: Singles
-    counts: Mapping[Layer, int]
-    """Of all the scan's points, however many are drawn."""
-    boxes: Sequence[NamedBox] = ()
+    traits: NDArray[np.uint8]
+    probabilities: Singles | None
+    objects: NDArray[np.intp] | None
+    """Each point's place in `boxes`, counted from 1."""
+    tally: Mapping[int, int]
+    """How many of all the scan's points have each set of traits, however many are drawn."""
+    tally_over: Mapping[int, Sequence[int]]
+    """For a slider: how many of those lie over each of the `THRESHOLDS`."""
+    removed_rows: int
+    remembers: bool
+    slider: Slider | None
+    settings: str
+    weather: Weather | None
+    notes: Sequence[str]
+    boxes: Sequence[NamedBox]
+    spots: Sequence[Spot]
+
+    def layers(self, *, labelled: bool = True) -> NDArray[np.uint8]:
+        return LAYER_OF[self.traits if labelled else self.traits & WITHOUT_LABELS]
+
+    def counts(self, *, labelled: bool = True) -> dict[Layer, int]:
+        counts = dict.fromkeys(Layer, 0)
+        for traits, count in self.tally.items():
+            counts[Layer(LAYER_OF[traits if labelled else traits & WITHOUT_LABELS])] += count
+        return counts
 
 
 @dataclass(frozen=True)
 class Frame:
     name: str
-    xyz: Singles
-    """From the sensor: the scan's distinct points, then each panel's restored ones."""
-    intensity: Singles | None
-    """From 0 to 1."""
-    classes: NDArray[np.uint16] | None
+    points: Points
     panels: Sequence[Panel]
-    notes: Sequence[str] = ()
+    rows: int
+    """How many the cloud has."""
+    sensors: Sequence[Sensor]
+    """None are known for a map."""
+    viewpoint: Doubles
+    """Where the points' (0, 0, 0) lies in the cloud's frame, in metres."""
+    scale: float
+    """Metres for each of the cloud's units."""
+    full_intensity: float
+    class_names: Mapping[int, str]
+    is_model_labelled: bool
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.points.classes is not None
+
+    @property
+    def ranges(self) -> Singles:
+        """Each point's distance from its own sensor."""
+        places = np.array([each.place for each in self.sensors] or [[0, 0, 0]], np.float32)
+        return np.asarray(np.linalg.norm(self.points.xyz - places[self.points.sensors], axis=1))
 
     def thinned(self, most: int) -> "Frame":
         """With at most so many points. The scene gives way before the snow does."""
-        if len(self.xyz) <= most:
+        if len(self.points.xyz) <= most:
             return self
-        plain = np.all([panel.layers == Layer.KEPT for panel in self.panels], axis=0)
+        telling = Trait.SUSPECTED | Trait.RESTORED | Trait.SNOW
+        plain = np.all([panel.traits & telling == 0 for panel in self.panels], axis=0)
         ranks = np.random.default_rng(0).random(len(plain)) * np.where(plain, 4, 1)
         kept = np.sort(np.argpartition(ranks, most)[:most])
 
-        def some(values: Any) -> Any:
-            return None if values is None else values[kept]
+        def some(part: Part) -> Part:
+            values = {each.name: getattr(part, each.name) for each in fields(part)}
+            arrays: dict[str, Any] = {
+                name: each[kept] for name, each in values.items() if isinstance(each, np.ndarray)
+            }
+            return replace(part, **arrays)
 
-        panels = [
-            replace(each, layers=some(each.layers), probabilities=some(each.probabilities))
-            for each in self.panels
-        ]
-        return Frame(self.name, some(self.xyz), some(self.intensity), some(self.classes), panels)
-
-
-def make_frame(
-    source: Source,
-    detectors: Mapping[str, Method | Mask],
-    restorer: Restores | None = None,
-    *,
-    objects: bool = False,
-) -> Frame:
-    """A panel for each detector: a method, or a mask of the rows."""
-    with concerning(source.name):
-        scan = located(source.cloud)
-        scan.centred = source.centred
-        cleanings = {name: _clean(scan, each, restorer) for name, each in detectors.items()}
-        boxes = [_boxes(scan, each.verdict.snow) if objects else () for each in cleanings.values()]
-    restored = [each.restored for each in cleanings.values()]
-    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz * cloud.scale for cloud in restored)])
-    owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
-
-    def padded(values: NDArray[Any]) -> NDArray[Any]:
-        return np.pad(values, (0, len(owners)))
-
-    panels = []
-    for index, (name, cleaning) in enumerate(cleanings.items()):
-        made = np.where(owners == index, Layer.RESTORED, Layer.ABSENT)
-        layers = np.append(_layers(scan, source, cleaning.verdict.snow), made).astype(np.uint8)
-        counts = dict(zip(Layer, np.bincount(layers, minlength=len(Layer)).tolist(), strict=True))
-        probabilities = padded(cleaning.verdict.probability)
-        panels.append(Panel(name, layers, probabilities, counts, boxes[index]))
-    classes = None if source.labels is None else scan.largest(source.labels & CLASS_BITS)
-    return Frame(
-        source.name,
-        (xyz - _viewpoint(scan)).clip(-_FARTHEST, _FARTHEST).astype(np.float32),
-        _intensity(scan, restored),
-        None if classes is None else padded(classes.astype(np.uint16)),
-        panels,
-        scan.notes,
-    )
-
-
-def _viewpoint(scan: Scan) -> Doubles:
-    """The sensor; or the middle of a map, whose coordinates float32 could not hold."""
-    is_map = len(scan) and np.median(scan.ranges[:: len(scan) // 1000 + 1]) > _FARTHEST_SENSOR
-    return np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.origin)
-
-
-def _clean(scan: Scan, detector: Method | Mask, restorer: Restores | None) -> Cleaning:
-    if isinstance(detector, Method):
-        cleaner = Cleaner(detector, restore=restorer or False)
-        return cleaner.apply(scan, cleaner.judge(scan))
-    given = Verdict(scan.to_points(detector))
-    return Cleaner(KeepAll(), restore=restorer or False).apply(scan, given)
-
-
-def _layers(scan: Scan, source: Source, removed: Mask) -> NDArray[np.intp]:
-    layers = np.where(removed, Layer.REMOVED, Layer.KEPT)
-    if RESTORED in scan.cloud:
-        layers[~removed & scan.to_points(scan.cloud[RESTORED] == 1)] = Layer.RESTORED
-    if source.snow is not None:
-        snow = scan.to_points(source.snow)
-        layers[snow & ~removed], layers[removed & ~snow] = Layer.MISSED, Layer.WRONGLY_REMOVED
-    return layers
-
-
-def _boxes(scan: Scan, removed: Mask) -> list[NamedBox]:
-    return [
-        NamedBox(found.label, (found.box.corners() - scan.origin).astype(np.float32))
-        for found in objects_among(scan, ~removed)
-        if found.label != UNKNOWN
-    ]
-
-
-def _intensity(scan: Scan, restored: Sequence[PointCloud]) -> Singles | None:
-    own = point_intensities(scan)
-    if own is None:
-        return None
-    values = np.concatenate([own, *(cloud["intensity"] for cloud in restored)], dtype=np.float32)
-    full = np.float32(intensity_scale(own.clip(max=_BRIGHTEST)))
-    return np.asarray(np.nan_to_num(values / full).clip(0, 1))
+        return replace(self, points=some(self.points), panels=list(map(some, self.panels)))

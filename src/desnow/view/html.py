@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _ASSETS = Path(__file__).with_name("assets")
 
 @cache
 def _templates() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=StrictUndefined,
@@ -25,17 +26,27 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters |= {
+        "base64": encoded,
+        "counted": "{:,}".format,
+        "share": "{:.2%}".format,
+        "figure": lambda value: "–" if value is None else f"{value:.2f}",
+    }
+    return environment
 
 
 def encoded(content: bytes) -> Markup:
     return Markup(b64encode(content).decode())
 
 
-def write_page(path: Path, template: str, *, overwrite: bool, **values: Any) -> None:
-    """The page's own policy forbids the network, and every script but the template's."""
-    source = (_ASSETS / template).with_suffix(".js")
-    script = source.read_text("utf-8") if source.exists() else ""
+def render(template: str, scripts: Sequence[str] = (), **values: Any) -> bytes:
+    """The page's own policy forbids the network, and every script but these, joined in order."""
+    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in scripts)
     digest = encoded(hashlib.sha256(script.encode()).digest())
     page = _templates().get_template(template).render(values, script=Markup(script), digest=digest)
+    return page.encode()
+
+
+def write_page(path: Path, page: bytes, *, overwrite: bool = True) -> None:
     with atomic(path, overwrite=overwrite) as partial:
-        partial.write_bytes(page.encode())
+        partial.write_bytes(page)

@@ -1,7 +1,7 @@
 """The audit: witness each scan of a sequence, and score methods against that."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import partial
@@ -17,7 +17,7 @@ from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.losses import with_losses_of
 from desnow.evaluation.auditing.reading import Entries, Entry
 from desnow.evaluation.auditing.result import Audit, MethodAudit
-from desnow.evaluation.auditing.windows import WINDOW, Placed, Window, Windows, in_parallel
+from desnow.evaluation.auditing.windows import WINDOW, Indexed, Placed, Window, Windows, in_parallel
 from desnow.evaluation.auditing.witnessing import Evidence
 from desnow.methods.base import KeepAll, Method
 
@@ -36,8 +36,12 @@ def run_audit(
     methods: Mapping[str, Method],
     labels: LabelWriter | None = None,
     workers: int | None = None,
+    watch: Callable[[Audit, Indexed, Evidence], None] | None = None,
 ) -> Audit:
-    """Audit methods on a sequence. Its memory does not grow with the sequence's length."""
+    """Audit methods on a sequence. Its memory does not grow with the sequence's length.
+
+    `watch` is called for each judged scan, with the audit so far.
+    """
     if entries.total < WINDOW:
         raise DesnowError(f"an audit needs {WINDOW} consecutive scans, not {entries.total}")
     workers, rest = workers or min(default_threads(), _MOST_WORKERS), iter(entries.each)
@@ -55,6 +59,8 @@ def run_audit(
         notes.update(outcome.notes)
         if labels:
             labels.write(window.own.indexed.witness.scan, *outcome.evidence)
+        if watch:
+            watch(audit, window.own.indexed, outcome.evidence)
 
     obstacles = _obstacles(windows, audit.scans)
     if not audit.snow + audit.scene:

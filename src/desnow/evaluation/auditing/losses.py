@@ -26,6 +26,8 @@ class Loss:
 
     scan: str
     """The file, or the message's number and time."""
+    number: int
+    """That scan's place in the sequence, from 0."""
     place: Origin
     """The middle of the removed points, in the scan's frame and in metres."""
     size: Origin
@@ -44,7 +46,8 @@ class Loss:
     def as_dict(self) -> dict[str, Any]:
         """As `desnow audit --json` prints it."""
         metres = {name: np.round(getattr(self, name), 2).tolist() for name in ("place", "size")}
-        return {"scan": self.scan, **metres, "removed": self.removed, "witnessed": self.witnessed}
+        counts = {"removed": self.removed, "witnessed": self.witnessed}
+        return {"scan": self.scan, "number": self.number, **metres, **counts}
 
 
 def with_losses_of(
@@ -75,6 +78,7 @@ def _loss(placed: Placed, lost: Doubles, scene: Mask, removed: Mask) -> Loss:
     kept = near[~removed[near]]
     return Loss(
         scan=placed.indexed.name,
+        number=placed.indexed.number,
         place=as_origin(middle),
         size=as_origin(high - low),
         removed=len(lost),

@@ -33,6 +33,7 @@ WINDOW = WITNESSES + 1
 
 class Indexed(NamedTuple):
     name: str
+    number: int
     witness: Witness
     observation: Observation
     """For registration. Its verdict is no method's: it sets aside whatever is on no surface."""
@@ -116,7 +117,7 @@ class Windows:
             witness = Witness.of(self.indexer.index(cloud))
             loose = Verdict(witness.continuity < ON_SURFACE)
             observation = Observation([cloud], witness.scan, loose, None, entry.pose)
-        return Indexed(entry.name, witness, observation)
+        return Indexed(entry.name, entry.number, witness, observation)
 
 
 def _windows(scans: list[Placed], judged: range) -> Iterator[Window]:

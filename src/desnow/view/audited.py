@@ -1,0 +1,40 @@
+"""Choosing and labelling the scans to show by an audit."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+
+from desnow.datasets.model_labels import SNOW, UNJUDGED, classes
+from desnow.evaluation.auditing.audit import run_audit
+from desnow.evaluation.auditing.reading import Entries
+from desnow.evaluation.auditing.result import Audit
+from desnow.evaluation.auditing.windows import Indexed
+from desnow.evaluation.auditing.witnessing import Evidence
+from desnow.methods.base import Method
+from desnow.view.labels import Labels
+
+
+def audited(
+    entries: Entries, methods: Mapping[str, Method], spread: Sequence[int]
+) -> tuple[Audit, dict[int, Labels]]:
+    """The audit, and its labels for as many scans as are in `spread`, by their numbers.
+
+    The scans in which the methods lost most come first, and those of `spread` fill the rest.
+    """
+    kept: dict[int, Labels] = {}
+
+    def watch(audit: Audit, indexed: Indexed, evidence: Evidence) -> None:
+        snow, scene = evidence
+        values = indexed.witness.scan.to_rows(classes(snow, snow | scene))
+        kept[indexed.number] = Labels(values, (SNOW,), UNJUDGED)
+        for number in set(kept) - {*_worst_first(audit), *spread, min(kept)}:
+            del kept[number]
+
+    audit = run_audit(entries, methods, watch=watch)
+    wanted = dict.fromkeys(n for n in (*_worst_first(audit), *spread, *kept) if n in kept)
+    return audit, {number: kept[number] for number in sorted(list(wanted)[: len(spread)])}
+
+
+def _worst_first(audit: Audit) -> list[int]:
+    """Each method's largest loss, then each one's second, and so on."""
+    ranks = zip_longest(*(own.losses for own in audit.methods.values()))
+    return [loss.number for rank in ranks for loss in rank if loss]

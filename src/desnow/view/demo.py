@@ -1,0 +1,91 @@
+"""A short snowy drive made in code, cleaned, audited and drawn."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.registry import DEFAULT, make_method
+from desnow.cleaning.result import Cleaning
+from desnow.cloud import AUTO, Mask, PointCloud
+from desnow.datasets.metrics import Confusion
+from desnow.evaluation.auditing.function import audit
+from desnow.evaluation.auditing.reading import SequenceReader
+from desnow.evaluation.auditing.result import Audit
+from desnow.io.formats import write
+from desnow.simulation.sequences import scan_sequence
+from desnow.simulation.snowfall import simulate_snow
+from desnow.view.audit_report import write_audit_report
+from desnow.view.before_after import draw_before_after
+from desnow.view.frames import Panel
+from desnow.view.html import write_page
+from desnow.view.judging import Judge
+from desnow.view.labels import Labels
+from desnow.view.layers import Layer
+from desnow.view.sources import Labelling
+from desnow.view.streams import Framer
+from desnow.view.viewer import viewer_page
+
+_SCANS = 6  # Enough for memory and for an audit.
+_RATE = 0.5  # Millimetres of water an hour: a snowfall that shows in the picture.
+_MOUNT = (1.4, 0.0, 1.9)  # The sensor's place in the vehicle's frame, which desnow is not told.
+_METHODS = (DEFAULT, "dsor")  # The default, and the best known of the published filters.
+
+
+class Demo(NamedTuple):
+    cleanings: dict[str, Cleaning]
+    """By the names of the drive's files."""
+    audit: Audit
+    truth: dict[str, Confusion]
+    """Each method's counts, by what the simulator knows."""
+
+
+def run_demo(folder: Path, seed: int) -> Demo:
+    """Write the drive, its last scan before and after cleaning, a picture and two pages."""
+    clouds, flakes = zip(*_snowy_drive(seed), strict=True)
+    paths = [folder / "demo-drive" / f"{number}.pcd" for number in range(_SCANS)]
+    cleaner, cleanings = Cleaner(), {}
+    for path, cloud in zip(paths, clouds, strict=True):
+        write(path, cloud)
+        cleanings[path.name] = cleaner(cloud)
+
+    last = cleanings[paths[-1].name]
+    write(folder / "demo-snowy.pcd", clouds[-1])
+    write(folder / "demo-cleaned.pcd", last.cloud)
+    caption = (
+        "A synthetic street in simulated snow, cleaned with no settings. Flakes are white. "
+        f"The weather is reported as {last.weather.level}."
+    )
+    xyz = clouds[-1].xyz - np.array(last.origins[0])
+    draw_before_after(folder / "demo-before-after.png", xyz, flakes[-1], last.snow, caption)
+
+    methods = {name: make_method(name) for name in _METHODS}
+    audited = audit(clouds, methods)
+    write_audit_report(folder / "demo-audit.html", "the demo's drive", audited, methods)
+
+    # The filter is told to find the sensor too, which is only fair to it.
+    settings = {name: Cleaner(method, origin=AUTO).settings for name, method in methods.items()}
+    framer = Framer(
+        {name: Judge(each, for_page=True) for name, each in settings.items()},
+        Labelling(given=dict(enumerate(map(Labels.of_mask, flakes)))),
+        objects=True,
+    )
+    frames = list(framer.frames(SequenceReader().of_files(paths, folder), range(_SCANS)))
+    write_page(folder / "demo.html", viewer_page("A synthetic drive", frames))
+    panels = zip(*(frame.panels for frame in frames), strict=True)
+    return Demo(cleanings, audited, dict(zip(methods, map(_pooled, panels), strict=True)))
+
+
+def _snowy_drive(seed: int) -> Iterator[tuple[PointCloud, Mask]]:
+    """Each scan in the vehicle's frame, and which of its rows are flakes."""
+    for number, clear in enumerate(scan_sequence(seed, scans=_SCANS, traffic=False)):
+        fall = simulate_snow(clear.cloud, _RATE, seed=seed * _SCANS + number)
+        rows = np.column_stack([fall.cloud.xyz + np.array(_MOUNT), fall.cloud["intensity"]])
+        yield PointCloud.from_array(rows.astype(np.float32)), fall.snow
+
+
+def _pooled(panels: Sequence[Panel]) -> Confusion:
+    layers = Layer.REMOVED, Layer.WRONGLY_REMOVED, Layer.MISSED
+    return Confusion(*(sum(panel.counts()[layer] for panel in panels) for layer in layers))

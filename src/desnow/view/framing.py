@@ -1,0 +1,149 @@
+"""From a scan and its methods' verdicts to a `Frame`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cloud import Doubles, Mask, PointCloud, Singles
+from desnow.fields import RESTORED
+from desnow.geometry.locating import located
+from desnow.geometry.scan import Scan
+from desnow.methods.base import Method
+from desnow.methods.intensity import intensity_scale, point_intensities
+from desnow.objects.classifier import UNKNOWN
+from desnow.objects.scene import objects_among
+from desnow.view.frames import Frame, NamedBox, Panel, Points, Sensor
+from desnow.view.judging import THRESHOLDS, Judge, Judgement
+from desnow.view.layers import LAYER_OF, Trait
+from desnow.view.sources import Source
+from desnow.view.spots import worst_spots
+
+_FARTHEST = 1e6  # Metres, to which wild points are clipped so that they can be drawn.
+_FARTHEST_SENSOR = 1e3  # Metres. No LiDAR has its median point further, so such a cloud is a map.
+_BRIGHTEST = 65535  # The top of the largest scale of intensity.
+
+
+def make_frame(source: Source, methods: Mapping[str, Method]) -> Frame:
+    """Of a scan by itself."""
+    judges = {name: Judge(Cleaner(method).settings) for name, method in methods.items()}
+    return frame_of(source, {name: judge(source) for name, judge in judges.items()})
+
+
+def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool = False) -> Frame:
+    """With a panel for each judgement."""
+    scan = _scan_of(source, list(judged.values()))
+    restored = [scan.cloud[:0] if j.restored is None else j.restored for j in judged.values()]
+    owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
+    rows, is_map = scan.first_rows(), _is_map(scan)
+    # A map's coordinates would not fit into float32.
+    viewpoint = np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.origin, np.float64)
+    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz * cloud.scale for cloud in restored)])
+    xyz = (xyz - viewpoint).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+
+    def padded(values: NDArray[Any] | None) -> Any:
+        return None if values is None else np.pad(values, (0, len(owners)))
+
+    shared = source.labels.traits(scan) if source.labels else np.zeros(len(scan), np.uint8)
+    if RESTORED in scan.cloud:
+        shared[scan.to_points(scan.cloud[RESTORED] == 1)] |= np.uint8(Trait.RESTORED)
+    panels = []
+    for index, (name, own) in enumerate(judged.items()):
+        standing = np.zeros_like(own.suspected) if own.standing is None else own.standing
+        removed = own.suspected & ~standing
+        verdicts = Trait.SUSPECTED * own.suspected[rows] + Trait.STANDING * standing[rows]
+        made = np.where(owners == index, Trait.RESTORED, Trait.ABSENT)
+        traits = np.append(shared | verdicts, made).astype(np.uint8)
+        probabilities = padded(None if own.probability is None else own.probability[rows])
+        boxes, numbers = _objects(scan, ~removed[rows], viewpoint) if objects else ([], None)
+        panel = Panel(
+            name=name,
+            traits=traits,
+            probabilities=probabilities,
+            objects=padded(numbers),
+            tally={kind: n for kind, n in enumerate(np.bincount(traits).tolist()) if n},
+            tally_over=_tally_over(traits, probabilities) if own.slider else {},
+            removed_rows=int(np.count_nonzero(removed)),
+            remembers=own.standing is not None,
+            slider=own.slider,
+            settings=own.settings,
+            weather=own.weather,
+            notes=list(own.notes),
+            boxes=boxes,
+            spots=worst_spots(xyz, LAYER_OF[traits]),
+        )
+        panels.append(panel)
+
+    classes, names = source.labels.classes(scan) if source.labels else (None, {})
+    intensity, full = _intensity(scan, restored)
+    sensors = [] if is_map else _sensors(scan, viewpoint)
+    whose = padded(scan.sensors * np.uint8(not is_map))
+    return Frame(
+        name=source.name,
+        points=Points(xyz, padded(rows + 1), whose, intensity, padded(classes)),
+        panels=panels,
+        rows=len(scan.cloud),
+        sensors=sensors,
+        viewpoint=viewpoint,
+        scale=scan.cloud.scale,
+        full_intensity=full,
+        class_names=names,
+        is_model_labelled=bool(source.labels and source.labels.unjudged_class is not None),
+    )
+
+
+def _scan_of(source: Source, judgements: Sequence[Judgement]) -> Scan:
+    """Around the sensors that a method found, if one looked."""
+    scan = next((each.scan for each in judgements if each.scan is not None), None)
+    if scan is None:
+        return located(source.cloud)
+    if source.partner is None:
+        return scan
+    own = Scan(source.cloud, centred=True)  # The other's index holds the partner's points too.
+    own.place(scan.origins, own.largest(scan.to_rows(scan.sensors)).astype(np.uint8))
+    own.basis = scan.basis
+    return own
+
+
+def _is_map(scan: Scan) -> bool:
+    return bool(len(scan) and np.median(scan.ranges[:: len(scan) // 1000 + 1]) > _FARTHEST_SENSOR)
+
+
+def _sensors(scan: Scan, viewpoint: Doubles) -> list[Sensor]:
+    unsure = np.zeros(len(scan.origins), np.bool_)
+    if scan.unplaced is not None:
+        unsure[scan.sensors[scan.unplaced]] = True
+    basis = "found" if scan.basis == "unsure" else scan.basis
+    return [
+        Sensor((place - viewpoint).tolist(), "unsure" if is_unsure else basis)
+        for place, is_unsure in zip(scan.origins, unsure, strict=True)
+    ]
+
+
+def _tally_over(traits: NDArray[np.uint8], probabilities: Singles) -> dict[int, list[int]]:
+    stops, tally = np.array(THRESHOLDS, np.float32), {}
+    for kind in np.flatnonzero(np.bincount(traits)).tolist():
+        own = np.sort(probabilities[traits == kind])
+        tally[kind] = (len(own) - np.searchsorted(own, stops, side="right")).tolist()
+    return tally
+
+
+def _objects(scan: Scan, kept: Mask, viewpoint: Doubles) -> tuple[list[NamedBox], NDArray[np.intp]]:
+    """The boxes that have a name, and each point's among them."""
+    boxes, numbers = [], np.zeros(len(scan), np.intp)
+    for found in objects_among(scan, kept):
+        if found.label != UNKNOWN:
+            corners = (found.box.corners() - viewpoint).astype(np.float32)
+            boxes.append(NamedBox(found.label, found.confidence, corners))
+            numbers[scan.tree.point_of_row[found.rows]] = len(boxes)
+    return boxes, numbers
+
+
+def _intensity(scan: Scan, restored: Sequence[PointCloud]) -> tuple[Singles | None, float]:
+    """With the top of its scale."""
+    if (own := point_intensities(scan)) is None:
+        return None, 1
+    values = np.concatenate([own, *(cloud["intensity"] for cloud in restored)], dtype=np.float32)
+    return values, intensity_scale(own.clip(max=_BRIGHTEST))

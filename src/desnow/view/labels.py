@@ -1,0 +1,59 @@
+"""A scan's labels, and what their classes are called."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Mask
+from desnow.datasets.model_labels import SNOW
+from desnow.datasets.semantic_kitti import WADS_SNOW, has_class
+from desnow.geometry.scan import Scan
+from desnow.io.labels import CLASS_BITS
+from desnow.view.layers import Trait
+
+# SemanticKITTI's classes, with the two that WADS adds.
+_NAMES = {
+    **{0: "unlabelled", 1: "outlier", 10: "car", 11: "bicycle", 13: "bus", 15: "motorcycle"},
+    **{16: "on rails", 18: "truck", 20: "other vehicle", 30: "person", 31: "bicyclist"},
+    **{32: "motorcyclist", 40: "road", 44: "parking", 48: "pavement", 49: "other ground"},
+    **{50: "building", 51: "fence", 52: "other structure", 60: "lane marking"},
+    **{70: "vegetation", 71: "trunk", 72: "terrain", 80: "pole", 81: "traffic sign"},
+    **{99: "other object", WADS_SNOW: "falling snow", 111: "ground snow", 252: "moving car"},
+    **{253: "moving bicyclist", 254: "moving person", 255: "moving motorcyclist"},
+    **{256: "moving on rails", 257: "moving bus", 258: "moving truck", 259: "moving other vehicle"},
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    values: NDArray[np.uint32]
+    """One for each row."""
+    snow_classes: Sequence[int] = (WADS_SNOW,)
+    unjudged_class: int | None = None
+    """Only labels that a model made have one."""
+
+    @classmethod
+    def of_mask(cls, snow: Mask) -> "Labels":
+        return cls(SNOW * snow.astype(np.uint32), (SNOW,))
+
+    def traits(self, scan: Scan) -> NDArray[np.uint8]:
+        """For each point. As in `evaluate`, it is snow, or judged, if any of its rows is."""
+        unjudged = [] if self.unjudged_class is None else [self.unjudged_class]
+        snow = scan.to_points(has_class(self.values, self.snow_classes))
+        judged = scan.to_points(~has_class(self.values, unjudged))
+        return np.select([snow, judged], [Trait.SNOW, Trait.SCENE], Trait.UNJUDGED).astype(np.uint8)
+
+    def classes(self, scan: Scan) -> tuple[NDArray[np.intp], dict[int, str]]:
+        """Each point's class, and the names of those that occur."""
+        snow_first = has_class(self.values, self.snow_classes) * (CLASS_BITS + 1)
+        numbers = scan.largest((self.values & CLASS_BITS) + snow_first).astype(np.intp) & CLASS_BITS
+        present = np.flatnonzero(np.bincount(numbers)).tolist()
+        own = dict.fromkeys(self.snow_classes, _NAMES[WADS_SNOW])
+        if self.unjudged_class is not None:
+            own[self.unjudged_class] = "not judged"
+        others = set(present) - set(own)
+        # A data set with a number that SemanticKITTI lacks means something else by the rest too.
+        names = {0: "scene"} if others == {0} else _NAMES if others <= set(_NAMES) else {}
+        return numbers, {number: (names | own).get(number, "class") for number in present}
