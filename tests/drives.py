@@ -30,6 +30,13 @@ def drive(rate=1.5, scans=5, seed=3, **settings):
     return made
 
 
+def caked_drive():
+    """The rows of 13 scans. From the fourth on, the sensor is blind from 30° to 60°."""
+    for index, each in enumerate(drive(0.1, 13, traffic=False)):
+        azimuths = np.degrees(np.arctan2(each.rows[:, 1], each.rows[:, 0]))
+        yield each.rows[(abs(azimuths - 45) > 15) | (index < 3)]
+
+
 def step(earlier, later):
     """The true motion."""
     return np.linalg.inv(earlier.frame.pose) @ later.frame.pose

@@ -7,6 +7,7 @@ import pytest
 import desnow
 from tests.batch.bags import Ros, padded_rows
 from tests.cleaning.test_weather import within
+from tests.drives import caked_drive
 
 SECTOR = {"start": 30, "end": 60, "sensor": 0}
 
@@ -43,6 +44,17 @@ def test_a_folder_has_a_streams_weather_however_it_is_run(tmp_path, cli, scans):
     (tmp_path / "out/9.npy").unlink()
     again = cli(*arguments).json
     assert (again["resumed"], again["weather"]) == (9, weather)
+
+
+def test_a_moving_drive_needs_no_times_to_show_a_blind_sector(tmp_path, cli):
+    cleaner = desnow.Cleaner()
+    for index, rows in enumerate(caked_drive()):
+        desnow.write(tmp_path / f"in/{index}.bin", rows)
+        weather = cleaner(rows).weather
+    assert weather.as_json()["blocked"] == [SECTOR]
+    for _ in ("afresh", "resumed"):
+        run = cli("clean", tmp_path / "in", "-o", tmp_path / "out", "--json")
+        assert run.json["weather"][-1]["blocked"] == [SECTOR]
 
 
 def test_a_recording(tmp_path, cli, scans, street):

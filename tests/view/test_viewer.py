@@ -11,7 +11,7 @@ import desnow
 from desnow.view import viewer
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS
 from desnow.view.layers import Layer
-from tests.drives import drive
+from tests.drives import caked_drive, drive
 
 
 def coloured(image, colour):
@@ -358,13 +358,8 @@ def test_pages_keep_to_their_stated_size(view, dataset, monkeypatch, chromium):
 
 
 def test_a_sector_that_went_blind_between_the_shown_scans_of_a_drive(view, tmp_path, chromium):
-    cleaner = desnow.Cleaner()
-    for index, each in enumerate(drive(0.1, 13, speed=10, traffic=False)):
-        x, y = each.rows.T[:2]
-        rows = each.rows[(abs(np.degrees(np.arctan2(y, x)) - 45) > 15) | (index < 3)]
+    for index, rows in enumerate(caked_drive()):
         desnow.write(tmp_path / f"in/{index}.bin", rows)
-        blocked = cleaner(rows, time=index / 10).weather.blocked
-    assert [sector[:2] for sector in blocked] == [(30, 60)]
     assert "Blind from 30° to 60°" in chromium.open(view(tmp_path / "in", "--start", 12)).text(
         "body"
     )

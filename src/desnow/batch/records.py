@@ -33,12 +33,18 @@ class ScanRecord(NamedTuple):
     measurement: Measurement | None = None
     """Until it is `tracked`, which must wait for the scans before it."""
     weather: Weather | None = None
+    follows: bool = False
+    """Whether it was registered to the scan before it."""
 
     @classmethod
     def of(cls, cleaning: Cleaning, source: Path) -> "ScanRecord":
         counts = len(cleaning.snow), int(np.count_nonzero(cleaning.snow)), len(cleaning.restored)
         return cls(
-            *counts, str(source), notes=tuple(cleaning.notes), measurement=cleaning.measurement
+            *counts,
+            str(source),
+            notes=tuple(cleaning.notes),
+            measurement=cleaning.measurement,
+            follows=cleaning.motion is not None,
         )
 
     @classmethod
@@ -56,7 +62,8 @@ class ScanRecord(NamedTuple):
         """With its weather, from the tracker that has had the earlier scans of its series."""
         if self.measurement is None:
             return self
-        weather = tracker(self.measurement, None if self.time is None else self.time / 1e9)
+        seconds = None if self.time is None else self.time / 1e9
+        weather = tracker(self.measurement, seconds, follows=self.follows)
         notes = (*self.notes, _BLIND) if weather.blocked else self.notes
         return self._replace(notes=notes, measurement=None, weather=weather)
 

@@ -171,7 +171,7 @@ class Cleaner:
         if self._history.is_fragment(observation):
             self.settings = settings  # It shows the sensors less well than the whole scans did.
         results = self.conclude(observation, self._history.add(observation))
-        weather = self._tracker(results[0].measurement, time)
+        weather = self._tracker(results[0].measurement, time, follows=results[0].motion is not None)
         return [replace(each, weather=weather) for each in results]
 
     def observe(

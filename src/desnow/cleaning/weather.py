@@ -53,10 +53,15 @@ class WeatherTracker:
         self._level = 0
         self._sensors: list[BlindSectors] = []
 
-    def __call__(self, measurement: Measurement, time: float | None = None) -> Weather:
-        """The next scan's weather. Without a time in seconds, an unlike scan starts anew."""
+    def __call__(
+        self, measurement: Measurement, time: float | None = None, *, follows: bool = False
+    ) -> Weather:
+        """The next scan's weather.
+
+        An unlike scan starts anew, unless it has a time in seconds or surely `follows` the last.
+        """
         severity, profile = measurement.severity, measurement.profile
-        if not self._continues(profile, time):
+        if not self._continues(profile, follows or time is not None):
             self._recent.clear()
             self._sensors = [BlindSectors(sensor) for sensor in range(len(profile.echoes))]
         step = 0 if time is None or self._last_time is None else time - self._last_time
@@ -69,11 +74,11 @@ class WeatherTracker:
         every = tuple(sector for sectors in blocked for sector in sectors)
         return Weather(self._steady_level(severity), severity, every)
 
-    def _continues(self, profile: Profile, time: float | None) -> bool:
+    def _continues(self, profile: Profile, surely: bool) -> bool:
         last = self._last
         if last is None or last.echoes.shape != profile.echoes.shape:
             return False
-        if time is not None:
+        if surely:
             return True
         changes = abs(profile.depth - last.depth)[(profile.echoes > 0) & (last.echoes > 0)]
         return bool(np.count_nonzero(changes < _ALIKE) >= _LEAST_ALIKE * len(changes))
