@@ -134,9 +134,7 @@ def test_the_camera_and_the_keys(view, dataset, browser):
     browser.click("[value=behind]")
     assert (browser.pixels() == first).all()
     browser.click("#play")
-    browser.evaluate("new Promise(done => setTimeout(done, 300))")
-    browser.click("#play")
-    assert browser.text("#play") == "Play"
+    assert any(not browser.text("#status").startswith("1 of") for _ in range(1000))
 
 
 def test_a_point_is_read_and_stays_under_the_pointer_while_zooming(view, tmp_path, street, browser):
@@ -318,6 +316,16 @@ def test_panels_share_one_camera(view, scan, chromium):
     left, right = (chromium.pixels(index=index)[5:-5, 5:-5] for index in (0, 1))
     assert coloured(left, BACKGROUND) < 0.98 * left[..., 0].size
     assert (left != right).mean() < 0.002
+    chromium.set("#threshold", 70)
+    assert chromium.text("#option") == "-m raynet:threshold=0.7"
+
+
+def test_a_scan_that_was_left_alone_is_not_called_clear(view, tmp_path, fall, chromium):
+    _, rows = np.unique(np.floor(fall.cloud.xyz / 0.6), axis=0, return_index=True)
+    desnow.write(tmp_path / "thin.bin", fall.cloud[np.sort(rows)])
+    caption = chromium.open(view(tmp_path / "thin.bin", "--origin", "0,0,0")).text(".caption")
+    assert "too thin" in caption
+    assert "Weather" not in caption
 
 
 def test_nothing_is_cut_on_a_narrow_screen(view, dataset, browser):

@@ -130,7 +130,7 @@ def clean(
     if report:
         from desnow.view.cleaning_report import write_cleaning_report
 
-        write_cleaning_report(report, str(source), job, summary, as_options)
+        write_cleaning_report(report, str(source), job, summary)
         note(f"Wrote {report}.")
     console.exit_on(summary.failures)
 

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ from desnow.cli import options
 from desnow.cli.console import exit_on, note, progress, say, show_notes
 from desnow.cli.method_options import MethodOptions, MethodsOrNone
 from desnow.cli.reading import RecordingOptions, SnowLabels
-from desnow.errors import DesnowError, as_options, concerning, unknown
+from desnow.errors import DesnowError, unknown
 
 _SUFFIXES = (".html", ".png", ".gif")
 _MOST_FRAMES = 100  # Scans in one page, which holds all their points.
@@ -57,77 +56,53 @@ def view(
       desnow view drive.bag --objects --restore -o drive.html
       desnow view drive.bag --audit
     """
-    from desnow.cleaning.cleaner import Cleaner
-    from desnow.cloud import AUTO
     from desnow.evaluation.auditing.reading import SequenceReader
     from desnow.io.atomic import check_writable
     from desnow.io.ros.recording import is_recording
-    from desnow.restoring.restorer import Restorer, weights_beside
-    from desnow.view.audited import audited
     from desnow.view.html import write_page
-    from desnow.view.judging import Judge
     from desnow.view.serving import show_in_browser
-    from desnow.view.sources import Labelling, Selection
-    from desnow.view.streams import Framer
-    from desnow.view.viewer import fitted, viewer_page
+    from desnow.view.sources import Labelling
+    from desnow.view.viewer import viewer_page
+    from desnow.view.viewing import Viewing, left_out
 
     kind = output.suffix.lower() if output else ".html"
     if kind not in _SUFFIXES:
         raise DesnowError(f"{output}: {unknown('kind of picture', kind, _SUFFIXES)}")
     if output:
         check_writable(output, overwrite=overwrite)
-    if labels and (audit or source.is_dir() or is_recording(source)):
+    if labels and (source.is_dir() or is_recording(source)):
         raise DesnowError("--labels is for one scan; a folder's are found beside its scans")
     methods = choosing.build_or_none(method)
     if len(methods) > _MOST_PANELS:
         raise DesnowError(f"at most {_MOST_PANELS} methods fit side by side")
-    restorer = restore and Restorer(weights=weights_beside(methods.values()))
-    origin = None
-    if audit:  # It judges each scan alone, and finds the sensor for every method.
-        memory, origin = memory or 0, None if reading.origin or reading.sensor_frame else AUTO
-    cleaner = partial(Cleaner, origin=origin, restore=restorer, memory=memory)
-    judges = {
-        name: Judge(cleaner(each).settings, for_page=kind == ".html")
-        for name, each in methods.items()
-    }
-
-    choice, span = reading.choice([topic] if topic else None), slice(start, stop)
-    reader = SequenceReader(choice, reading.columns, reading.settings().units)
-    with concerning(source):
-        entries = reader.of_path(source)
-        numbers = Selection(1 if kind == ".png" else frames, span).among(entries.total)
-        labelling, notes = Labelling(labels, snow_labels or ()), list(entries.notes)
-        if audit:
-            whole = replace(reader, span=span).of_path(source)
-            whole = whole._replace(each=progress(whole.each, whole.total, "Auditing"))
-            result, witnessed = audited(whole, methods, numbers)
-            labelling, numbers, notes = Labelling(given=witnessed), list(witnessed), result.notes
-        framer, shown = Framer(judges, labelling, objects), []
-        for frame in framer.frames(entries, numbers):
-            own = dict.fromkeys(text for panel in frame.panels for text in panel.notes)
-            show_notes(f"{frame.name}: {text}" for text in own)
-            shown.append(frame if kind == ".png" else fitted(frame, len(numbers)))
-    if not shown:
-        others = "; choose other scans with --start" * (entries.total > len(numbers))
-        exit_on(failure + others for failure in framer.failures)
-        raise DesnowError(f"{source}: holds fewer scans than it says; choose others with --start")
-    if len(shown) < entries.total:
-        choose = "; see --frames, --start and --stop" * (len(numbers) < entries.total)
-        notes.append(f"this shows {len(shown)} of {entries.total:,} scans{choose}")
-    left_out = [f"left out: {failure}" for failure in framer.failures]
-    show_notes(notes + left_out * bool(entries.topic))
+    choice, units = reading.choice([topic] if topic else None), reading.settings().units
+    viewing = Viewing(
+        methods=methods,
+        reader=SequenceReader(choice, reading.columns, units, slice(start, stop)),
+        most=1 if kind == ".png" else frames,
+        labelling=Labelling(labels, snow_labels or ()),
+        audit=audit,
+        memory=memory,
+        restore=restore,
+        objects=objects,
+        for_page=kind == ".html",
+    )
+    shown, notes, failures = viewing.of(source, partial(progress, description="Auditing"))
+    of_scans = (f"{f.name}: {text}" for f in shown for panel in f.panels for text in panel.notes)
+    show_notes([*dict.fromkeys(of_scans), *notes])
 
     if output and kind != ".html":
         from desnow.view.pictures import write_picture
 
         write_picture(output, shown, colour, radius, overwrite=overwrite)
+        say(f"Wrote {output}.")
     else:
-        page = viewer_page(source.resolve().name, shown, colour, left_out + notes, as_options)
+        page = viewer_page(source.resolve().name, shown, colour, left_out(failures) + notes)
         if output:
             write_page(output, page, overwrite=overwrite)
-        elif not show_in_browser(page):
-            note("note: no browser took the page; write it with -o FILE.html, or a picture with -o")
-            return
-    say(f"Wrote {output}." if output else "The page is in your browser. To keep one, give -o.")
-    if not entries.topic:  # As in `clean`, a damaged file is a failure, and a message is a note.
-        exit_on(framer.failures)
+            say(f"Wrote {output}.")
+        elif show_in_browser(page):
+            say("The page is in your browser. To keep one, give -o FILE.html.")
+        else:
+            note("note: no browser took the page; write it with -o FILE.html, or -o FILE.png")
+    exit_on(failures)

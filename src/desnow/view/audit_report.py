@@ -32,8 +32,8 @@ def write_audit_report(path: Path, title: str, audit: Audit, methods: Mapping[st
 def _drawing(loss: Loss) -> bytes:
     """Small enough for its text to be read on a phone."""
     figure = Figure((4.2, 2.3), dpi=150)
-    side, above = figure.subplots(1, 2, gridspec_kw={"wspace": 0.32})
-    figure.subplots_adjust(left=0.11, right=0.98, top=0.88, bottom=0.12)
+    side, above = figure.subplots(1, 2, gridspec_kw={"wspace": 0.45})
+    figure.subplots_adjust(left=0.13, right=0.98, top=0.88, bottom=0.12)
     x, y, _ = loss.place
     across = np.array([y, -x, 0]) / (np.hypot(x, y) or 1)
     _scatter(side, loss, np.array([across, (0, 0, 1)]))

@@ -1,7 +1,7 @@
 """A cleaning run as a page. It needs no labels."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -56,10 +56,7 @@ def blind_spells(series: Mapping[str, Sequence[ScanRecord]]) -> list[list[ScanRe
     return sorted(spells, key=len, reverse=True)
 
 
-def write_cleaning_report(
-    path: Path, title: str, job: Job, summary: Summary, reword: Callable[[str], str] = str
-) -> None:
-    """`reword` puts the notes and the failures in the caller's own terms."""
+def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) -> None:
     records = summary.cleaned.records
     series = in_series(records)
     odd = dict(list(standing_out(series).items())[:_LISTED])
@@ -72,7 +69,6 @@ def write_cleaning_report(
         method=job.cleaner.method.name,
         settings=cleaner_settings(job.cleaner),
         summary=summary,
-        reword=reword,
         chart=records and charts.share_over_time(longest, list(odd)),
         uncharted=len(series) - len(longest),
         odd=odd,

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from desnow.errors import printable
+from desnow.errors import as_options, printable
 from desnow.io.atomic import atomic
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -27,6 +27,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "as_options": as_options,
         "base64": encoded,
         "counted": "{:,}".format,
         "share": "{:.2%}".format,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from desnow.cloud import PointCloud
 from desnow.datasets.semantic_kitti import (
     labels_path,
     snow_class_in,
-    spread_over,
     unjudged_class_in,
 )
 from desnow.errors import DesnowError, concerning
@@ -57,19 +56,6 @@ class Labelling:
             self.snow_classes or [snow_class_in(folder)],
             unjudged_class_in(folder),
         )
-
-
-@dataclass(frozen=True)
-class Selection:
-    """At most so many scans, evenly spread over a span of them."""
-
-    most: int
-    span: slice = field(default_factory=lambda: slice(None))
-
-    def among(self, available: int) -> list[int]:
-        if not (numbers := spread_over(range(available)[self.span], self.most)):
-            raise DesnowError(f"`start=` and `stop=` leave none of the {available:,} scans")
-        return numbers
 
 
 def entries_among(entries: Entries, wanted: Collection[int]) -> Iterator[Entry]:

@@ -1,13 +1,13 @@
 """Frames as a page with an orbitable 3-D view."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.errors import printable
+from desnow.errors import as_options, printable
 from desnow.view import colours, spots
 from desnow.view.colours import Colouring
 from desnow.view.frames import Frame, Panel
@@ -38,13 +38,8 @@ def fitted(frame: Frame, frames: int) -> Frame:
 
 
 def viewer_page(
-    title: str,
-    frames: Sequence[Frame],
-    colour: str | None = None,
-    notes: Sequence[str] = (),
-    reword: Callable[[str], str] = str,
+    title: str, frames: Sequence[Frame], colour: str | None = None, notes: Sequence[str] = ()
 ) -> bytes:
-    """`reword` puts the notes in the caller's own terms."""
     offered = colours.colourings(frames, colour)
     xyz = frames[0].points.xyz if len(frames[0].points.xyz) else np.zeros((1, 3))
     scene = {
@@ -65,7 +60,7 @@ def viewer_page(
             }
             for each in offered
         ],
-        "frames": [_frame(frame, offered, reword) for frame in frames],
+        "frames": [_frame(frame, offered) for frame in frames],
         "spots": list(_spots(frames)),
     }
     return render(
@@ -73,15 +68,13 @@ def viewer_page(
         [f"viewer/{name}" for name in _SCRIPTS],
         title=title,
         scene=scene,
-        notes=list(map(reword, notes)),
+        notes=list(map(as_options, notes)),
         has_boxes=any(panel.boxes for frame in frames for panel in frame.panels),
         has_slider=any(panel.slider for frame in frames for panel in frame.panels),
     )
 
 
-def _frame(
-    frame: Frame, offered: Sequence[Colouring], reword: Callable[[str], str]
-) -> dict[str, Any]:
+def _frame(frame: Frame, offered: Sequence[Colouring]) -> dict[str, Any]:
     painted: Arrays = {
         each.name: each.indices(frame, frame.panels[0])
         for each in offered
@@ -99,15 +92,15 @@ def _frame(
         "ground": _ground(frame),
         "viewpoint": frame.viewpoint.tolist(),
         "scale": frame.scale,
-        "panels": [_panel(panel, reword) for panel in frame.panels],
+        "panels": [_panel(panel) for panel in frame.panels],
     }
 
 
-def _panel(panel: Panel, reword: Callable[[str], str]) -> dict[str, Any]:
+def _panel(panel: Panel) -> dict[str, Any]:
     return {
         "name": printable(panel.name),
         "settings": printable(panel.settings),
-        "notes": [printable(reword(note)) for note in panel.notes],
+        "notes": [printable(as_options(note)) for note in panel.notes],
         "weather": panel.weather and panel.weather.as_json(),
         "points": _encoded(_panel_arrays(panel)),
         "remembers": panel.remembers,

@@ -1,6 +1,7 @@
 // The page's words: each panel's caption, the key, and what is known of the point under the pointer.
 
 const REACH = 10; // Pixels from the pointer, within which a point is picked.
+const THRESHOLD = /(?<=[:,] ?)threshold=[^,;]+/;
 
 function make(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -14,6 +15,7 @@ function swatch(place) {
   return made;
 }
 
+const withThreshold = (text, value) => text.replace(THRESHOLD, `threshold=${value}`);
 const counted = (number) => number.toLocaleString("en");
 const placeOf = (point) => [...arrays(chosen.frame.points).xyz.subarray(3 * point, 3 * point + 3)];
 // In the cloud's own frame and units.
@@ -30,7 +32,7 @@ function weatherOf({ level, severity, blocked }) {
 function captionOf(panel) {
   const [counts, moved] = [countsOf(panel), isMoved(panel)];
   const about = moved && !panel.slider.is_exact ? "≈ " : "";
-  const settings = moved ? panel.settings.replace(/threshold=[^,;]+/, `threshold=${chosen.hundredths / 100}`) : panel.settings;
+  const settings = moved ? withThreshold(panel.settings, chosen.hundredths / 100) : panel.settings;
   const count = (layer) => make("li", {}, ...layerKey(layer), `${about}${counted(counts[layer])} ${layerName(layer)}`);
   const applies = (layer) => layer !== scene.remembered || panel.remembers;
   const guard = isOverruled(panel) ? ["at so low a threshold the guard keeps every point, since they do not look like snow"] : [];

@@ -46,7 +46,10 @@ function showThreshold() {
   const thresholds = new Set(chosen.hundredths === null ? own : [chosen.hundredths / 100]);
   const moved = chosen.frame.panels.filter(isMoved);
   element("threshold").value = chosen.hundredths ?? Math.round(100 * own[0]);
-  element("option").textContent = thresholds.size === 1 ? `--threshold ${[...thresholds]}` : "each its own";
+  // A threshold in a method's own name would overrule the option.
+  const named = chosen.frame.panels.find(({ name, slider }) => slider && THRESHOLD.test(name));
+  const option = named ? `-m ${withThreshold(named.name, [...thresholds])}` : `--threshold ${[...thresholds]}`;
+  element("option").textContent = thresholds.size === 1 ? option : "thresholds differ";
   element("reset").style.visibility = chosen.hundredths === null ? "hidden" : "";
   element("roughly").hidden = moved.every(({ slider }) => slider.is_exact);
 }

@@ -1,0 +1,92 @@
+"""What `desnow view` shows of a scan, a folder or a recording."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cloud import AUTO
+from desnow.datasets.semantic_kitti import spread_over
+from desnow.errors import DesnowError, concerning
+from desnow.evaluation.auditing.reading import Entry, SequenceReader
+from desnow.methods.base import Method
+from desnow.restoring.restorer import Restorer, weights_beside
+from desnow.view.audited import audited
+from desnow.view.frames import Frame
+from desnow.view.judging import Judge
+from desnow.view.sources import Labelling
+from desnow.view.streams import Framer
+from desnow.view.viewer import fitted
+
+Progress = Callable[[Iterable[Entry], int], Iterable[Entry]]
+
+
+class Shown(NamedTuple):
+    frames: list[Frame]
+    notes: list[str]
+    """On the whole. Those on one scan are in its panels."""
+    failures: list[str]
+    """The files that were left out. As in `clean`, a damaged message is only a note."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Viewing:
+    methods: Mapping[str, Method]
+    reader: SequenceReader
+    """Its span holds the scans to choose from."""
+    most: int
+    """So many are spread evenly over that span."""
+    labelling: Labelling = field(default_factory=Labelling)
+    audit: bool = False
+    """Whether an audit gives the labels instead, and chooses the scans that lost most."""
+    memory: int | None = None
+    restore: bool = False
+    objects: bool = False
+    for_page: bool = False
+
+    def of(self, source: Path, progress: Progress = lambda entries, total: entries) -> Shown:
+        """`progress` sees the scans of an audit, which may take long."""
+        with concerning(source):
+            entries = replace(self.reader, span=slice(None)).of_path(source)
+            numbers = spread_over(range(entries.total)[self.reader.span], self.most)
+            if not numbers:
+                raise DesnowError(f"`start=` and `stop=` leave none of the {entries.total:,} scans")
+            labelling, notes = self.labelling, list(entries.notes)
+            if self.audit:
+                own = self.reader.of_path(source)
+                own = own._replace(each=progress(own.each, own.total))
+                audit, labels = audited(own, self.methods, numbers)
+                labelling, numbers, notes = Labelling(given=labels), list(labels), audit.notes
+            framer = Framer(self._judges(), labelling, self.objects)
+            frames = [
+                fitted(frame, len(numbers)) if self.most > 1 or self.for_page else frame
+                for frame in framer.frames(entries, numbers)
+            ]
+        are_all = len(numbers) == entries.total
+        if not frames:
+            cause = framer.failures[0] if framer.failures else f"{source}: ends before these scans"
+            raise DesnowError(cause if are_all else f"{cause}; choose other scans with `start=`")
+        if len(frames) < entries.total:
+            remedy = "" if are_all else "; see `frames=`, `start=` and `stop=`"
+            notes.append(f"this shows {len(frames)} of {entries.total:,} scans{remedy}")
+        if entries.topic:
+            return Shown(frames, [*left_out(framer.failures), *notes], [])
+        return Shown(frames, notes, framer.failures)
+
+    def _judges(self) -> dict[str, Judge]:
+        restore = self.restore and Restorer(weights=weights_beside(self.methods.values()))
+        memory, origin, choice = self.memory, None, self.reader.choice
+        if self.audit:  # It judges each scan alone, and finds the sensor for every method.
+            memory, origin = memory or 0, None if choice.origins or choice.sensor_frames else AUTO
+        return {
+            name: Judge(
+                Cleaner(method, origin=origin, restore=restore, memory=memory).settings,
+                for_page=self.for_page,
+            )
+            for name, method in self.methods.items()
+        }
+
+
+def left_out(failures: Sequence[str]) -> list[str]:
+    return [f"left out: {failure}" for failure in failures]
