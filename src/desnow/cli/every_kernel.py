@@ -10,6 +10,7 @@ from desnow.compute.kernel_cache import KernelCache, writable_folder
 from desnow.geometry.range_image import Projection
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
+from desnow.simulation.town.solids import cast, solid
 
 
 def fill_cache() -> None:
@@ -25,6 +26,7 @@ def run_every_kernel() -> None:
         Projection.thesis().project(np.eye(3, dtype=dtype)).spread(np.zeros(3, np.float32))
     if find_spec("torch"):
         desnow.load_method("cylinder3d", device="cpu")
+    cast(np.eye(3), np.array([solid((5, 0, 0), (1, 1, 1))]), 0)
     frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
     clouds = [desnow.simulate_snow(each.cloud, 1).cloud for each in frames]
     desnow.audit(clouds)

@@ -24,9 +24,16 @@ class Sensor:
     sees_own_vehicle: bool = False
 
 
-def spinning(elevations: Doubles, step: float, offsets: Doubles | float = 0.0) -> Doubles:
-    """The rays of beams at some elevations that fire every `step`, all in degrees."""
-    azimuth = np.arange(0, 360, step)[:, None] + offsets + np.zeros_like(elevations)
+def spinning(
+    elevations: Doubles, step: float, offsets: Doubles | float = 0.0, half_width: float = 180
+) -> Doubles:
+    """The rays of beams at some elevations that fire every `step`, all in degrees.
+
+    They reach `half_width` to either side of +x.
+    """
+    firings = np.arange(0, 360, step)
+    firings = firings[np.minimum(firings, 360 - firings) <= half_width]
+    azimuth = firings[:, None] + offsets + np.zeros_like(elevations)
     elevation = np.broadcast_to(elevations, azimuth.shape)
     return unit_vectors(np.radians(azimuth.ravel()), np.radians(elevation.ravel()))
 
