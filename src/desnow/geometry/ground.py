@@ -3,21 +3,26 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from desnow.cloud import Doubles, Singles
-from desnow.compute.jit import inline, kernel
+from desnow.compute.jit import Strided, inline, kernel
 from desnow.geometry.tree import Indices
 
 REACH = 100.0
 """Metres from the origin, along x and y, that the ground's map covers."""
 
 _CELL = 0.5  # Metres: narrower than a car, so that ground shows beside it.
-_SIDE = int(2 * REACH / _CELL) + 1  # Cells.
+_SIDE = int(2 * REACH / _CELL)  # Cells.
 _SLOPE = 0.2  # Metres of rise in a metre: steeper than roads are.
 _ROUGHNESS = 0.1  # Metres by which ground may exceed that, as at a kerb.
 _PITS = ((1, 0.4), (5, 1.5))
 """Every how many cells to look, and how far below nearly all of those a pit lies, in metres."""
 _PIT_WINDOW = 4  # Cells that are looked at on each side.
+_BLOCK = 8  # Cells along a block's side.
+_DEEP_PIT = 3.0  # Metres below nearly all the blocks around, at which a cell is a reflection.
+_BLOCK_WINDOW = 2  # Blocks that are looked at on each side.
+_FEWEST_BLOCKS = 4  # That show a level to be real.
 
 
 def heights_above_ground(xyz: Doubles) -> Singles:
@@ -25,15 +30,15 @@ def heights_above_ground(xyz: Doubles) -> Singles:
     cells, lowest = _lowest(xyz)
     for stride, depth in _PITS:
         lowest = _without_pits(lowest, stride, depth)
-    return _heights(xyz, cells, _ground(lowest).ravel())
+    return _heights(xyz, cells, _ground(_without_deep_pits(lowest)).ravel())
 
 
 @kernel
-def _lowest(xyz: Doubles) -> tuple[Indices, Singles]:
+def _lowest(xyz: Strided) -> tuple[Indices, Singles]:
     cells, lowest = np.full(len(xyz), -1, np.int32), np.full((_SIDE, _SIDE), np.inf, np.float32)
     for point in range(len(xyz)):
         x, y, z = xyz[point, 0], xyz[point, 1], xyz[point, 2]
-        if max(abs(x), abs(y), abs(z)) < REACH:
+        if max(abs(x), abs(y), abs(z)) < REACH - 1e-6:
             row, column = int((x + REACH) / _CELL), int((y + REACH) / _CELL)
             cells[point], lowest[row, column] = row * _SIDE + column, min(lowest[row, column], z)
     return cells, lowest
@@ -54,9 +59,24 @@ def _without_pits(lowest: Singles, stride: int, depth: float) -> Singles:
                 if 0 <= other[0] < _SIDE and 0 <= other[1] < _SIDE:
                     level += abs(lowest[other] - lowest[row, column]) < depth
                     seen += lowest[other] < np.inf
+                if 6 * level >= (2 * _PIT_WINDOW + 1) ** 2:  # The rest cannot outvote them.
+                    break
             if seen > 6 * level or (level == stride == 1):  # Or it is all alone.
                 kept[row, column] = np.inf
     return kept
+
+
+def _without_deep_pits(lowest: Singles) -> Singles:
+    """A sparse scan has too few cells near a reflection to outvote it, so blocks of cells vote."""
+    side, window = _SIDE // _BLOCK, 2 * _BLOCK_WINDOW + 1
+    strips = lowest.reshape(side, _BLOCK, _SIDE).min(axis=1)
+    blocks = np.ascontiguousarray(strips.T).reshape(side, _BLOCK, side).min(axis=1).T
+    padded = np.pad(blocks, _BLOCK_WINDOW, constant_values=np.inf)
+    around = np.sort(sliding_window_view(padded, (window, window)).reshape(side, side, -1))
+    levels, seen = around[..., _FEWEST_BLOCKS - 1], np.sort(blocks[blocks < np.inf])
+    levels[levels == np.inf] = seen[len(seen) // 4] if len(seen) else 0  # The scan's, where alone.
+    floors = (levels - _DEEP_PIT).repeat(_BLOCK, 0).repeat(_BLOCK, 1)
+    return np.where(lowest < floors, np.float32(np.inf), lowest)
 
 
 @inline
@@ -89,7 +109,7 @@ def _ground(lowest: Singles) -> Singles:
 
 
 @kernel
-def _heights(xyz: Doubles, cells: Indices, ground: Singles) -> Singles:
+def _heights(xyz: Strided, cells: Indices, ground: Singles) -> Singles:
     heights = np.empty(len(xyz), np.float32)
     for point, cell in enumerate(cells):
         heights[point] = xyz[point, 2] - ground[cell] if cell >= 0 else np.nan
