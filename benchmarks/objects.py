@@ -1,4 +1,4 @@
-"""The classifier against VoxNet-DMP with 12 votes, and `find_objects` against Open3D's DBSCAN."""
+"""The classifier against VoxNet-DMP with 12 votes, and `find_objects` against DBSCAN and itself."""
 
 from functools import partial
 
@@ -6,7 +6,17 @@ import numpy as np
 import open3d
 
 import desnow
-from benchmarks.common import DATA, distinct, few, medians, print_header, print_row, raw_array
+from benchmarks.common import (
+    DATA,
+    distinct,
+    few,
+    medians,
+    print_header,
+    print_row,
+    raw_array,
+    sized,
+)
+from benchmarks.growth import snowy_scan
 from desnow.datasets.object_sets import SYDNEY_CLASSES, read_objects
 from desnow.geometry.ground import heights_above_ground
 from desnow.objects.classifier import Classifier
@@ -57,7 +67,18 @@ def scenes():
         print_row(name.split("/")[-1], *counts, *times.values(), times["theirs"] / times["ours"])
 
 
+def growth():
+    """The same street in the same snow, by ever denser sensors."""
+    counts = sized((100_000, 300_000, 1_000_000), (10_000,))
+    times = medians({n: partial(desnow.find_objects, snowy_scan(n)) for n in counts}, rounds=2)
+    print_header("Points", "find_objects, ms", "For 100,000 points, ms")
+    for count, time in times.items():
+        print_row(f"{count:,}", time, time * 100_000 / count)
+
+
 if __name__ == "__main__":
     classifiers()
     print()
     scenes()
+    print()
+    growth()

@@ -16,12 +16,13 @@ from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing
 from tests.batch.bags import Ros, padded_rows
+from tests.objects.towns import write_boxed
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # What makes an example brief, or fit the synthetic sensor, by a pattern in its command.
 ADDED = {
-    r"train (raynet|restorer)": "--examples 8 --epochs 1",
+    r"train (raynet|restorer|detector)": "--examples 8 --epochs 1",
     r"train (polarnet|basic-segmenter|\S+gan)": "--epochs 1 --width 4 --depth 1",
     r"train classifier|cross-validate|voxnet-table": "--epochs 1",
     r"--seeds": "--seeds 1",
@@ -69,6 +70,7 @@ def users_folder(tmp_path, monkeypatch, street, fall, consecutive):
         largest = np.bincount(street.objects[street.things == thing]).argmax()
         for path in (f"{name}.pcd", *(f"objects/{name}/{index}.pcd" for index in range(4))):
             desnow.write(path, street.cloud[street.objects == largest])
+    write_boxed(Path("boxed/0.pcd"))
     Path("sydney").symlink_to("objects")
 
     for kind, name in (("ros1", "drive.bag"), ("mcap", "ros2_bag")):

@@ -11,21 +11,32 @@ from desnow.io.weights import find_weights, read_weights
 from desnow.objects.classifier import decide
 from desnow.objects.descriptor import _moments, _patch, both_ways, describe
 from desnow.simulation.street import Thing, scan_street
+from desnow.simulation.town import people
+from desnow.simulation.town.layout import put
 from desnow.training.augmentation import rotation
+from tests.objects.towns import scan
 
 
 @pytest.fixture(scope="module")
 def person():
     street = scan_street(3)
-    people = street.objects[street.things == Thing.PERSON]
-    return street.cloud.xyz[street.objects == np.bincount(people).argmax()].astype(np.float64)
+    persons = street.objects[street.things == Thing.PERSON]
+    return street.cloud.xyz[street.objects == np.bincount(persons).argmax()].astype(np.float64)
 
 
 def test_a_person_is_named_with_probabilities_that_add_up(person):
     named = desnow.classify(person)
     assert named.label == next(iter(named.probabilities)) == "pedestrian"
     assert named.confidence == named.probabilities["pedestrian"] > 0.5
-    assert (len(named.probabilities), sum(named.probabilities.values())) == (15, pytest.approx(1))
+    assert (len(named.probabilities), sum(named.probabilities.values())) == (16, pytest.approx(1))
+
+
+def test_cycles_are_named_ridden_or_not():
+    random, labels = np.random.default_rng(0), []
+    for index in range(20):
+        thing = put(people.cycle(random, ridden=index % 2 == 0), (8, 0, 0), index, random)
+        labels.append(desnow.classify(scan([thing], random).xyz).label)
+    assert labels.count("cycle") >= 16
 
 
 def test_heading_position_order_repeats_and_intensity_change_nothing(data):

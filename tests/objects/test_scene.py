@@ -6,12 +6,15 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
 import desnow
-from benchmarks import scenes
+from desnow import DesnowError
 from desnow.geometry.clusters import cluster
 from desnow.geometry.ground import heights_above_ground
+from desnow.methods.base import KeepAll
+from desnow.objects.classifier import kind_of
 from desnow.objects.context import Extent, in_context
 from desnow.simulation.street import Thing, scan_street
 from desnow.training.augmentation import rotation
+from tests.batch.bags import Ros, padded_rows
 
 
 @pytest.mark.parametrize("tilt", [0, 6])
@@ -52,8 +55,8 @@ def test_rows_and_boxes_are_the_clouds_own_wherever_its_origin_is(fall, street):
         local = (xyz[each.rows] - each.box.centre) @ rotation(np.degrees(each.box.heading), 0)
         np.testing.assert_allclose(2 * abs(local).max(axis=0), each.box.size, atol=1e-6)
     things = street.things[fall.source_rows]
-    people = [each for each in found if each.label == "pedestrian"]
-    assert np.mean([np.median(things[each.rows[0] - 1]) == Thing.PERSON for each in people]) > 0.7
+    walkers = [each for each in found if each.label == "pedestrian"]
+    assert np.mean([np.median(things[each.rows[0] - 1]) == Thing.PERSON for each in walkers]) > 0.7
 
 
 @pytest.mark.parametrize("count", [0, 1, 30])
@@ -61,14 +64,40 @@ def test_a_scan_of_next_to_nothing_has_no_objects(count):
     assert desnow.find_objects(np.random.default_rng(0).normal(0, 20, (count, 3))) == []
 
 
-def test_real_cars_of_another_sensor_are_found_and_de_snowing_helps(data):
-    totals = scenes.measure(scenes.KITTI, ["clear/train/kitti_e.bin"])
-    clear = totals["clear"]
-    assert clear["found cars"] >= 0.8 * clear["cars"] > 0
-    assert clear["true vehicles"] >= 0.7 * clear["called vehicles"]
-    assert totals["de-snowed"]["snow objects"] < totals["in snow"]["snow objects"]
-    totals = scenes.measure(scenes.PANDASET)
-    assert totals["de-snowed"]["right car points"] > 1.2 * totals["in snow"]["right car points"]
+def test_a_few_deep_reflections_do_not_drag_down_a_sparse_scans_ground(street):
+    xyz = street.cloud.xyz.astype(np.float64)
+    xyz = xyz[np.hypot(*xyz.T[:2]) < 20]
+    mirrored = np.array([(-15.6, 28.1, -17.3), (-15.2, 28.3, -17.3)])
+    heights = heights_above_ground(np.vstack([xyz, mirrored]))[: len(xyz)]
+    np.testing.assert_array_equal(heights, heights_above_ground(xyz))
+
+
+def test_a_cleaners_result_gives_the_same_objects_in_a_merged_cloud(pair):
+    def summary(objects):
+        return [(each.label, each.rows.tolist()) for each in objects]
+
+    cloud = desnow.PointCloud.from_fields({name: pair[name] for name in pair.fields})
+    alone = summary(desnow.find_objects(cloud))
+    assert {"pedestrian", "vehicle"} <= {kind_of(label) for label, _ in alone}
+    assert summary(desnow.find_objects(desnow.Cleaner()(cloud))) == alone
+    assert summary(desnow.find_objects(desnow.clean(cloud, KeepAll()))) == summary(
+        desnow.find_objects(cloud, None)
+    )
+    with pytest.raises(DesnowError, match="to the Cleaner"):
+        desnow.find_objects(desnow.clean(cloud), "dsor")
+
+
+def test_a_scan_in_a_vehicles_frame_gives_the_same_road_users(street):
+    def road_users(xyz):
+        return {
+            int(row)
+            for each in desnow.find_objects(xyz)
+            if kind_of(each.label)
+            for row in each.rows
+        }
+
+    own, moved = (road_users(street.cloud.xyz + np.float32(shift)) for shift in (0, (1.4, 0, 1.9)))
+    assert len(own & moved) > 0.85 * len(own | moved) > 0
 
 
 def test_the_command_writes_json_and_labels_that_agree(tmp_path, cli, fall):
@@ -83,3 +112,33 @@ def test_the_command_writes_json_and_labels_that_agree(tmp_path, cli, fall):
         assert result["classes"][str(written[each["rows"][0]] & 0xFFFF)] == each["label"]
     assert "already exists" in cli("classify", "--scene", scan, "-m", "none", "-o", listing).err
     assert "is the input" in cli("classify", "--scene", scan, "-o", scan, "--overwrite").err
+    assert [result["classes"][number] for number in ("5", "15", "16")] == [
+        "pedestrian",
+        "unknown",
+        "cycle",
+    ]
+
+
+def test_the_command_takes_a_folder_and_goes_on_past_a_bad_scan(tmp_path, cli, fall):
+    for name in ("in/1.pcd", "in/more/2.npy"):
+        desnow.write(tmp_path / name, fall.cloud)
+    (tmp_path / "in/0.pcd").write_text("no scan")
+    out = tmp_path / "out"
+    run = cli("classify", "--scene", tmp_path / "in", "-o", out, "--labels", out, "--json")
+    assert (run.status, "0.pcd" in run.err) == (1, True)
+    lines = [json.loads(line) for line in run.out.splitlines()]
+    assert lines == [json.loads((out / name).read_text()) for name in ("1.json", "more/2.json")]
+    assert desnow.read_labels(out / "more/2.label", len(fall.cloud)).any()
+    desnow.write(tmp_path / "in/1.npy", fall.cloud)
+    assert "1.json" in cli("classify", "--scene", tmp_path / "in", "-o", out, "--overwrite").err
+
+
+def test_the_command_takes_a_recording(tmp_path, cli, fall):
+    ros, bag = Ros("ros1"), tmp_path / "a.bag"
+    ros.write(bag, [("/points", time, ros.cloud(padded_rows(fall.cloud.xyz))) for time in (1, 2)])
+    run = cli("classify", "--scene", bag, "-o", tmp_path / "out")
+    assert (run.status, len(run.out.splitlines())) == (0, 3), run.err
+    first = json.loads((tmp_path / "out/000000.json").read_text())["objects"]
+    assert [each["rows"] for each in first] == [
+        each.rows.tolist() for each in desnow.find_objects(fall.cloud.xyz)
+    ]

@@ -16,6 +16,7 @@ from desnow.cli import (
     demo,
     evaluate,
     evaluate_gans,
+    evaluate_objects,
     export,
     info,
     methods,
@@ -49,7 +50,12 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         demo.demo,
         compile.compile,
     ],
-    "Comparing methods": [methods.methods, evaluate.evaluate, audit.audit],
+    "Comparing methods": [
+        methods.methods,
+        evaluate.evaluate,
+        evaluate_objects.evaluate_objects,
+        audit.audit,
+    ],
     _TRAINING: [tune.tune, simulate.simulate, prepare.prepare, cross_validate.cross_validate],
     "The papers' models": [evaluate_gans.evaluate_gans, voxnet_table.voxnet_table, export.export],
 }

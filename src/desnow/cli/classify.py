@@ -1,75 +1,135 @@
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from desnow.cli import options
-from desnow.cli.console import counted, exit_on, print_json, print_table, progress, say
-from desnow.cli.method_options import MethodOptions, MethodsOrNone
-from desnow.cli.reading import ScanOptions
+from desnow.cli import object_options, options
+from desnow.cli.console import counted, exit_on, print_json, print_table, progress, say, show_notes
+from desnow.cli.method_options import MethodsOrNone
+from desnow.cli.reading import RecordingOptions
 from desnow.errors import DesnowError, concerning
 
 if TYPE_CHECKING:
+    from desnow.evaluation.auditing.reading import Entries
+    from desnow.objects.listing import Lister
     from desnow.objects.scene import FoundObject
 
 
 def classify(
     files: Annotated[
-        list[Path], Argument(help="Objects, one a file, or folders of them; with --scene, a scan.")
+        list[Path],
+        Argument(
+            help="Objects, or folders of them; with --scene, a scan, a folder or a recording."
+        ),
     ],
-    reading: ScanOptions,
+    reading: RecordingOptions,
     scene: Annotated[
-        bool, Option("--scene", help="Find the objects in a whole scan, snowy or not.")
+        bool, Option("--scene", help="Find the objects in whole scans, snowy or not.")
     ] = False,
-    weights: Annotated[
-        str, Option(metavar="FILE", help="A classifier from `desnow train`.")
-    ] = "default",
-    confidence: Annotated[
-        float, Option(min=0, max=1, help="The probability below which an object is unknown.")
-    ] = 0.5,
+    weights: object_options.Weights = "default",
+    confidence: object_options.Confidence = 0.5,
     method: MethodsOrNone = None,
-    output: Annotated[Path | None, options.output_file("A scene's objects, as JSON.")] = None,
+    topic: Annotated[str | None, Option(help="A recording's topic; else its first LiDAR.")] = None,
+    output: Annotated[
+        str | None, options.output_path("The objects as JSON; for many scans, a folder.")
+    ] = None,
     labels: Annotated[
-        Path | None,
-        Option(metavar="FILE", parser=options.parse_file, help="A scene's labels, one a row."),
+        str | None, Option(metavar="PATH", help="A label for each row; for many scans, a folder.")
     ] = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Name segmented objects, or find and name those in a scan. z must be up.
+    """Name segmented objects, or find and name those in scans. z must be up.
 
     \b
       desnow classify car.pcd objects/
       desnow classify --scene scan.bin -o objects.json --labels objects.label
+      desnow classify --scene drive.bag -o objects/
     """
     from desnow.io.atomic import check_apart
-    from desnow.objects.classifier import load_classifier
-    from desnow.objects.listing import Listing
-    from desnow.objects.scene import find_objects
+    from desnow.io.ros.recording import is_recording
 
     if not scene:
-        if method or output or labels:
-            raise DesnowError("--method, --output and --labels need --scene")
+        if method or output or labels or topic:
+            raise DesnowError("--method, --topic, --output and --labels need --scene")
         _classify_files(files, weights, confidence, reading, as_json)
         return
-    if len(files) > 1 or len(method or ()) > 1:
-        raise DesnowError("--scene takes one scan, and one method")
-    check_apart(files, filter(None, (output, labels)))
-    (cleaner,) = MethodOptions().build_or_none(method).values()
-    cloud = reading.settings().read(files[0])
-    classes = load_classifier(weights).labels
-    with concerning(files[0]):
-        found = find_objects(cloud, cleaner, weights=weights, confidence=confidence)
-    listing = Listing(str(files[0]), len(cloud), classes, found)
-    listing.write(output, labels, overwrite=overwrite)
+    if len(files) > 1:
+        raise DesnowError("--scene takes one scan, folder or recording")
+
+    from desnow.evaluation.auditing.reading import SequenceReader
+    from desnow.objects.listing import Lister
+
+    (source,) = files
+    lister = Lister(object_options.one_method(method), weights, confidence)
+    choice, settings = reading.choice([topic] if topic else None), reading.settings()
+    if source.is_dir() or is_recording(source):
+        with concerning(source):
+            entries = SequenceReader(choice, settings.columns, settings.units).of_path(source)
+        folders = [Path(each) if each else None for each in (output, labels)]
+        _list_many(source, entries, lister, folders, overwrite, as_json)
+        return
+    if choice.topics or choice.sensor_frames:
+        raise DesnowError(f"{source}: is no recording, so --topic and --sensor-frame do not apply")
+    targets = [options.parse_file(each) if each else None for each in (output, labels)]
+    check_apart(files, filter(None, targets))
+    with concerning(source):
+        listing = lister.of_scan(str(source), replace(settings, origin=choice.origin).read(source))
+    listing.write(*targets, overwrite=overwrite)
     if as_json:
         print(listing.to_json())
     else:
-        _print_objects(found)
+        _print_objects(listing.objects)
 
 
-def _print_objects(found: "list[FoundObject]") -> None:
+def _list_many(
+    source: Path,
+    entries: "Entries",
+    lister: "Lister",
+    folders: list[Path | None],
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """It goes on past a scan that fails."""
+    from desnow.datasets.boxes import KINDS
+    from desnow.io.atomic import check_apart
+    from desnow.io.ros.recording import is_recording
+    from desnow.objects.classifier import kind_of
+
+    def targets(stem: Path) -> list[Path | None]:
+        suffixes = zip(folders, (".json", ".label"), strict=True)
+        return [folder and folder / f"{stem}{suffix}" for folder, suffix in suffixes]
+
+    if is_recording(source):
+        stems = [Path(f"{number:06}") for number in range(entries.total)]
+    else:
+        stems = [Path(each.name).with_suffix("") for each in entries.each]
+    check_apart([source], (path for stem in stems for path in targets(stem) if path))
+    show_notes(entries.notes)
+    rows, failures = [], []
+    with concerning(source):
+        shown = progress(entries.each, entries.total, "Finding objects")
+        for stem, entry in zip(stems, shown, strict=False):
+            try:
+                with concerning(entry.path or entry.name):
+                    listing = lister.of_next(entry.name, entry.read(), entry.time, entry.pose)
+                listing.write(*targets(stem), overwrite=overwrite)
+            except DesnowError as error:
+                failures.append(str(error))
+                continue
+            if as_json:
+                print(listing.to_json())
+            counts = Counter(kind_of(each.label) for each in listing.objects)
+            rows.append([entry.name, *(counts[kind] for kind in (*KINDS, None))])
+    if rows and not as_json:
+        print_table(["Scan", "Pedestrians", "Vehicles", "Cycles", "Other objects"], rows)
+    exit_on(failures)
+
+
+def _print_objects(found: "Sequence[FoundObject]") -> None:
     named = [(n, each) for n, each in enumerate(found, start=1) if each.label != "unknown"]
     print_table(
         ["Object", "Class", "Confidence", "x", "y", "z", "Length", "Width", "Height", "Rows"],
@@ -80,7 +140,7 @@ def _print_objects(found: "list[FoundObject]") -> None:
 
 
 def _classify_files(
-    roots: list[Path], weights: str, confidence: float, reading: ScanOptions, as_json: bool
+    roots: list[Path], weights: str, confidence: float, reading: RecordingOptions, as_json: bool
 ) -> None:
     from desnow.io.folders import find_scans
     from desnow.objects.classifier import load_classifier

@@ -136,6 +136,7 @@ def _reduction(emit: Callable[..., Any]) -> Callable[[Lanes], float]:
 
 lowest = _reduction(_smaller)
 highest = _reduction(_larger)
+total = _reduction(ir.IRBuilder.fadd)
 
 
 def _address(context: Any, builder: Any, array: Any, args: Any, count: int) -> Any:

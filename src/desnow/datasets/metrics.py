@@ -4,7 +4,9 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from desnow.cloud import Mask
+from desnow.cloud import Doubles, Mask
+
+_CALIBRATION_BINS = 10  # Of confidence, as is usual for the expected calibration error.
 
 
 @dataclass(frozen=True)
@@ -63,3 +65,9 @@ class Confusion:
 
 def percent(part: int, whole: int) -> float | None:
     return 100 * part / whole if whole else None
+
+
+def calibration_error(confidences: Doubles, right: Mask) -> float:
+    """In percent: the mean gap between confidence and the share that is right, over ten bins."""
+    bins = (confidences * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
+    return 100 * float(abs(np.bincount(bins, confidences - right)).sum()) / len(right)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,9 @@ SYDNEY_CLASSES = (
     *("traffic_lights", "traffic_sign", "tree", "truck", "trunk", "ute", "van"),
 )
 VEHICLES = ("4wd", "bus", "car", "truck", "ute", "van")
+CYCLE = "cycle"
+SYDNEY_CYCLES = ("bicycle", "biker", "cyclist", "scooter")
+"""Classes of Sydney that are too small to be in its folds."""
 _FEWEST_POINTS = 4  # Fewer span no volume.
 
 
@@ -35,6 +38,8 @@ class LabelledObject:
 class ObjectSet:
     classes: tuple[str, ...]
     items: tuple[LabelledObject, ...]
+    cycles: tuple[Singles, ...] = ()
+    """Sydney's, which are in no fold."""
 
     @property
     def labels(self) -> list[int]:
@@ -54,7 +59,7 @@ class ObjectSet:
         return zlib.crc32(repr(parts).encode())
 
     def in_folds(self, folds: Collection[int]) -> "ObjectSet":
-        return ObjectSet(self.classes, tuple(s for s in self.items if s.fold in folds))
+        return replace(self, items=tuple(each for each in self.items if each.fold in folds))
 
     def __len__(self) -> int:
         return len(self.items)
@@ -73,7 +78,14 @@ def read_objects(root: Path, reading: ReadSettings = AS_STORED) -> ObjectSet:
     for path, name, fold in listed:
         file = path.relative_to(root).as_posix() if root in path.parents else path.name
         items.append(LabelledObject(_points(path, reading), classes.index(name), fold, file))
-    return ObjectSet(classes, tuple(items))
+    cycles = [_points(path, reading) for path in sydney_files(root, SYDNEY_CYCLES)]
+    return ObjectSet(classes, tuple(items), tuple(cycles))
+
+
+def sydney_files(root: Path, classes: Collection[str]) -> list[Path]:
+    """Sydney's objects of some classes, whether or not they are in a fold."""
+    paths = sorted(root.glob("objects/*.bin")) if (root / "folds").is_dir() else []
+    return [path for path in paths if path.name.partition(".")[0] in classes]
 
 
 def _sydney(root: Path) -> list[tuple[Path, str, int]]:

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from desnow.cloud import Doubles
+from desnow.datasets.metrics import calibration_error
 from desnow.datasets.object_sets import FOLDS, ObjectSet
 from desnow.errors import DesnowError
 from desnow.geometry.pose import Posed
@@ -35,7 +36,6 @@ TABLE_3: dict[str, tuple[dict[str, Any], float]] = {
 """How each row differs from the plain VoxNet, and the F1 that the report gives it."""
 
 _REPORT_TEST_FOLD = 3  # The report trains on the folds before it.
-_CALIBRATION_BINS = 10  # Of confidence, as is usual for the expected calibration error.
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,13 @@ class Scores:
         weighted = precision_recall_fscore_support(
             labels, called, average="weighted", zero_division=0
         )
-        bins = (sure * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
-        gaps = np.bincount(bins, sure - (called == labels))
         return cls(
             100 * float(np.mean(called == labels)),
             100 * float(weighted[0]),
             100 * float(weighted[1]),
             100 * float(weighted[2]),
             -float(np.log(probabilities[np.arange(len(labels)), labels] + 1e-12).mean()),
-            100 * float(abs(gaps).sum()) / len(labels),
+            calibration_error(sure, called == labels),
             confusion_matrix(labels, called, labels=range(probabilities.shape[1])).tolist(),
         )
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from desnow.cloud import CloudLike, Doubles, as_cloud
+from desnow.datasets.boxes import KINDS
 from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import DesnowError, check_confidence, needing_extras
 from desnow.geometry.pose import Posed
@@ -67,6 +68,11 @@ class Classifier:
 
     def classify(self, points: CloudLike, confidence: float = CONFIDENCE) -> Classification:
         return decide(self.probabilities([_posed(points)])[0], check_confidence(confidence))
+
+
+def kind_of(label: str) -> str | None:
+    """The kind of road user that a class is, if it is one."""
+    return "vehicle" if label in VEHICLES else label if label in KINDS else None
 
 
 def decide(probabilities: dict[str, float], confidence: float) -> Classification:

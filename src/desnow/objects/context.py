@@ -1,4 +1,4 @@
-"""What a scan adds to an object's own shape: how it stands on the ground, and among what."""
+"""For a classifier without a detector: how a cluster stands on the ground, and among what."""
 
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ _LIMITS = {
     **dict.fromkeys(("ute", "van"), _Limits(1.1, (1.4, 3.2), (1.4, 7.5), 2.8)),
     **dict.fromkeys(("truck", "bus"), _Limits(0.9, (1.9, 4.1), (2.0, 20.0), 3.2)),
     "pedestrian": _Limits(0.6, (0.9, 2.2), (0.2, 1.4), 1.0),
+    "cycle": _Limits(0.6, (0.7, 2.2), (0.4, 2.8), 1.3),
 }
 # How common a class is among a street's clusters, against its share in training.
 _ODDS = {UNKNOWN: 2.0, "ute": 0.5, "van": 0.5, "truck": 0.1, "bus": 0.1}

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Singles
+from desnow.cloud import Doubles, Origin, Singles
+from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.pose import Posed
 
@@ -70,11 +71,43 @@ def _below(points: Doubles, height: float) -> int:
     return int(np.searchsorted(points[2], height))
 
 
+@inline
+def _sums(points: Doubles, start: int, stop: int, middle: Origin, radius: float) -> _Moments:
+    """The sums behind `_moments`, over a span of whole lanes."""
+    n = x = y = z = xx = yy = zz = yz = xz = xy = lanes.repeat(0.0)
+    for at in range(start, stop, lanes.DOUBLES):
+        a, b = lanes.load(points, at), lanes.load(points, points.shape[1] + at)
+        c = lanes.load(points, 2 * points.shape[1] + at)
+        u, v, w = a - middle[0], b - middle[1], c - middle[2]
+        near = lanes.less(u * u + v * v + w * w, radius * radius)
+        a, b, c = a * near, b * near, c * near
+        n, x, y, z = n + near, x + a, y + b, z + c
+        xx, yy, zz = xx + a * a, yy + b * b, zz + c * c
+        yz, xz, xy = yz + b * c, xz + a * c, xy + a * b
+    total = lanes.total
+    return _Moments(
+        total(n),
+        total(x),
+        total(y),
+        total(z),
+        total(xx),
+        total(yy),
+        total(zz),
+        total(yz),
+        total(xz),
+        total(xy),
+    )
+
+
 @kernel
 def _moments(points: Doubles, start: int, stop: int, around: int, radius: float) -> _Moments:
     """Of the points in a span that are within a radius of one point."""
     n = x = y = z = xx = yy = zz = yz = xz = xy = 0.0
     u, v, w = points[0, around], points[1, around], points[2, around]
+    if stop - start >= 2 * lanes.DOUBLES:
+        whole = stop - (stop - start) % lanes.DOUBLES
+        n, x, y, z, xx, yy, zz, yz, xz, xy = _sums(points, start, whole, (u, v, w), radius)
+        start = whole
     for point in range(start, stop):
         a, b, c = points[0, point], points[1, point], points[2, point]
         if (a - u) ** 2 + (b - v) ** 2 + (c - w) ** 2 < radius * radius:
@@ -149,12 +182,15 @@ def _put_layer(points: Doubles, bottom: float, top: float, output: _Output) -> N
 def _put_side(points: Doubles, output: _Output) -> None:
     """The roof's line, the sill's and the breadth, along the object."""
     length, height = _span(points[0]) + 1e-3, points[2, -1] + 1e-3
-    for part in range(_SLICES):
-        right, left, sill, roof, count = np.inf, -np.inf, np.inf, 0.0, 0
-        for point in range(points.shape[1]):
-            if int((points[0, point] / length + 0.5) * _SLICES) == part:
-                right, left = min(right, points[1, point]), max(left, points[1, point])
-                sill, roof, count = min(sill, points[2, point]), points[2, point], count + 1
+    parts = np.zeros((_SLICES, 5))
+    for point in range(points.shape[1]):
+        own = parts[min(max(int((points[0, point] / length + 0.5) * _SLICES), 0), _SLICES - 1)]
+        y, z = points[1, point], points[2, point]
+        if not own[4]:  # The points come from the bottom up.
+            own[0], own[1], own[2] = y, y, z
+        own[0], own[1], own[3], own[4] = min(own[0], y), max(own[1], y), z, own[4] + 1
+    for own in parts:
+        right, left, sill, roof, count = own[0], own[1], own[2], own[3], own[4]
         _put(output, roof / height, min(roof, 3.0))
         _put(output, sill / height if count else 0.0, _log(left - right) if count else 0.0)
         _put(output, _root(count / points.shape[1]))

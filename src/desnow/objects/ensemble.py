@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from desnow.cloud import Doubles, Singles
+from desnow.cloud import Doubles, Floats, Singles
 from desnow.compute.perceptron import Perceptron
 from desnow.compute.threads import share
 from desnow.errors import DesnowError
@@ -20,6 +20,13 @@ _GRAIN = 8  # The fewest objects that are worth a thread.
 _LARGEST_SCORE = 4.0  # Standard deviations. Beyond them, a network's answer is arbitrary.
 _STEPS = (-1, 0, 1)  # Standard deviations at which each feature gets a soft step.
 INPUTS = descriptor.COUNT * (1 + len(_STEPS))
+
+
+def softmax(logits: Floats) -> Doubles:
+    """Of each row."""
+    columns = np.array(logits.T, np.float64, order="C")  # NumPy is slow along short rows.
+    odds = np.exp(columns - columns.max(axis=0))
+    return np.asarray((odds / odds.sum(axis=0)).T)
 
 
 @dataclass(frozen=True)
@@ -50,9 +57,7 @@ class Ensemble:
 
     def probabilities(self, objects: Sequence[Posed], threads: int = 1) -> Doubles:
         spans = share(lambda a, b: self.logits(objects[a:b]), len(objects), threads, _GRAIN)
-        logits = np.concatenate(spans) / self.temperature
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float64)
+        return softmax(np.concatenate(spans) / self.temperature)
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
         arrays = {"means": self.standard.means, "spreads": self.standard.spreads}

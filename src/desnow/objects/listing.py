@@ -3,15 +3,20 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from desnow.errors import DesnowError
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cloud import PointCloud
+from desnow.errors import DesnowError, warn_of
 from desnow.io.atomic import atomic
 from desnow.io.labels import CLASS_BITS, write_labels
-from desnow.objects.scene import FoundObject
+from desnow.methods.base import Method
+from desnow.objects.finders import load_finder
+from desnow.objects.scene import FoundObject, find_objects
 
 _VERSION = 1
 
@@ -45,7 +50,26 @@ class Listing:
 
     def write(self, as_json: Path | None, as_labels: Path | None, *, overwrite: bool) -> None:
         if as_json:
-            with atomic(as_json, overwrite=overwrite) as partial:
-                partial.write_text(self.to_json() + "\n")
+            with atomic(as_json, overwrite=overwrite) as unfinished:
+                unfinished.write_text(self.to_json() + "\n")
         if as_labels:
             write_labels(as_labels, self.labels(), overwrite=overwrite)
+
+
+class Lister:
+    """Lists the objects of one scan, or of the scans of one stream in turn."""
+
+    def __init__(self, method: Method, weights: str, confidence: float) -> None:
+        self._method, self._cleaner = method, Cleaner(method)
+        self._classes = load_finder(weights).classifier.labels
+        self._find = partial(find_objects, weights=weights, confidence=confidence)
+
+    def of_scan(self, name: str, cloud: PointCloud) -> Listing:
+        return Listing(name, len(cloud), self._classes, self._find(cloud, self._method))
+
+    def of_next(
+        self, name: str, cloud: PointCloud, time: float | None, pose: ArrayLike | None
+    ) -> Listing:
+        cleaning = self._cleaner(cloud, time=time, pose=pose)
+        warn_of(cleaning.notes)
+        return Listing(name, len(cloud), self._classes, self._find(cleaning))

@@ -1,30 +1,27 @@
 """`find_objects`: from a snowy scan to named boxes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from os import PathLike
+from dataclasses import dataclass
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
 
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
+from desnow.cleaning.result import Cleaning
 from desnow.cloud import CloudLike, Mask, PlacementLike
-from desnow.datasets.object_sets import VEHICLES
-from desnow.errors import check_confidence, warn_of
+from desnow.errors import DesnowError, check_confidence, warn_of
 from desnow.geometry.centring import check_centred
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.locating import locate
+from desnow.geometry.locating import locate, located
 from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.pose import Box, Posed
+from desnow.geometry.pose import Box
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll
-from desnow.objects.classifier import CONFIDENCE, Classification, decide, load_classifier
-from desnow.objects.context import Extent, in_context
-from desnow.objects.segmenting import parts_of, segment
-
-_SPLIT_LENGTH = 3.0  # Metres. A longer cluster of clutter may hold a road user, so it is split.
-_PART_CONFIDENCE = 0.8  # High, since a piece cut from a hedge or a wall easily looks like a car.
+from desnow.objects.classifier import CONFIDENCE, Classification, decide
+from desnow.objects.finders import load_finder
+from desnow.objects.segmenting import Points, grouped
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class FoundObject(Classification):
 
 
 def find_objects(
-    cloud: CloudLike,
+    cloud: CloudLike | Cleaning,
     method: MethodLike | None = DEFAULT,
     *,
     origin: PlacementLike | None = None,
@@ -50,11 +47,12 @@ def find_objects(
     """Remove the snow and the ground from a scan with z up, and name what stands there.
 
     Args:
-        cloud: The scan, as `desnow.clean` takes it.
+        cloud: The scan, as `desnow.clean` takes it. For a stream, pass what its `Cleaner` gave,
+            which then settles the method, the origin, the units and the threads.
         method: What removes the snow, as `desnow.clean` takes it. With None, nothing does.
         origin: The sensor's place in the cloud's frame, or a list. By default it is found.
         units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
-        weights: default, or a classifier's file from `desnow train`.
+        weights: default, towns, or a detector's or a classifier's file from `desnow train`.
         confidence: The probability, from 0 to 1, under which an object is `unknown`.
         threads: By default all cores, up to 8.
 
@@ -65,6 +63,16 @@ def find_objects(
     Raises:
         DesnowError: If an argument is not valid, or the cloud is no scan around its sensor.
     """
+    if isinstance(cloud, Cleaning):
+        if method != DEFAULT or any(each is not None for each in (origin, units, threads)):
+            raise DesnowError(
+                "give the method, the origin, the units and the threads to the Cleaner"
+            )
+        scan = cloud.scan
+        if scan.basis == "assumed":  # A filter does not look for the sensors.
+            scan = located(scan.cloud, scan.tree.threads)
+            scan.centred = cloud.scan.centred
+        return objects_among(scan, ~scan.to_points(cloud.snow), weights, confidence)
     chosen = KeepAll() if method is None else method
     parameters: dict[str, Any] = {"threads": threads} if threads else {}
     cleaner = Cleaner(chosen, origin=origin, units=units, **parameters)
@@ -81,40 +89,17 @@ def objects_among(
 ) -> list[FoundObject]:
     check_confidence(confidence)
     check_centred(scan)
-    classifier, points, threads = load_classifier(weights), np.flatnonzero(kept), scan.tree.threads
-    xyz = scan.tree.xyz[points]
-    centred = xyz - scan.origin
-    heights = heights_above_ground(centred)
-
-    def name(groups: list[PointIndices]) -> list[FoundObject]:
-        """For now, their rows are places among the kept points."""
-        objects, named = [Posed.of(xyz[group]) for group in groups], []
-        judged = classifier.probabilities(objects, threads)
-        for group, posed, probabilities in zip(groups, objects, judged, strict=True):
-            extent = Extent(heights[group].min(), heights[group].max(), *posed.box.size[:2])
-            verdict = decide(in_context(probabilities, extent), confidence)
-            named.append(FoundObject(**vars(verdict), box=posed.box, rows=group))
-        return named
-
-    found = name(segment(centred, heights, threads))
-    clutter = [each for each in found if not _is_road_user(each)]
-    large = [each.rows for each in clutter if each.box.size[0] > _SPLIT_LENGTH]
-    parts = name(parts_of(centred, heights, np.concatenate(large), threads)) if large else []
-    least = max(confidence, _PART_CONFIDENCE)
-    if road_users := [each for each in parts if _is_road_user(each, least)]:
-        taken = np.zeros(len(points), np.bool_)
-        taken[np.concatenate([each.rows for each in road_users])] = True
-        rests = [each.rows[~taken[each.rows]] for each in found if taken[each.rows].any()]
-        found = [each for each in found if not taken[each.rows].any()]
-        found += road_users + name([rest for rest in rests if len(rest)])
-    found.sort(key=lambda each: scan.ranges[points[each.rows]].min())
-    rows = _rows_of(scan, [points[each.rows] for each in found])
-    return [replace(each, rows=own) for each, own in zip(found, rows, strict=True)]
-
-
-def _is_road_user(found: FoundObject, confidence: float = 0.0) -> bool:
-    alike = VEHICLES if found.label in VEHICLES else ["pedestrian"] * (found.label == "pedestrian")
-    return sum(found.probabilities.get(name, 0.0) for name in alike) > confidence
+    finder, chosen = load_finder(fspath(weights)), np.flatnonzero(kept)
+    columns = scan.tree.nodes.coordinates.take(chosen, axis=1)  # NumPy is slow along short rows.
+    xyz, centred = columns.T, (columns - np.reshape(scan.origin, (3, 1))).T
+    points = Points(xyz, centred, heights_above_ground(centred))
+    things = finder.find(points, confidence, scan.tree.threads)
+    things.sort(key=lambda each: scan.ranges[chosen[each.points]].min())
+    rows = _rows_of(scan, [chosen[each.points] for each in things])
+    return [
+        FoundObject(**vars(decide(each.probabilities, confidence)), box=each.box, rows=own)
+        for each, own in zip(things, rows, strict=True)
+    ]
 
 
 def _rows_of(scan: Scan, groups: Sequence[PointIndices]) -> list[PointIndices]:
@@ -123,5 +108,4 @@ def _rows_of(scan: Scan, groups: Sequence[PointIndices]) -> list[PointIndices]:
         number_of_point[group] = number
     numbers = scan.to_rows(number_of_point)
     rows = np.flatnonzero(numbers)
-    rows = rows[np.argsort(numbers[rows], kind="stable")]
-    return np.split(rows, np.bincount(numbers)[1:].cumsum())[:-1]
+    return grouped(rows, numbers[rows])

@@ -1,13 +1,17 @@
 """From a scan's points to the groups that may be objects."""
 
+from itertools import pairwise
+from typing import Any, NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.geometry.clusters import cluster
 from desnow.geometry.neighbours import PointIndices
 
-_CLEARANCE = 0.2  # Metres above the ground under which a point is ground, or a kerb.
-_CEILING = 4.0  # Metres. Above it, crowns and wires would join a whole street into one.
+CLEARANCE = 0.2  # Metres above the ground under which a point is ground, or a kerb.
+CEILING = 4.0  # Metres. Above it, crowns and wires would join a whole street into one.
 _FEWEST_POINTS = 15  # A smaller group shows no shape.
 _LEAST_HEIGHT = 0.4  # Metres. A lower group is rough ground.
 _HIGHEST_BOTTOM = 2.0  # Metres. A group that begins higher does not stand on the ground.
@@ -17,9 +21,20 @@ _PART_GAP_FACTOR = 0.55  # On the gap that separates clusters, when they are spl
 _FEWEST_IN_A_PART = 40  # Points. Splitting leaves many small scraps.
 
 
+class Points(NamedTuple):
+    """A scan's distinct points without its snow, in metres."""
+
+    xyz: Doubles
+    """In the cloud's frame."""
+    centred: Doubles
+    """Around the first sensor."""
+    heights: Singles
+    """Above the ground."""
+
+
 def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[PointIndices]:
     """The groups that stand on the ground, among distinct points around (0, 0, 0)."""
-    standing = np.flatnonzero((heights > _CLEARANCE) & (heights < _CEILING))
+    standing = np.flatnonzero((heights > CLEARANCE) & (heights < CEILING))
     return [
         group
         for group in _groups(standing, cluster(xyz[standing], threads), _FEWEST_POINTS)
@@ -41,6 +56,11 @@ def parts_of(
 
 def _groups(points: PointIndices, clusters: PointIndices, fewest: int) -> list[PointIndices]:
     large = np.bincount(clusters)[clusters] >= fewest
-    points, clusters = points[large], clusters[large]
-    order = np.argsort(clusters, kind="stable")
-    return np.split(points[order], np.flatnonzero(np.diff(clusters[order], prepend=-1)))[1:]
+    return grouped(points[large], clusters[large])
+
+
+def grouped(members: PointIndices, numbers: NDArray[np.integer[Any]]) -> list[PointIndices]:
+    """The members that share each number, in the numbers' order."""
+    order = np.argsort(numbers, kind="stable")
+    ordered, starts = members[order], np.flatnonzero(np.diff(numbers[order], prepend=-1))
+    return [ordered[start:stop] for start, stop in pairwise([*starts.tolist(), len(order)])]

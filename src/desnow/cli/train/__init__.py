@@ -8,13 +8,14 @@ from typer.core import TyperGroup
 
 from desnow.cli import object_options
 from desnow.cli.commands import add_command
-from desnow.cli.train import classifier, gan, network, raynet, restorer
+from desnow.cli.train import classifier, detector, gan, network, raynet, restorer
 
 _MODELS: dict[Callable[..., None], Sequence[str]] = {
     raynet.train_raynet: ["raynet"],
     restorer.train_restorer: ["restorer"],
     network.train_network: ["salsanext", "weathernet", "cylinder3d", "polarnet", "basic-segmenter"],
     gan.train_gan: ["cyclegan", "masked-gan", "style-cyclegan"],
+    detector.train_detector: ["detector"],
     classifier.train_classifier: object_options.MODELS,
 }
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from desnow.cloud import Singles
 from desnow.compute.perceptron import Perceptron
-from desnow.datasets.object_sets import SYDNEY_CLASSES, ObjectSet
+from desnow.datasets.object_sets import CYCLE, SYDNEY_CLASSES, ObjectSet
 from desnow.geometry.pose import Posed
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.ensemble import INPUTS, NAME, Ensemble, Standard
@@ -104,7 +104,7 @@ class _EnsembleTask(TrainingTask):
 def train_ensemble(objects: ObjectSet, run: Run) -> Trained:
     """Beside the members, one more for each fold learns without it, and shows how sure to be."""
     run = run.with_default_epochs(_EPOCHS)
-    classes = objects.classes + (UNKNOWN,) * (objects.classes == SYDNEY_CLASSES)
+    classes = objects.classes + (UNKNOWN, CYCLE) * (objects.classes == SYDNEY_CLASSES)
     table = tabulate(objects, classes, run.seed)
     standard = Standard(table.descriptors.mean(axis=0), table.descriptors.std(axis=0) + 1e-3)
     table = table._replace(descriptors=standard.apply(table.descriptors))

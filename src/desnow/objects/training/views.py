@@ -1,5 +1,6 @@
 """What the default classifier learns from: other views of its objects, and clutter."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,8 +11,11 @@ from desnow.datasets.object_sets import VEHICLES
 from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.pose import Posed
 from desnow.objects.classifier import UNKNOWN
-from desnow.objects.segmenting import segment
+from desnow.objects.segmenting import CLEARANCE, segment
 from desnow.simulation.street import Thing, scan_random_street
+from desnow.simulation.town import people
+from desnow.simulation.town.layout import put
+from desnow.simulation.town.scanning import any_sensor, scan_things
 from desnow.training.augmentation import log_uniform
 
 FEWEST_POINTS = 15  # In a view: as many as segmenting a scan asks of a group.
@@ -92,6 +96,16 @@ def street_objects(random: Generator) -> Iterator[tuple[Floats, Sequence[str]]]:
                 yield from _wall(piece)
             else:
                 yield piece, tall if np.ptp(piece[:, 2]) > _TALL else low
+
+
+def cycles_and_people(random: Generator, count: int) -> Iterator[tuple[Floats, Sequence[str]]]:
+    """Synthetic ones, each alone before some sensor. The people show what is no rider."""
+    for index in range(count):
+        figure = people.cycle(random, ridden=index % 3 == 1) if index % 3 else people.person(random)
+        thing = put(figure, (log_uniform(random, 5, 25), 0, 0), random.uniform(0, math.tau), random)
+        sensor = any_sensor(random, half_width=15)
+        xyz = scan_things([thing], sensor, np.eye(3), np.array([0, 0, sensor.height]), random).xyz
+        yield xyz[xyz[:, 2] > random.uniform(0, CLEARANCE) - sensor.height], [str(figure.kind)]
 
 
 def _wall(xyz: Floats) -> Iterator[tuple[Floats, Sequence[str]]]:

@@ -1,0 +1,194 @@
+"""The detector's network: a U-Net over the occupied cells alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from desnow.cloud import Singles
+from desnow.compute import lanes
+from desnow.compute.jit import inline, kernel
+from desnow.compute.threads import share
+from desnow.datasets.boxes import KINDS
+from desnow.errors import DesnowError
+from desnow.geometry.tree import Indices
+from desnow.objects.detector.grid import LEVELS, Links
+from desnow.objects.detector.pillars import FEATURES
+
+Values = TypeVar("Values")
+
+CLASSES = len(KINDS) + 1
+"""The first outputs are logits: of each kind, and last of none."""
+OFFSET, LENGTH, TOP = slice(CLASSES, CLASSES + 2), CLASSES + 2, CLASSES + 3
+"""Of the pillar's road user: the way to its middle, away from the sensor and around it; the
+logarithm of its length; and its height. All are in metres."""
+OUTPUTS = TOP + 1
+
+_HIDDEN = 64  # Channels of the first layer, and of the one before the outputs.
+_WIDTHS = (32, 64, 64, 96, 96)  # Channels at each level.
+_DEPTHS = (1, 1, 2, 1, 1)  # Convolutions at each level, on the way down.
+_CHANNELS = 2 * lanes.SINGLES  # That the kernel computes at once.
+_LINKS = 4  # That it follows at once.
+_BLOCK = 256  # Cells whose sums stay in the cache while every column is added to them.
+_GRAIN = 256  # The fewest cells that are worth a thread.
+
+
+class Layer(NamedTuple):
+    name: str
+    width: int
+    links: str | None = None
+    """The field of `Links` that it reads through. With None, it reads its own cell."""
+    level: int = 0
+    is_last: bool = False
+
+    @property
+    def columns(self) -> int:
+        return {None: 1, "around": 9}.get(self.links, 4)
+
+
+class Apply(Protocol[Values]):
+    def __call__(self, layer: Layer, values: Values, onto: Values | None = None) -> Values:
+        """The layer's sums, added to `onto`, and then through a ReLU unless it is the last."""
+
+
+def forward(apply: Apply[Values], features: Values) -> Values:
+    """Training and running differ only in `apply`."""
+    values, skips = apply(Layer("first", _HIDDEN), features), []
+    for level, (width, depth) in enumerate(zip(_WIDTHS, _DEPTHS, strict=True)):
+        values = apply(
+            Layer(f"down{level}", width, "children" if level else None, level - 1), values
+        )
+        for index in range(depth):
+            values = apply(Layer(f"around{level}-{index}", width, "around", level), values, values)
+        skips.append(values)
+    for level in reversed(range(LEVELS - 1)):
+        values = apply(Layer(f"up{level}", _WIDTHS[level], "parents", level), values, skips[level])
+        values = apply(Layer(f"merge{level}", _WIDTHS[level], "around", level), values, values)
+    hidden = apply(Layer("hidden", _HIDDEN), values)
+    return apply(Layer("last", OUTPUTS, is_last=True), hidden)
+
+
+def shapes() -> dict[str, tuple[int, int, int]]:
+    """Of each layer's weights: columns of its links, inputs and outputs."""
+    found = {}
+
+    def note(layer: Layer, values: int, onto: int | None = None) -> int:
+        found[layer.name] = layer.columns, values, layer.width
+        return layer.width
+
+    forward(note, FEATURES)
+    return found
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: Mapping[str, tuple[Singles, Singles]]
+    """Weights and biases, as the kernel reads them."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Network":
+        """The kernel checks no bounds, so the shapes are checked here."""
+        layers = {}
+        for name, (columns, inputs, outputs) in shapes().items():
+            weights, biases = (
+                arrays.get(f"{name}.{part}", np.ones(0)) for part in ("weight", "bias")
+            )
+            fits = (weights.shape, biases.shape) == ((columns * inputs, outputs), (1, outputs))
+            if not (fits and np.isfinite(weights).all() and np.isfinite(biases).all()):
+                raise DesnowError("does not hold a whole detector network")
+            padding = (0, 0), (0, -outputs % _CHANNELS)
+            split = np.pad(weights, padding).reshape(columns, inputs, -1, _CHANNELS)
+            packed = np.ascontiguousarray(split.transpose(0, 2, 1, 3), np.float32)
+            layers[name] = packed, np.pad(biases, padding)[0].astype(np.float32)
+        return cls(layers)
+
+    def __call__(self, features: Singles, links: Links, threads: int = 1) -> Singles:
+        """(pillars, OUTPUTS)."""
+        own = np.arange(len(features), dtype=np.int32).reshape(-1, 1)
+
+        def apply(layer: Layer, values: Singles, onto: Singles | None = None) -> Singles:
+            table = getattr(links, layer.links)[layer.level] if layer.links else own
+            weights, biases = self.layers[layer.name]
+            sums = np.empty((len(table), len(biases)), np.float32)
+            floor, start = -np.inf if layer.is_last else 0.0, sums[:0] if onto is None else onto
+            share(
+                lambda a, b: _convolve(
+                    values, table[a:b], weights, biases, start[a:b], floor, sums[a:b]
+                ),
+                len(table),
+                threads,
+                max(_GRAIN, len(table) // threads),
+            )
+            return sums
+
+        return forward(apply, features)[:, :OUTPUTS]
+
+
+@inline
+def _add_to(sums: Singles, at: int, low: lanes.Lanes, high: lanes.Lanes) -> None:
+    lanes.store(sums, at, lanes.load(sums, at) + low)
+    lanes.store(sums, at + lanes.SINGLES, lanes.load(sums, at + lanes.SINGLES) + high)
+
+
+@inline
+def _four_links(values: Singles, links: Indices, weights: Singles, sums: Singles, at: int) -> None:
+    """Eight sums at once keep the multipliers busy, and stay in registers."""
+    p, q, r, s = values[links[0, 0]], values[links[1, 0]], values[links[2, 0]], values[links[3, 0]]
+    a = b = c = d = e = f = g = h = lanes.repeat(np.float32(0))
+    for index in range(len(weights)):
+        low = lanes.load(weights, index * _CHANNELS)
+        high = lanes.load(weights, index * _CHANNELS + lanes.SINGLES)
+        a, b = lanes.multiply_add(low, p[index], a), lanes.multiply_add(high, p[index], b)
+        c, d = lanes.multiply_add(low, q[index], c), lanes.multiply_add(high, q[index], d)
+        e, f = lanes.multiply_add(low, r[index], e), lanes.multiply_add(high, r[index], f)
+        g, h = lanes.multiply_add(low, s[index], g), lanes.multiply_add(high, s[index], h)
+    _add_to(sums, links[0, 1] + at, a, b)
+    _add_to(sums, links[1, 1] + at, c, d)
+    _add_to(sums, links[2, 1] + at, e, f)
+    _add_to(sums, links[3, 1] + at, g, h)
+
+
+@kernel
+def _convolve(
+    values: Singles,
+    table: Indices,
+    weights: Singles,
+    biases: Singles,
+    onto: Singles,
+    floor: float,
+    results: Singles,
+) -> None:
+    width = len(biases)
+    sums, links = (
+        np.zeros((_BLOCK + 1, width), np.float32),
+        np.empty((_BLOCK + _LINKS, 2), np.int32),
+    )
+    for first in range(0, len(table), _BLOCK):
+        cells = min(_BLOCK, len(table) - first)
+        for column in range(table.shape[1]):
+            count = 0
+            for cell in range(cells):
+                links[count, 0], links[count, 1] = table[first + cell, column], cell * width
+                count += links[count, 0] >= 0
+            for spare in range(count, count + _LINKS):  # They add to a row that is never read.
+                links[spare, 0], links[spare, 1] = 0, _BLOCK * width
+            for part in range(weights.shape[1]):
+                _add_links(values, links, count, weights[column, part], sums, part * _CHANNELS)
+        for cell in range(cells):
+            for channel in range(0, width, lanes.SINGLES):
+                at = cell * width + channel
+                total = lanes.load(sums, at) + lanes.load(biases, channel)
+                if len(onto):
+                    total += lanes.load(onto, first * width + at)
+                lanes.store(results, first * width + at, lanes.maximum(total, floor))
+                lanes.store(sums, at, lanes.repeat(np.float32(0)))
+
+
+@inline
+def _add_links(
+    values: Singles, links: Indices, count: int, weights: Singles, sums: Singles, at: int
+) -> None:
+    for link in range(0, count, _LINKS):
+        _four_links(values, links[link:], weights, sums, at)

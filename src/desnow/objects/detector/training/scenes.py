@@ -1,0 +1,73 @@
+"""Scans whose points know which road user they lie on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from desnow.cloud import Doubles, Mask
+from desnow.datasets.boxes import KINDS, BoxedScan
+from desnow.geometry.centring import check_centred
+from desnow.geometry.locating import located
+from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.tree import Indices
+
+NONE, UNLABELLED, NONE_OR_PARKED = range(len(KINDS), len(KINDS) + 3)
+"""Kinds beside those of `KINDS`: no road user; what may be any; and what may be a parked cycle."""
+PARKED_HEIGHT = 1.4
+"""Metres. No parked cycle is taller."""
+
+_SURELY_BOXED = 20.0  # Metres. Farther off, KITTI marks many people only in its image.
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Around a sensor at (0, 0, 0)."""
+
+    xyz: Doubles
+    owners: Indices
+    """For each point, its thing. Thing 0 is of the kind `NONE`."""
+    kinds: Indices
+    """For each thing. So are the rest."""
+    centres: Doubles
+    lengths: Doubles
+
+    @classmethod
+    def of(cls, boxed: BoxedScan) -> "Scene":
+        """The first three things are what has no box.
+
+        Where only part of a scan is labelled, as in KITTI, parked cycles and far things are taken
+        to lack boxes.
+        """
+        scan = located(boxed.cloud)
+        check_centred(scan)
+        owners = np.where(boxed.is_labelled(boxed.xyz), 2 * (boxed.labelled_azimuth < 180), 1)
+        owners[(owners == 2) & (np.hypot(*boxed.offsets(boxed.xyz).T) > _SURELY_BOXED)] = 1
+        members = boxed.rows_in_boxes()
+        for index in np.argsort([-max(box.size) for box in boxed.boxes]):  # The smaller box wins.
+            owners[members[index]] = index + 3
+        kinds = [KINDS.index(kind) if kind in KINDS else UNLABELLED for kind in boxed.kinds]
+        return cls(
+            scan.tree.xyz - scan.origin,
+            owners[scan.first_rows()].astype(np.int32),
+            np.array([NONE, UNLABELLED, NONE_OR_PARKED, *kinds], np.int32),
+            np.array([scan.origin] * 3 + [box.centre for box in boxed.boxes]) - scan.origin,
+            np.array([1, 1, 1] + [max(box.size[:2]) for box in boxed.boxes], np.float64),
+        )
+
+    def __getitem__(self, kept: Mask | PointIndices) -> "Scene":
+        return replace(self, xyz=self.xyz[kept], owners=self.owners[kept])
+
+    def with_points(self, xyz: Doubles, owners: Indices) -> "Scene":
+        return replace(self, xyz=np.vstack([self.xyz, xyz]), owners=np.append(self.owners, owners))
+
+    def joined(self, other: "Scene") -> "Scene":
+        return replace(
+            self.with_points(other.xyz, other.owners + len(self.kinds)),
+            kinds=np.append(self.kinds, other.kinds),
+            centres=np.vstack([self.centres, other.centres]),
+            lengths=np.append(self.lengths, other.lengths),
+        )
+
+    def moved(self, matrix: Doubles, shift: Doubles) -> "Scene":
+        xyz, centres = (each @ matrix.T + shift for each in (self.xyz, self.centres))
+        return replace(self, xyz=xyz, centres=centres)

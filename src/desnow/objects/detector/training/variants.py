@@ -1,0 +1,140 @@
+"""New scenes to learn from: sectors of synthetic towns, and of real scans with figures put in."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from desnow.cloud import Doubles
+from desnow.datasets.boxes import KINDS
+from desnow.geometry.ground import heights_above_ground
+from desnow.geometry.tree import Indices
+from desnow.objects.detector.training.scenes import NONE, UNLABELLED, Scene
+from desnow.objects.segmenting import CLEARANCE
+from desnow.simulation.town.figures import log_between, one_of
+from desnow.simulation.town.layout import Placed, Stock, Town, put
+from desnow.simulation.town.scanning import any_sensor, in_view, scan_things
+from desnow.simulation.town.solids import cast, solid, turning
+from desnow.training.augmentation import Example, rotation, snowed_on, sparser
+from desnow.training.thinning import voxel_grid
+
+_HALF_WIDTH = 40.0  # Degrees. The grid makes all directions alike, so a sector teaches as much.
+_SNOW_SHARE = 0.08  # Of the scenes.
+_MERGED_SHARE = 0.15  # Of the synthetic scenes: those with a second sensor.
+_GUESTS = (
+    ("pedestrian",) * 5 + ("rider", "rider", "cycle", "cycle", "car") + ("furniture", "plant") * 2
+)
+
+
+def _scene_of(things: Sequence[Placed], xyz: Doubles, owners: Indices) -> Scene:
+    return Scene(
+        xyz,
+        owners,
+        np.array([KINDS.index(each.kind) if each.kind else NONE for each in things], np.int32),
+        np.array([each.foot for each in things], np.float64),
+        np.array([max(each.size[:2]) for each in things], np.float64),
+    )
+
+
+def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
+    heading = random.uniform(0, math.tau)
+    if random.random() < 0.5:  # Most of a street's users are seen along it.
+        heading = random.normal(one_of(random, (0, math.pi)), 0.6)
+    things = in_view(Town(random, stock, real).things, heading, math.radians(_HALF_WIDTH))
+    sensor = any_sensor(random, _HALF_WIDTH)
+    if random.random() < 0.3:  # The sensor's own vehicle is no object.
+        size = (*random.uniform([2, 1.4], [5, 2]), sensor.height - random.uniform(0.25, 0.5))
+        body = solid((0, 0, size[2] / 2), size, (0.5, 0.5, 0.2), taper=(0.5, 0.3, 0.2), gaps=0.2)
+        things.append(Placed(np.array([body]), None, (0, 0, 0), (1, 1, 1)))
+    tilt = random.normal(0, one_of(random, (0.7, 1.5, 3)))
+    turn = turning(heading) @ rotation(0, tilt) @ turning(random.normal(0, 0.01))
+    turn = (
+        turning(heading + math.pi / 2)
+        @ rotation(0, random.normal())
+        @ turning(-heading - math.pi / 2)
+        @ turn
+    )
+    place = np.array([0, 0, sensor.height])
+    scene = _scene_of(things, *scan_things(things, sensor, turn, place, random))
+    scene = replace(scene, centres=(scene.centres - place) @ turn)
+    if random.random() < _MERGED_SHARE:
+        shift = random.normal(0, [0.5, 0.5, 0.2]) * one_of(random, (0.2, 1, 1.5))
+        second = any_sensor(random, _HALF_WIDTH)
+        xyz, owners = scan_things(things, second, turn, place + turn @ shift, random)
+        scene = scene.with_points(xyz + shift, owners)
+    return _finished(scene, random)
+
+
+def varied(scene: Scene, random: Generator, stock: Stock, real: Stock) -> Scene:
+    """A sector of a real scan, often around a road user, as another sensor might have seen it."""
+    x, y, _ = random.choice(scene.xyz[scene.kinds[scene.owners] != UNLABELLED])
+    if len(some := np.flatnonzero(scene.kinds == random.integers(len(KINDS) + 1))) and some[0]:
+        x, y, _ = scene.centres[random.choice(some)]
+    heading = math.atan2(y, x) + random.normal(0, 0.3)
+    along = scene.xyz[:, :2] @ (math.cos(heading), math.sin(heading))
+    ranges = np.hypot(scene.xyz[:, 0], scene.xyz[:, 1])
+    scene = scene[along > math.cos(math.radians(_HALF_WIDTH)) * ranges]
+    if not len(scene.xyz):
+        return scene
+    build = np.exp(random.normal(0, 0.04, 3)) * (1, one_of(random, (-1, 1)), 1)
+    scene = scene.moved(build[:, None] * turning(-heading), np.zeros(3))
+    scene = scene[sparser(_numbered(scene), random).weight.astype(np.intp)]
+    if random.random() < 0.8:
+        scene = _with_guests(scene, random, stock, real)
+    shift = random.normal(0, 0.1, 3) * (1, 1, 0.5)
+    return _finished(
+        scene.moved(np.asarray(rotation(0, random.normal(0, 1)), np.float64), shift), random
+    )
+
+
+def _numbered(scene: Scene) -> Example:
+    """For the augmentations of snow, whose weights here carry each point's place in the scene."""
+    count = len(scene.xyz)
+    return Example(scene.xyz, np.zeros(count, np.bool_), np.arange(count, dtype=np.float32))
+
+
+def _with_guests(scene: Scene, random: Generator, stock: Stock, real: Stock) -> Scene:
+    """Figures stand on free ground, and stop the scan's own rays."""
+    heights, ranges = heights_above_ground(scene.xyz), np.linalg.norm(scene.xyz, axis=1)
+    ground = scene.xyz[(heights < 0.1) & (ranges > 4) & (ranges < 40)]
+    if not len(ground):
+        return scene
+    taken = scene.xyz[(heights > 2 * CLEARANCE) & (heights < 2)][::3, :2]
+    odds, guests = np.hypot(ground[:, 0], ground[:, 1]) ** 2.5, []
+    for x, y, z in random.choice(ground, random.integers(2, 12), p=odds / odds.sum()):
+        role = one_of(random, _GUESTS)
+        figure = one_of(random, (real if role in real and random.random() < 0.5 else stock)[role])
+        room = 0.1 + figure.size[0] / 2
+        if (np.hypot(taken[:, 0] - x, taken[:, 1] - y) > room).all():
+            guests.append(put(figure, (x, y, z), random.uniform(0, math.tau), random))
+            taken = np.vstack(
+                [taken, (x, y) + room * np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (0, 0)])]
+            )
+    if not guests:
+        return scene
+    directions = scene.xyz / ranges[:, None]
+    solids = np.concatenate([each.solids for each in guests])
+    echoes = cast(directions, solids, int(random.integers(1 << 31)))
+    stopped = echoes.ranges < ranges
+    seen = stopped & (random.random(len(ranges)) > 0.3 * random.random())
+    noisy = echoes.ranges[seen] + random.normal(0, 0.015, seen.sum())
+    owners = np.repeat(np.arange(len(guests)), [len(each.solids) for each in guests])
+    added = _scene_of(guests, directions[seen] * noisy[:, None], owners[echoes.solids[seen]])
+    return scene[~stopped].joined(added)
+
+
+def _finished(scene: Scene, random: Generator) -> Scene:
+    """Perhaps in snow, of which some or all was removed; perhaps thinned, or off its origin."""
+    if random.random() < _SNOW_SHARE and len(scene.xyz) > 100:
+        snowy = snowed_on(_numbered(scene), random)
+        flakes = snowy.xyz[snowy.snow]
+        left = flakes[random.random(len(flakes)) < one_of(random, (0.02, 0.2, 1))]
+        scene = scene[snowy.weight[~snowy.snow].astype(np.intp)]
+        scene = scene.with_points(np.asarray(left, np.float64), np.zeros(len(left), np.int32))
+    if random.random() < 0.04:
+        scene = scene[voxel_grid(scene.xyz, log_between(random, 0.05, 0.2), centroid=False)[1]]
+    if random.random() < 0.04:  # In a vehicle's frame, with a sensor that could not be found.
+        scene = scene.moved(np.eye(3), random.uniform([-1.5, -1.5, 0], [1.5, 1.5, 2]))
+    return scene

@@ -1,0 +1,141 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import desnow
+from desnow import DesnowError
+from desnow.geometry.ground import heights_above_ground
+from desnow.io.weights import find_weights, read_weights, write_weights
+from desnow.objects.detector import grid
+from desnow.objects.detector.grouping import group
+from desnow.objects.detector.network import Network
+from desnow.objects.detector.pillars import Pillars
+from desnow.objects.detector.training import task
+from desnow.objects.detector.training.lessons import STEPS, Lesson, stacked
+from desnow.objects.detector.training.scenes import NONE, Scene
+from desnow.training.state import to_arrays
+from tests.objects.towns import write_boxed
+
+
+def lesson_of(xyz):
+    nothing = np.zeros(len(xyz), np.int32), np.array([NONE]), np.zeros((1, 3)), np.ones(1)
+    return Lesson.of(Scene(xyz, *nothing))
+
+
+@pytest.fixture(scope="module")
+def xyz(street):
+    return street.cloud.xyz.astype(np.float64)
+
+
+def test_a_pillar_lies_at_the_mean_of_its_points(xyz):
+    pillars = Pillars.of(xyz, heights_above_ground(xyz))
+    own = pillars.of_points >= 0
+    counts = np.bincount(pillars.of_points[own])
+    means = [np.bincount(pillars.of_points[own], axis) / counts for axis in xyz[own].T[:2]]
+    np.testing.assert_allclose(pillars.places, np.transpose(means), atol=0.01)
+    assert abs(xyz[own, :2] - pillars.places[pillars.of_points[own]]).max() < 1.5 * grid.CELL
+    assert abs(pillars.features).max() <= 2
+
+
+def test_links_join_neighbours_both_ways_and_all_around():
+    turns, ranges = np.meshgrid(np.linspace(0, 2 * np.pi, 2000), np.arange(8.05, 11, 0.1))
+    xyz = np.column_stack([(ranges * f(turns)).ravel() for f in (np.cos, np.sin, np.zeros_like)])
+    pillars = Pillars.of(xyz, np.ones(len(xyz), np.float32))
+    table = grid.Links.of(pillars.cells).around[0]
+    own, columns = np.nonzero(table >= 0)
+    assert (table[table[own, columns], 8 - columns] == own).all()
+    assert (table[:, 3:6] >= 0).all()
+    assert (
+        np.linalg.norm(pillars.places[own] - pillars.places[table[own, columns]], axis=1).max()
+        < 0.5
+    )
+
+
+def test_the_kernel_agrees_with_pytorch(xyz):
+    torch.manual_seed(0)
+    module, (lesson, links) = task.Network(), stacked([lesson_of(xyz)] * 2, mirrored=False)
+    for layer in module.values():
+        torch.nn.init.normal_(layer.bias, std=0.1)
+    features, tables = task.as_tensors(lesson, links)
+    expected = module(features / STEPS, tables).detach()[: len(lesson.cells)]
+    network = Network.from_arrays(to_arrays(module.state_dict()))
+    outputs = network(lesson.features / np.float32(STEPS), links, threads=2)
+    assert expected.std() > 0.01
+    np.testing.assert_allclose(outputs, expected, atol=1e-4)
+    np.testing.assert_allclose(*np.split(outputs, 2), atol=1e-5)
+
+
+@pytest.mark.parametrize("links", ["around", "children", "parents"])
+def test_gathered_gradients_are_autograds(xyz, links):
+    _, tables = task.as_tensors(*stacked([lesson_of(xyz)], mirrored=True))
+    table, reverse = tables[links][1], tables[task._REVERSES[links]][1]
+    values = torch.randn(len(reverse), 3, dtype=torch.float64)
+    weight = torch.randn(3 * table.shape[1], 2, dtype=torch.float64, requires_grad=True)
+    gradient = torch.randn(len(table), 2, dtype=torch.float64)
+    values[-1] = gradient[-1] = 0
+    inputs = values.requires_grad_(), weight
+    ours = torch.autograd.grad(task._Convolve.apply(*inputs, table, reverse), inputs, gradient)
+    plain = torch.autograd.grad(values[table].flatten(1) @ weight, inputs, gradient)
+    torch.testing.assert_close(ours[0][:-1], plain[0][:-1])
+    torch.testing.assert_close(ours[1], plain[1])
+
+
+def test_votes_part_two_people_and_a_car():
+    random, middles = np.random.default_rng(0), np.array([(5, 0), (5, 0.6), (5.9, 0.3)])
+    owners = np.repeat([0, 1, 2], [8, 8, 100])
+    votes = middles[owners] + random.normal(0, 0.05, (len(owners), 2))
+    leaders = group(votes, np.array([0.35, 0.35, 1.2])[owners], np.ones(len(owners)))
+    assert len({*zip(owners, leaders, strict=True)}) == len({*leaders}) == 3
+
+
+def test_users_fine_tune_on_their_boxes_and_score_them(tmp_path, cli):
+    write_boxed(tmp_path / "boxed/a.pcd")
+    weights = tmp_path / "a.safetensors"
+    options = ["--from", "default", "--examples", 40, "--epochs", 1, "--device", "cpu"]
+    run = cli("train", "detector", tmp_path / "boxed", *options, "-o", weights)
+    assert run.status == 0, run.err
+    card = read_weights(weights).card
+    assert (card["files"], "terms" in card["started_from"]) == ({"boxed": ["a.pcd"]}, True)
+    scores = cli("evaluate-objects", tmp_path / "boxed", "--weights", weights, "--json").json
+    for kind in ("pedestrian", "vehicle"):
+        own = scores["kinds"][kind]
+        assert own["found"] > 0.6 * own["boxes"] > 0
+        assert own["found"] == sum(band["found"] for band in own["by_range"])
+    assert "30-40" in cli("evaluate-objects", tmp_path / "boxed").out
+
+
+def test_boxes_in_another_frame_are_refused(tmp_path, cli, street):
+    desnow.write(tmp_path / "a.pcd", street.cloud)
+    box = '{"kind": "cycle", "centre": [5000, 0, 0], "size": [2, 1, 1], "heading": 0}'
+    (tmp_path / "a.json").write_text(f'{{"boxes": [{box}]}}')
+    assert (
+        "scans' frame" in cli("train", "detector", tmp_path, "-o", tmp_path / "a.safetensors").err
+    )
+
+
+def test_weights_that_do_not_fit_are_refused(tmp_path, street):
+    good = read_weights(find_weights("detector", "default"))
+    short = {**good.arrays, "up1.weight": good.arrays["up1.weight"][1:]}
+    for name, weights, message in (
+        ("short", replace(good, arrays=short), "whole detector"),
+        ("empty", replace(good, arrays={"a": np.ones(1)}), "whole"),
+        ("newer", replace(good, config={"features": 99}), "upgrade"),
+    ):
+        write_weights(tmp_path / name, weights)
+        with pytest.raises(DesnowError, match=message):
+            desnow.find_objects(street.cloud, weights=tmp_path / name)
+
+
+def test_the_shipped_detector_is_small_has_a_card_and_needs_no_pytorch():
+    path = find_weights("detector", "default")
+    assert path.stat().st_size < 2e6
+    assert {"data", "terms", "limits"} <= set(read_weights(path).card)
+    program = (
+        "import sys, numpy, desnow; desnow.find_objects(numpy.random.randn(999, 3) * 9, None);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
