@@ -174,8 +174,8 @@ class Firefox(Page):
     def evaluate(self, expression):
         return self._call("WebDriver:ExecuteScript", script=f"return {expression}", args=[])
 
-    def screenshot(self, full_page=False):
-        return b64decode(self._call("WebDriver:TakeScreenshot", full=full_page))
+    def screenshot(self):
+        return b64decode(self._call("WebDriver:TakeScreenshot", full=False))
 
     def point(self, x, y):
         self._act("pointer", _move(x, y))

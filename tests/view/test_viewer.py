@@ -8,6 +8,8 @@ import pytest
 from matplotlib.colors import to_rgb
 
 import desnow
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import scan_street
 from desnow.view import viewer
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS
 from desnow.view.layers import Layer
@@ -210,14 +212,16 @@ def test_the_slider_gives_what_its_option_gives(view, scan, browser, cli):
     assert counts(browser) == first
 
 
-def test_the_slider_knows_the_guard(view, data, chromium):
+def test_the_slider_knows_the_guard(view, tmp_path, chromium):
     """On a clear scan, a low threshold removes nothing, although some probabilities are over it."""
-    scan = data / "clear/train/kitti_a.bin"
+    clear = scan_street(12, Sensor(spinning(np.linspace(-18, 10, 24), 0.4))).cloud
+    desnow.write(scan := tmp_path / "clear.bin", clear)
     chromium.open(view(scan))
-    for stop in (1, 5, 20, 60):
+    for stop in (60, 5, 3, 2, 1):
         chromium.set("#threshold", stop)
         removed = desnow.clean(desnow.read(scan), threshold=stop / 100).verdict.snow
         assert counts(chromium)["removed"] == removed.sum()
+    assert "the guard keeps every point" in chromium.text(".caption")
 
 
 def test_what_memory_kept_is_shown_as_clean_keeps_it(view, consecutive, chromium):
