@@ -7,6 +7,8 @@ import shlex
 import sys
 import time
 from contextlib import chdir
+from itertools import cycle
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -15,6 +17,7 @@ import desnow
 from benchmarks.common import medians, print_header, print_row, sized
 from benchmarks.files import command
 from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing, scan_street
 from tests.batch.bags import Ros
 
@@ -30,6 +33,11 @@ COMMANDS = (
     "clean a/0.bin -o b.pcd --overwrite",
     "clean a/0.bin -o b.pcd --overwrite --restore",
     "clean a -o b --overwrite --report b.html",
+    "info drive.bag",
+    "clean drive.bag -o b.bag --overwrite --restore",
+    "audit drive",
+    "audit drive --report b.html --overwrite",
+    "view drive --audit -o b.html --overwrite",
     "view a/0.bin -o b.html --overwrite",
     "view a/0.bin -o b.png --overwrite",
     "view a -o b.gif --overwrite",
@@ -67,6 +75,16 @@ def write_inputs(street):
             desnow.write(f"objects/{name}/{index}.npy", street.cloud[street.objects == largest])
 
 
+def write_drive(sensor):
+    """Five consecutive scans in snow, as a folder and as a bag."""
+    ros, messages = Ros("ros1"), []
+    for index, frame in enumerate(scan_sequence(SEED, sensor, scans=5)):
+        cloud = desnow.simulate_snow(frame.cloud, 1.0, seed=index).cloud
+        desnow.write(f"drive/{index}.bin", cloud)
+        messages.append(("/points", (index + 1) * 10**8, ros.cloud(cloud.rows)))
+    ros.write(Path("drive.bag"), messages)
+
+
 def functions(street):
     cloud, labels, car = (
         desnow.read("a/0.bin"),
@@ -74,7 +92,16 @@ def functions(street):
         desnow.read("objects/car/0.npy"),
     )
     snow, jury = desnow.detect(cloud), desnow.vote(["raynet", "dror", "dsor"])
-    cleaner, message = desnow.MessageCleaner(), Ros("sqlite").cloud(cloud.rows)
+    drive = [desnow.read(path) for path in sorted(Path("drive").iterdir())]
+    there_and_back = [*drive, *drive[-2:0:-1]]
+    clouds = cycle(there_and_back)
+    messages = cycle([Ros("sqlite").cloud(each.rows) for each in there_and_back])
+    cleaner, restoring, live = (
+        desnow.Cleaner(),
+        desnow.Cleaner(restore=True),
+        desnow.MessageCleaner(),
+    )
+    restored = cycle(there_and_back)
     calls = {
         "read": lambda: desnow.read("a/0.bin"),
         "write": lambda: desnow.write("b.pcd", cloud),
@@ -85,7 +112,11 @@ def functions(street):
         "detect": lambda: desnow.detect(cloud),
         "score": lambda: desnow.score(cloud),
         "vote of three": lambda: jury.detect(cloud),
-        "MessageCleaner": lambda: cleaner(message),
+        "clean": lambda: desnow.clean(cloud),
+        "Cleaner": lambda: cleaner(next(clouds)),
+        "Cleaner(restore=True)": lambda: restoring(next(restored)),
+        "MessageCleaner": lambda: live(next(messages)),
+        "audit of five scans": lambda: desnow.audit(drive),
         "restore": lambda: desnow.restore(cloud, snow),
         "simulate_snow": lambda: desnow.simulate_snow(street.cloud, 1.0),
         "classify": lambda: desnow.classify(car),
@@ -116,6 +147,7 @@ if __name__ == "__main__":
     for sensor in SENSORS.values():
         with TemporaryDirectory() as folder, chdir(folder):
             write_inputs(street := scan_street(SEED, sensor))
+            write_drive(sensor)
             for table, sizes in results.items():
                 sizes.append(TABLES[table][0](street))
     for table, (small, large) in results.items():
