@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -6,15 +7,23 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
 import desnow
+from benchmarks import scenes
 from desnow import DesnowError
+from desnow.datasets.boxes import find_boxed
+from desnow.evaluation.detection import Tally
 from desnow.geometry.clusters import cluster
 from desnow.geometry.ground import heights_above_ground
 from desnow.methods.base import KeepAll
 from desnow.objects.classifier import kind_of
 from desnow.objects.context import Extent, in_context
 from desnow.simulation.street import Thing, scan_street
+from desnow.simulation.town import people, vehicles
+from desnow.simulation.town.figures import Figure
+from desnow.simulation.town.layout import put
+from desnow.simulation.town.solids import solid
 from desnow.training.augmentation import rotation
 from tests.batch.bags import Ros, padded_rows
+from tests.objects.towns import scan
 
 
 @pytest.mark.parametrize("tilt", [0, 6])
@@ -72,6 +81,23 @@ def test_a_few_deep_reflections_do_not_drag_down_a_sparse_scans_ground(street):
     np.testing.assert_array_equal(heights, heights_above_ground(xyz))
 
 
+def test_people_are_parted_from_each_other_from_a_wall_and_from_a_car():
+    random = np.random.default_rng(5)
+    figures = [
+        (Figure.of([solid((0, 0, -0.5), (99, 99, 1))], (99, 99, 0)), (0, 0)),
+        (Figure.of([solid((0, 0, 2), (0.3, 30, 4))], (0.3, 30, 4)), (10.5, 0)),
+        (vehicles.car(random), (0, 7)),
+        (people.cycle(random, ridden=True), (0, -7)),
+        *((people.person(random), place) for place in ((10, 0), (10, 0.75), (0.5, 5.6))),
+    ]
+    things = [put(figure, (*place, 0), 0, random) for figure, place in figures]
+    xyz, owners = scan(things, random)
+    found = [each for each in desnow.find_objects(xyz) if kind_of(each.label)]
+    named = {int(np.median(owners[each.rows])): kind_of(each.label) for each in found}
+    assert named == {index: each.kind for index, each in enumerate(things) if each.kind}
+    assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in found)
+
+
 def test_a_cleaners_result_gives_the_same_objects_in_a_merged_cloud(pair):
     def summary(objects):
         return [(each.label, each.rows.tolist()) for each in objects]
@@ -98,6 +124,15 @@ def test_a_scan_in_a_vehicles_frame_gives_the_same_road_users(street):
 
     own, moved = (road_users(street.cloud.xyz + np.float32(shift)) for shift in (0, (1.4, 0, 1.9)))
     assert len(own & moved) > 0.85 * len(own | moved) > 0
+
+
+def test_real_road_users_are_found_in_snow_too(data):
+    """These scans were trained on, so this shows only that nothing has broken."""
+    tallies = scenes.score(find_boxed(data / "objects/train/nuscenes")[4:16:4], defaultdict(Tally))
+    for weather, floor in (("Clear", 0.8), ("In snow, de-snowed", 0.65)):
+        for kind in ("pedestrian", "vehicle"):
+            found, boxes, right, objects = tallies[weather].counts(kind).values()
+            assert min(found / boxes, right / objects) >= floor, (weather, kind)
 
 
 def test_the_command_writes_json_and_labels_that_agree(tmp_path, cli, fall):

@@ -20,10 +20,11 @@ from desnow.io.folders import find_scans
 KINDS = ("pedestrian", "vehicle", "cycle")
 """Of road user. A box may also be `OTHER`."""
 OTHER = "other"
+ALL_AROUND = 180.0
+"""The labelled azimuth of a scan that is labelled in every direction."""
 
 _VERSION = 1  # Of the JSON.
 _MARGIN = 0.15  # Metres by which a box is widened, and raised to leave out the ground.
-_ALL_AROUND = 180.0  # Degrees.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class BoxedScan:
     kinds: Sequence[str]
     boxes: Sequence[Box]
     """In the cloud's frame, and in metres."""
-    labelled_azimuth: float = _ALL_AROUND
+    labelled_azimuth: float = ALL_AROUND
     """Degrees to either side of +x, beyond which a road user need not have a box."""
 
     @property
@@ -99,7 +100,7 @@ def find_boxed(root: Path) -> list[BoxedFile]:
         elif labels := kitti_labels.read_for(path):
             from_kitti.append(BoxedFile(name, path, *labels, kitti_labels.CAMERA_AZIMUTH))
     if not kitti_labels.are_in_front([box for each in from_kitti for box in each.boxes]):
-        from_kitti = [replace(each, labelled_azimuth=_ALL_AROUND) for each in from_kitti]
+        from_kitti = [replace(each, labelled_azimuth=ALL_AROUND) for each in from_kitti]
     if not (files or from_kitti):
         raise DesnowError(
             f"{root}: no scan has boxes. Put NAME.json beside each scan, or lay them out as "
@@ -123,11 +124,11 @@ def _read_json(path: Path) -> tuple[list[str], list[Box], float]:
         case {"version": int(version)} if version > _VERSION:
             raise DesnowError(f"has format version {version}; upgrade desnow to read it")
         case {"boxes": list(entries)}:
-            azimuth = content.get("labelled_azimuth", _ALL_AROUND)
+            azimuth = content.get("labelled_azimuth", ALL_AROUND)
         case _:
             raise DesnowError('needs an object with a list named "boxes"')
-    if not (_are_numbers([azimuth]) and 0 < azimuth <= _ALL_AROUND):
-        raise DesnowError('"labelled_azimuth" must be over 0 and at most 180 degrees')
+    if not (_are_numbers([azimuth]) and 0 < azimuth <= ALL_AROUND):
+        raise DesnowError('"labelled_azimuth" must be a number of degrees, over 0 and at most 180')
     kinds, boxes = [], []
     for number, entry in enumerate(entries, start=1):
         with concerning(f"box {number}"):

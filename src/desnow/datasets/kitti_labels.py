@@ -27,7 +27,7 @@ def read_for(scan: Path) -> tuple[list[str], list[Box]] | None:
     """The kinds and boxes of a scan in velodyne/, if label_2/ has a file for it."""
     folder, name = scan.absolute().parent.parent, f"{scan.stem}.txt"
     labels, calibration = folder / "label_2" / name, folder / "calib" / name
-    if not labels.is_file() or scan.suffix == ".txt":
+    if scan.absolute().parent.name != "velodyne" or not labels.is_file():
         return None
     with concerning(calibration):
         to_lidar = _camera_to_lidar(calibration)

@@ -57,9 +57,8 @@ def forward(apply: Apply[Values], features: Values) -> Values:
     """Training and running differ only in `apply`."""
     values, skips = apply(Layer("first", _HIDDEN), features), []
     for level, (width, depth) in enumerate(zip(_WIDTHS, _DEPTHS, strict=True)):
-        values = apply(
-            Layer(f"down{level}", width, "children" if level else None, level - 1), values
-        )
+        links = "children" if level else None
+        values = apply(Layer(f"down{level}", width, links, level - 1), values)
         for index in range(depth):
             values = apply(Layer(f"around{level}-{index}", width, "around", level), values, values)
         skips.append(values)
@@ -113,14 +112,11 @@ class Network:
             weights, biases = self.layers[layer.name]
             sums = np.empty((len(table), len(biases)), np.float32)
             floor, start = -np.inf if layer.is_last else 0.0, sums[:0] if onto is None else onto
-            share(
-                lambda a, b: _convolve(
-                    values, table[a:b], weights, biases, start[a:b], floor, sums[a:b]
-                ),
-                len(table),
-                threads,
-                max(_GRAIN, len(table) // threads),
-            )
+
+            def span(a: int, b: int) -> None:
+                _convolve(values, table[a:b], weights, biases, start[a:b], floor, sums[a:b])
+
+            share(span, len(table), threads, max(_GRAIN, len(table) // threads))
             return sums
 
         return forward(apply, features)[:, :OUTPUTS]
@@ -161,10 +157,8 @@ def _convolve(
     results: Singles,
 ) -> None:
     width = len(biases)
-    sums, links = (
-        np.zeros((_BLOCK + 1, width), np.float32),
-        np.empty((_BLOCK + _LINKS, 2), np.int32),
-    )
+    sums = np.zeros((_BLOCK + 1, width), np.float32)
+    links = np.empty((_BLOCK + _LINKS, 2), np.int32)  # A row of values, and a place in sums.
     for first in range(0, len(table), _BLOCK):
         cells = min(_BLOCK, len(table) - first)
         for column in range(table.shape[1]):

@@ -127,9 +127,7 @@ class Town:
         random, x = self.random, -_REACH
         while x < _REACH:
             figure = self._pick(role, x, y, heading)
-            room = figure.size[abs(math.sin(heading)) > 0.5] / max(
-                abs(math.sin(heading)), 0.7 if heading else 1
-            )
+            room = figure.size[1] / math.sin(heading) if heading else figure.size[0]
             if random.random() < full:
                 turn = heading + random.normal(0, 0.03) + one_of(random, (0, math.pi))
                 self._stand(figure, x + room / 2, y + random.normal(0, 0.2), turn)
@@ -147,11 +145,8 @@ class Town:
 
     def _seats(self, x: float, y: float) -> None:
         """With some people on them, and others who wait nearby."""
-        random, places, apart = (
-            self.random,
-            int(self.random.integers(1, 7)),
-            self.random.uniform(0.55, 0.9),
-        )
+        random = self.random
+        places, apart = int(random.integers(1, 7)), random.uniform(0.55, 0.9)
         if not self._claim(x, y, places * apart, 1.1):
             return
         heading = -math.copysign(math.pi / 2, y) * one_of(random, (1, 1, 1, -1))
@@ -228,7 +223,10 @@ class Town:
         for role, most in counts.items():
             for _ in range(self.random.integers(most + 1)):
                 x, y = 1.3 * self._along(), side * self.random.uniform(near, far)
-                self._crowd(x, y) if role == "pedestrian" else self._add(role, x, y)
+                if role == "pedestrian":
+                    self._crowd(x, y)
+                else:
+                    self._add(role, x, y)
 
     def _houses(self, side: int, edge: float) -> None:
         random, garden = self.random, one_of(self.random, (0, 0, self.random.uniform(2, 10)))

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.random import Generator
 
-from desnow.datasets.boxes import KINDS, BoxedFile
+from desnow.datasets.boxes import BoxedFile
 from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
@@ -18,7 +18,7 @@ from desnow.objects.detector import pillars
 from desnow.objects.detector.model import NAME, Detector
 from desnow.objects.detector.training import cutouts, variants
 from desnow.objects.detector.training.lessons import Lesson
-from desnow.objects.detector.training.scenes import Scene
+from desnow.objects.detector.training.scenes import NONE, Scene
 from desnow.objects.detector.training.task import DetectorTask
 from desnow.simulation.town.figures import one_of
 from desnow.simulation.town.layout import make_stock
@@ -33,12 +33,13 @@ _FROM_NOTHING = (16_000, 8, 4e-3)  # Sectors, passes over them, and the peak lea
 _FINE_TUNING = (4000, 3, 1e-3)
 _REAL_SHARE = 0.3  # Of the sectors, if there are real scans. They hold too few people for more.
 _MOST_FIGURES = 2000  # Of each role.
+_MOST_CUT_SCANS = 60  # That objects are cut from, which bounds the memory.
 
 
 @dataclass(frozen=True)
 class Sources:
     boxed: Sequence[BoxedFile] = ()
-    reading: ReadSettings = field(default=AS_STORED)
+    reading: ReadSettings = AS_STORED
     sydney: Path | None = None
 
 
@@ -48,13 +49,13 @@ class _Sectors:
     def __init__(self, sources: Sources, figures: int, seed: int) -> None:
         random, self.seed, self.scenes = np.random.default_rng(seed), seed, []
         real = list(cutouts.of_sydney(sources.sydney, random)) if sources.sydney else []
-        for file in sources.boxed:
+        cut_from = spread_over(range(len(sources.boxed)), _MOST_CUT_SCANS)
+        for index, file in enumerate(sources.boxed):
             with concerning(file.path):
                 self.scenes.append(Scene.of(file.read(sources.reading)))
-            real += cutouts.of_scene(self.scenes[-1], random)
-        if self.scenes and not any(
-            (each.kinds[each.owners] < len(KINDS)).any() for each in self.scenes
-        ):
+            if index in cut_from:
+                real += cutouts.of_scene(self.scenes[-1], random)
+        if self.scenes and all(each.kinds[each.owners].min() >= NONE for each in self.scenes):
             raise DesnowError(
                 "no box of a road user holds a point; give them in the scans' frame and in metres"
             )
@@ -67,13 +68,13 @@ class _Sectors:
 
     def lessons(self, count: int) -> list[Lesson]:
         """On one thread, since laying out a town is plain Python."""
-
-        def make_one(index: int) -> Lesson:
+        lessons = []
+        for index in range(count):
             if index % 1000 == 0:
                 _log.info("Making sectors: %d of %d", index, count)
-            return Lesson.of(self._one(np.random.default_rng((self.seed, len(self.scenes), index))))
-
-        return list(map(make_one, range(count)))
+            random = np.random.default_rng((self.seed, len(self.scenes), index))
+            lessons.append(Lesson.of(self._one(random)))
+        return lessons
 
 
 def train_detector(sources: Sources, start: str | None, examples: int | None, run: Run) -> Trained:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from desnow.cloud import Doubles, Mask
-from desnow.datasets.boxes import KINDS, BoxedScan
+from desnow.datasets.boxes import ALL_AROUND, KINDS, BoxedScan
+from desnow.errors import DesnowError
 from desnow.geometry.centring import check_centred
 from desnow.geometry.locating import located
 from desnow.geometry.neighbours import PointIndices
@@ -16,6 +17,7 @@ NONE, UNLABELLED, NONE_OR_PARKED = range(len(KINDS), len(KINDS) + 3)
 PARKED_HEIGHT = 1.4
 """Metres. No parked cycle is taller."""
 
+_FEWEST_POINTS = 500  # A file with fewer is an object or a scrap, and no scan.
 _SURELY_BOXED = 20.0  # Metres. Farther off, KITTI marks many people only in its image.
 
 
@@ -40,18 +42,24 @@ class Scene:
         """
         scan = located(boxed.cloud)
         check_centred(scan)
-        owners = np.where(boxed.is_labelled(boxed.xyz), 2 * (boxed.labelled_azimuth < 180), 1)
-        owners[(owners == 2) & (np.hypot(*boxed.offsets(boxed.xyz).T) > _SURELY_BOXED)] = 1
+        unboxed, is_labelled = [NONE, UNLABELLED, NONE_OR_PARKED], boxed.is_labelled(boxed.xyz)
+        if is_partial := boxed.labelled_azimuth < ALL_AROUND:
+            is_labelled &= np.hypot(*boxed.offsets(boxed.xyz).T) <= _SURELY_BOXED
+        if np.count_nonzero(scan.to_points(is_labelled)) < _FEWEST_POINTS:
+            raise DesnowError("has too few labelled points to learn from; leave it out")
+        labelled = unboxed.index(NONE_OR_PARKED if is_partial else NONE)
+        owners = np.where(is_labelled, labelled, unboxed.index(UNLABELLED))
         members = boxed.rows_in_boxes()
         for index in np.argsort([-max(box.size) for box in boxed.boxes]):  # The smaller box wins.
-            owners[members[index]] = index + 3
+            owners[members[index]] = len(unboxed) + index
         kinds = [KINDS.index(kind) if kind in KINDS else UNLABELLED for kind in boxed.kinds]
         return cls(
             scan.tree.xyz - scan.origin,
             owners[scan.first_rows()].astype(np.int32),
-            np.array([NONE, UNLABELLED, NONE_OR_PARKED, *kinds], np.int32),
-            np.array([scan.origin] * 3 + [box.centre for box in boxed.boxes]) - scan.origin,
-            np.array([1, 1, 1] + [max(box.size[:2]) for box in boxed.boxes], np.float64),
+            np.array(unboxed + kinds, np.int32),
+            np.array([scan.origin] * len(unboxed) + [box.centre for box in boxed.boxes])
+            - scan.origin,
+            np.array([1] * len(unboxed) + [max(box.size[:2]) for box in boxed.boxes], np.float64),
         )
 
     def __getitem__(self, kept: Mask | PointIndices) -> "Scene":

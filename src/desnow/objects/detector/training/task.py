@@ -10,17 +10,21 @@ import torch
 from torch import Tensor, nn
 
 from desnow.datasets.boxes import KINDS
+from desnow.geometry.tree import Indices
 from desnow.objects.detector import network
 from desnow.objects.detector.grid import Links
-from desnow.objects.detector.network import CLASSES, LENGTH, OFFSET, Layer
+from desnow.objects.detector.network import CLASSES, LENGTH, Layer
 from desnow.objects.detector.training.lessons import STEPS, Lesson, stacked
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED
 from desnow.training.task import TrainingTask
 
 _BATCH = 10  # Lessons in a step.
-_DECAY = 0.05
+_DECAY = 0.05  # Of the weights.
+_OFFSET_COST, _SIZE_COST = 0.3, 0.2  # In the loss, against 1 for the kind.
+_USUAL_WEIGHT = 2000  # It brings a batch's loss to about 1.
 _PARKED_ODDS = -0.2  # Their logarithm. Other things being equal, what has no box is no cycle.
 _ROWS = 256  # Tables grow to a multiple of it, since a processor's products compile for each size.
+_REVERSES = {"around": "reversed", "children": "parents", "parents": "children"}
 
 
 def _gathered(values: Tensor, table: Tensor) -> Tensor:
@@ -76,28 +80,23 @@ class Network(nn.ModuleDict):
         return network.forward(apply, features)
 
 
-_REVERSES = {"around": "reversed", "children": "parents", "parents": "children"}
-
-
 def as_tensors(lesson: Lesson, links: Links) -> tuple[Tensor, dict[str, list[Tensor]]]:
+    """The features and the tables, with empty rows added to each level."""
     sizes = [len(table) + _ROWS - len(table) % _ROWS for table in links.around]
 
-    def padded(table: Any, rows: int, missing: int) -> Tensor:
-        whole = np.full((rows, table.shape[1]), missing, table.dtype)
-        np.copyto(whole[: len(table)], table, where=(table >= 0) | (missing == 0))
+    def padded(table: Indices, own_level: int, linked_level: int) -> Tensor:
+        whole = np.full((sizes[own_level], table.shape[1]), sizes[linked_level] - 1, np.int32)
+        np.copyto(whole[: len(table)], table, where=table >= 0)
         return torch.from_numpy(whole)
 
     tables = {
-        name: [
-            padded(
-                table, sizes[level + (name == "children")], sizes[level + (name == "parents")] - 1
-            )
-            for level, table in enumerate(own)
-        ]
-        for name, own in links._asdict().items()
+        "around": [padded(each, level, level) for level, each in enumerate(links.around)],
+        "children": [padded(each, level + 1, level) for level, each in enumerate(links.children)],
+        "parents": [padded(each, level, level + 1) for level, each in enumerate(links.parents)],
     }
     tables["reversed"] = [table.flip(1) for table in tables["around"]]
-    return padded(lesson.features, sizes[0], 0), tables
+    features = np.pad(lesson.features, ((0, sizes[0] - len(lesson.features)), (0, 0)))
+    return torch.from_numpy(features), tables
 
 
 class DetectorTask(TrainingTask):
@@ -132,16 +131,12 @@ class DetectorTask(TrainingTask):
             of_each.gather(0, kinds.long().clamp(max=NONE)[None])[0],
         )
         own = (kinds < NONE).nonzero()[:, 0]
-        errors, lengths = (
-            (outputs[own, CLASSES:] - shapes[own]).abs(),
-            shapes[own, LENGTH - CLASSES].exp(),
-        )
-        missed = errors[:, OFFSET.start - CLASSES : OFFSET.stop - CLASSES].sum(dim=1)
-        misfits = 0.3 * missed / (0.2 + 0.2 * lengths) + 0.2 * errors[:, LENGTH - CLASSES :].sum(
-            dim=1
-        )
+        errors = (outputs[own, CLASSES:] - shapes[own]).abs()
+        outward, around, length, top = errors.unbind(dim=1)
+        reaches = 0.2 + 0.2 * shapes[own, LENGTH - CLASSES].exp()  # A bus's middle may be far off.
+        misfits = _OFFSET_COST * (outward + around) / reaches + _SIZE_COST * (length + top)
         total: Tensor = misfits @ weights[own] - chances @ weights
-        return total / 2000
+        return total / _USUAL_WEIGHT
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Muon(
@@ -152,4 +147,5 @@ class DetectorTask(TrainingTask):
         )
 
     def rate(self, epoch: int) -> float:
+        """A short warm-up, the peak for a quarter of the time, and then a straight fall."""
         return self.peak_rate * min(0.02 + self.progress / 0.03, 1, 1.4 * (1.005 - self.progress))

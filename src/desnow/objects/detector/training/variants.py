@@ -23,7 +23,9 @@ from desnow.training.thinning import voxel_grid
 _HALF_WIDTH = 40.0  # Degrees. The grid makes all directions alike, so a sector teaches as much.
 _SNOW_SHARE = 0.08  # Of the scenes.
 _MERGED_SHARE = 0.15  # Of the synthetic scenes: those with a second sensor.
-_GUESTS = (
+_FEWEST_POINTS = 100  # A sector with fewer is not worth varying.
+# The roles of the figures that are put into real scans, each as often as it is drawn.
+_ADDED = (
     ("pedestrian",) * 5 + ("rider", "rider", "cycle", "cycle", "car") + ("furniture", "plant") * 2
 )
 
@@ -50,12 +52,8 @@ def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
         things.append(Placed(np.array([body]), None, (0, 0, 0), (1, 1, 1)))
     tilt = random.normal(0, one_of(random, (0.7, 1.5, 3)))
     turn = turning(heading) @ rotation(0, tilt) @ turning(random.normal(0, 0.01))
-    turn = (
-        turning(heading + math.pi / 2)
-        @ rotation(0, random.normal())
-        @ turning(-heading - math.pi / 2)
-        @ turn
-    )
+    across = turning(heading + math.pi / 2)
+    turn = across @ rotation(0, random.normal()) @ across.T @ turn  # A roll.
     place = np.array([0, 0, sensor.height])
     scene = _scene_of(things, *scan_things(things, sensor, turn, place, random))
     scene = replace(scene, centres=(scene.centres - place) @ turn)
@@ -70,23 +68,23 @@ def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
 def varied(scene: Scene, random: Generator, stock: Stock, real: Stock) -> Scene:
     """A sector of a real scan, often around a road user, as another sensor might have seen it."""
     x, y, _ = random.choice(scene.xyz[scene.kinds[scene.owners] != UNLABELLED])
-    if len(some := np.flatnonzero(scene.kinds == random.integers(len(KINDS) + 1))) and some[0]:
+    kind = random.integers(len(KINDS) + 1)
+    if kind != NONE and len(some := np.flatnonzero(scene.kinds == kind)):
         x, y, _ = scene.centres[random.choice(some)]
     heading = math.atan2(y, x) + random.normal(0, 0.3)
     along = scene.xyz[:, :2] @ (math.cos(heading), math.sin(heading))
     ranges = np.hypot(scene.xyz[:, 0], scene.xyz[:, 1])
     scene = scene[along > math.cos(math.radians(_HALF_WIDTH)) * ranges]
-    if not len(scene.xyz):
+    if len(scene.xyz) < _FEWEST_POINTS:
         return scene
     build = np.exp(random.normal(0, 0.04, 3)) * (1, one_of(random, (-1, 1)), 1)
     scene = scene.moved(build[:, None] * turning(-heading), np.zeros(3))
     scene = scene[sparser(_numbered(scene), random).weight.astype(np.intp)]
     if random.random() < 0.8:
-        scene = _with_guests(scene, random, stock, real)
+        scene = _with_figures(scene, random, stock, real)
     shift = random.normal(0, 0.1, 3) * (1, 1, 0.5)
-    return _finished(
-        scene.moved(np.asarray(rotation(0, random.normal(0, 1)), np.float64), shift), random
-    )
+    tilt = np.asarray(rotation(0, random.normal(0, 1)), np.float64)
+    return _finished(scene.moved(tilt, shift), random)
 
 
 def _numbered(scene: Scene) -> Example:
@@ -95,39 +93,38 @@ def _numbered(scene: Scene) -> Example:
     return Example(scene.xyz, np.zeros(count, np.bool_), np.arange(count, dtype=np.float32))
 
 
-def _with_guests(scene: Scene, random: Generator, stock: Stock, real: Stock) -> Scene:
+def _with_figures(scene: Scene, random: Generator, stock: Stock, real: Stock) -> Scene:
     """Figures stand on free ground, and stop the scan's own rays."""
     heights, ranges = heights_above_ground(scene.xyz), np.linalg.norm(scene.xyz, axis=1)
     ground = scene.xyz[(heights < 0.1) & (ranges > 4) & (ranges < 40)]
     if not len(ground):
         return scene
     taken = scene.xyz[(heights > 2 * CLEARANCE) & (heights < 2)][::3, :2]
-    odds, guests = np.hypot(ground[:, 0], ground[:, 1]) ** 2.5, []
+    odds, figures = np.hypot(ground[:, 0], ground[:, 1]) ** 2.5, []
     for x, y, z in random.choice(ground, random.integers(2, 12), p=odds / odds.sum()):
-        role = one_of(random, _GUESTS)
+        role = one_of(random, _ADDED)
         figure = one_of(random, (real if role in real and random.random() < 0.5 else stock)[role])
         room = 0.1 + figure.size[0] / 2
         if (np.hypot(taken[:, 0] - x, taken[:, 1] - y) > room).all():
-            guests.append(put(figure, (x, y, z), random.uniform(0, math.tau), random))
-            taken = np.vstack(
-                [taken, (x, y) + room * np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (0, 0)])]
-            )
-    if not guests:
+            figures.append(put(figure, (x, y, z), random.uniform(0, math.tau), random))
+            outline = room * np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (0, 0)])
+            taken = np.vstack([taken, np.add(outline, (x, y))])
+    if not figures:
         return scene
     directions = scene.xyz / ranges[:, None]
-    solids = np.concatenate([each.solids for each in guests])
+    solids = np.concatenate([each.solids for each in figures])
     echoes = cast(directions, solids, int(random.integers(1 << 31)))
     stopped = echoes.ranges < ranges
     seen = stopped & (random.random(len(ranges)) > 0.3 * random.random())
     noisy = echoes.ranges[seen] + random.normal(0, 0.015, seen.sum())
-    owners = np.repeat(np.arange(len(guests)), [len(each.solids) for each in guests])
-    added = _scene_of(guests, directions[seen] * noisy[:, None], owners[echoes.solids[seen]])
+    owners = np.repeat(np.arange(len(figures)), [len(each.solids) for each in figures])
+    added = _scene_of(figures, directions[seen] * noisy[:, None], owners[echoes.solids[seen]])
     return scene[~stopped].joined(added)
 
 
 def _finished(scene: Scene, random: Generator) -> Scene:
     """Perhaps in snow, of which some or all was removed; perhaps thinned, or off its origin."""
-    if random.random() < _SNOW_SHARE and len(scene.xyz) > 100:
+    if random.random() < _SNOW_SHARE and len(scene.xyz) > _FEWEST_POINTS:
         snowy = snowed_on(_numbered(scene), random)
         flakes = snowy.xyz[snowy.snow]
         left = flakes[random.random(len(flakes)) < one_of(random, (0.02, 0.2, 1))]
