@@ -20,6 +20,7 @@ from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing, scan_street
 from tests.batch.bags import Ros
+from tests.objects.towns import write_boxed
 
 SENSORS = {
     "small": Sensor(spinning(np.linspace(-15, 15, 16), 0.2)),
@@ -43,6 +44,8 @@ COMMANDS = (
     "view a -o b.gif --overwrite",
     "classify objects/car/0.npy",
     "classify --scene a/0.bin -o b.json --overwrite",
+    "classify --scene drive.bag -o found --overwrite",
+    "evaluate-objects boxed",
     "simulate clear/c.bin -o b.bin --overwrite",
     "prepare a -o prepared --overwrite",
     "evaluate a",
@@ -57,6 +60,7 @@ TRAINING = (
     "train masked-gan --snowy a --clear clear --epochs 1 -o g.safetensors",
     "evaluate-gans g.safetensors --clear clear --labelled a",
     "train classifier objects --epochs 1 -o c.safetensors",
+    "train detector boxed --from default --examples 20 --epochs 1 -o d.safetensors",
     "cross-validate objects --model voxnet-dmp --epochs 1",
     "voxnet-table objects --epochs 1",
 )
@@ -76,12 +80,13 @@ def write_inputs(street):
 
 
 def write_drive(sensor):
-    """Five consecutive scans in snow, as a folder and as a bag."""
-    ros, messages = Ros("ros1"), []
-    for index, frame in enumerate(scan_sequence(SEED, sensor, scans=5)):
+    """Five consecutive scans in snow, as a bag, and as a folder with poses, which 16 beams need."""
+    ros, messages, frames = Ros("ros1"), [], scan_sequence(SEED, sensor, scans=5, traffic=False)
+    for index, frame in enumerate(frames):
         cloud = desnow.simulate_snow(frame.cloud, 1.0, seed=index).cloud
         desnow.write(f"drive/{index}.bin", cloud)
         messages.append(("/points", (index + 1) * 10**8, ros.cloud(cloud.rows)))
+    np.savetxt("drive/poses.txt", [frame.pose[:3].ravel() for frame in frames])
     ros.write(Path("drive.bag"), messages)
 
 
@@ -92,7 +97,7 @@ def functions(street):
         desnow.read("objects/car/0.npy"),
     )
     snow, jury = desnow.detect(cloud), desnow.vote(["raynet", "dror", "dsor"])
-    drive = [desnow.read(path) for path in sorted(Path("drive").iterdir())]
+    drive = [desnow.read(path) for path in sorted(Path("drive").glob("*.bin"))]
     there_and_back = [*drive, *drive[-2:0:-1]]
     clouds = cycle(there_and_back)
     messages = cycle([Ros("sqlite").cloud(each.rows) for each in there_and_back])
@@ -116,7 +121,7 @@ def functions(street):
         "Cleaner": lambda: cleaner(next(clouds)),
         "Cleaner(restore=True)": lambda: restoring(next(restored)),
         "MessageCleaner": lambda: live(next(messages)),
-        "audit of five scans": lambda: desnow.audit(drive),
+        "audit of five scans": lambda: desnow.audit("drive"),
         "restore": lambda: desnow.restore(cloud, snow),
         "simulate_snow": lambda: desnow.simulate_snow(street.cloud, 1.0),
         "classify": lambda: desnow.classify(car),
@@ -148,6 +153,7 @@ if __name__ == "__main__":
         with TemporaryDirectory() as folder, chdir(folder):
             write_inputs(street := scan_street(SEED, sensor))
             write_drive(sensor)
+            write_boxed(Path("boxed/0.pcd"), SEED, sensor)
             for table, sizes in results.items():
                 sizes.append(TABLES[table][0](street))
     for table, (small, large) in results.items():

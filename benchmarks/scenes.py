@@ -1,12 +1,11 @@
 """The road users that `find_objects` finds in real scans with boxes: clear, in snow, and de-snowed.
 
-python -m benchmarks.scenes [FOLDER]       scores objects/test, or another folder of it
-python -m benchmarks.scenes --leave-out W  trains on from weights W that have seen none of
-                                           objects/train, without each of its sources in turn
+python -m benchmarks.scenes [PART [WEIGHTS]]    scores objects/test, or another part of the data
+python -m benchmarks.scenes --leave-out FOLDER  scores each source of objects/train with weights
+                                                that were tuned on the others, and keeps those
 """
 
 import sys
-import tempfile
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -48,19 +47,17 @@ def score(files, tallies, weights="default", snow=True):
     return tallies
 
 
-def leave_out(start, tallies):
+def leave_out(folder, tallies):
     from desnow.objects.detector.training.command import Sources, train_detector
     from desnow.training.run import Run
 
     files = find_boxed(DATA / "objects/train")
     for source in sorted({file.path.parent for file in files}):
-        others = Sources(
-            [each for each in files if each.path.parent != source], sydney=DATA / "sydney"
-        )
-        with tempfile.TemporaryDirectory() as folder:
-            weights = Path(folder, "detector.safetensors")
-            write_weights(weights, train_detector(others, start, None, Run())[0])
-            score([each for each in files if each.path.parent == source], tallies, weights)
+        own = [each for each in files if each.path.parent == source]
+        others = Sources([each for each in files if each not in own], sydney=DATA / "sydney")
+        if not (weights := Path(folder, f"without-{source.name}.safetensors")).exists():
+            write_weights(weights, train_detector(others, "towns", None, Run())[0])
+        score(own, tallies, weights)
     return tallies
 
 
@@ -81,4 +78,5 @@ if __name__ == "__main__":
     if arguments[0] == "--leave-out":
         print_tallies(leave_out(arguments[1], defaultdict(Tally)))
     else:
-        print_tallies(score(few(find_boxed(DATA / arguments[0])), defaultdict(Tally)))
+        files = few(find_boxed(DATA / arguments[0]))
+        print_tallies(score(files, defaultdict(Tally), *arguments[1:]))

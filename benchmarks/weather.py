@@ -42,7 +42,7 @@ def against_the_rate():
         seeds = enumerate(RATES, number * len(RATES))
         results = [desnow.clean(desnow.simulate_snow(cloud, r, seed=s).cloud) for s, r in seeds]
         severities.append([each.weather.severity for each in results])
-        judged += [not each.notes or bool(each.snow.any()) for each in results]
+        judged += [each.weather.is_known for each in results]
         shares.append([each.verdict.snow.mean() for each in results])
         print_row(
             path.name, desnow.clean(cloud).weather.level, *map("{:.3f}".format, severities[-1])
@@ -51,7 +51,7 @@ def against_the_rate():
         "Measure", "Rank correlation with the rate", f"Without the {judged.count(False)} left alone"
     )
     for name, values in (("severity", severities), ("share removed", shares)):
-        rates, values = np.tile(RATES, len(values)), np.ravel(values)
+        rates, values = np.tile(RATES, len(values)), np.nan_to_num(np.ravel(values))
         each = (spearmanr(rates[some], values[some])[0] for some in (slice(None), judged))
         print_row(name, *map("{:.3f}".format, each))
 

@@ -22,6 +22,8 @@ RELEASED = Path(__file__).with_name("released")
 DRIVE = RELEASED / "prepared/sequences/11"
 SCAN = DRIVE / "velodyne/0.bin"
 RESULTS = dict(np.load(RELEASED / "results.npz"))
+WITHOUT_AVX512 = dict(np.load(RELEASED / "results-avx2.npz"))
+"""The release's own results on such a processor, where they differ by more than rounding."""
 ROUNDING = 1e-3  # Of a probability: processors differ in how they add and multiply.
 
 
@@ -68,7 +70,8 @@ def test_a_networks_weights(cloud, method, name):
     scores = desnow.score(cloud, method, weights=weights(name))
     assert RESULTS[name].std() > 10 * ROUNDING
     # A point that shares its pixel takes a vote of its neighbours, which rounding can tip.
-    assert np.mean(abs(scores - RESULTS[name]) > ROUNDING) < 0.01
+    released = (each[name] for each in (RESULTS, WITHOUT_AVX512) if name in each)
+    assert min(np.mean(abs(scores - each) > ROUNDING) for each in released) < 0.01
 
 
 @pytest.mark.parametrize("name", ["classifier", "voxnet"])

@@ -15,6 +15,7 @@ from desnow.methods.base import KeepAll
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import scan_street
+from desnow.training.thinning import voxel_grid
 
 SENSOR = Sensor(spinning(np.linspace(-18, 10, 16), 0.6))
 
@@ -71,11 +72,25 @@ def test_the_severity_is_the_chance_of_a_flake_in_50_m(elevations, step, view, w
 
 def test_one_scan(street):
     assert desnow.clean(street.cloud).weather == ("clear", 0, ())
-    assert desnow.clean(np.zeros((0, 3))).weather == ("clear", 0, ())
-    assert desnow.clean(np.eye(3) * 1e200, KeepAll()).weather == ("clear", 0, ())
+    assert desnow.clean(np.zeros((0, 3))).weather.level == "unknown"
+    assert desnow.clean(np.eye(3) * 1e200, KeepAll()).weather.level == "unknown"
     found = [desnow.clean(desnow.simulate_snow(street.cloud, r).cloud).weather for r in (0.2, 1, 8)]
     assert 0 < found[0].severity < found[1].severity < found[2].severity <= 1
     assert found[2].level == "heavy"
+
+
+def test_a_scan_that_cannot_be_judged_is_unknown_and_leaves_the_level_alone(fall, tmp_path, cli):
+    thin, cleaner = voxel_grid(fall.cloud.xyz, 0.6)[0], desnow.Cleaner(origin=(0, 0, 0))
+    scans = [fall.cloud.xyz, *[thin] * 25, thin[:0], fall.cloud.xyz]
+    first, *between, last = (cleaner(each, time=n / 10).weather for n, each in enumerate(scans))
+    assert first.level == last.level != "clear"
+    assert all(each.level == "unknown" and np.isnan(each.severity) for each in between)
+
+    desnow.write(path := tmp_path / "thin.pcd", thin)
+    assert "The weather is unknown" in cli("info", path).out
+    outputs = ["-o", tmp_path / "a.pcd", "--report", tmp_path / "a.html", "--json"]
+    (scan,) = cli("clean", path, *outputs).json["weather"]
+    assert (scan["level"], scan["severity"]) == ("unknown", None)
 
 
 def test_the_frame_and_the_units_do_not_matter(fall):

@@ -90,7 +90,7 @@ def test_flakes_are_the_points_that_the_rays_around_them_miss(falls):
     assert (continuity[~snow] > 0).mean() > 0.9
 
 
-@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.1), (13, 1.0), (35, 1.0)])
+@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.25), (13, 1.0), (35, 1.0)])
 def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
     frames = scan_sequence(2, replace(SENSOR, sees_own_vehicle=True), scans=5, speed=speed)
     falls = snowy(frames, rate)

@@ -26,7 +26,7 @@ def test_it_cleans_snow_and_spares_a_clear_scan(street, fall, weights):
 
 def test_heading_tilt_and_place_play_no_part(fall):
     moved = fall.cloud.xyz @ rotation(123, 40).T + (5e5, 5e6, 300)
-    changed = desnow.detect(moved, origin=(5e5, 5e6, 300)) != desnow.detect(fall.cloud)
+    changed = desnow.detect(moved, origin=(5e5, 5e6, 300)) != desnow.detect(fall.cloud.xyz)
     assert changed.sum() <= 0.002 * fall.snow.sum()  # Equally near rays may swap places.
 
 

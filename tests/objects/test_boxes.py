@@ -35,9 +35,7 @@ def with_json(root, content, name="a.bin"):
     return root
 
 
-@pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
-)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_kittis_labels_come_into_the_lidars_frame(tmp_path, encoding, newline):
     (file,) = find_boxed(kitti(tmp_path, encoding=encoding, newline=newline))
     (box,) = file.boxes
@@ -45,6 +43,11 @@ def test_kittis_labels_come_into_the_lidars_frame(tmp_path, encoding, newline):
     assert box.centre == pytest.approx((10, 2, -0.8))
     assert box.size == pytest.approx((1.7, 0.6, 1.8))
     assert box.heading == pytest.approx(1 - math.pi / 2)
+
+
+def test_another_encoding_is_named(tmp_path):
+    with pytest.raises(DesnowError, match="not UTF-8"):
+        find_boxed(kitti(tmp_path, encoding="utf-16"))
 
 
 def test_labels_behind_the_camera_show_that_all_around_is_labelled(tmp_path):

@@ -15,15 +15,15 @@ from desnow.objects.detector.grouping import group
 from desnow.objects.detector.network import Network
 from desnow.objects.detector.pillars import Pillars
 from desnow.objects.detector.training import task
-from desnow.objects.detector.training.lessons import STEPS, Lesson, stacked
 from desnow.objects.detector.training.scenes import NONE, Scene
+from desnow.objects.detector.training.sectors import STEPS, Sector, stacked
 from desnow.training.state import to_arrays
 from tests.objects.towns import write_boxed
 
 
-def lesson_of(xyz):
+def sector_of(xyz):
     nothing = np.zeros(len(xyz), np.int32), np.array([NONE]), np.zeros((1, 3)), np.ones(1)
-    return Lesson.of(Scene(xyz, *nothing))
+    return Sector.of(Scene(xyz, *nothing))
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +57,13 @@ def test_links_join_neighbours_both_ways_and_all_around():
 
 def test_the_kernel_agrees_with_pytorch(xyz):
     torch.manual_seed(0)
-    module, (lesson, links) = task.Network(), stacked([lesson_of(xyz)] * 2, mirrored=False)
+    module, (sector, links) = task.Network(), stacked([sector_of(xyz)] * 2, mirrored=False)
     for layer in module.values():
         torch.nn.init.normal_(layer.bias, std=0.1)
-    features, tables = task.as_tensors(lesson, links)
-    expected = module(features / STEPS, tables).detach()[: len(lesson.cells)]
+    features, tables = task.as_tensors(sector, links)
+    expected = module(features / STEPS, tables).detach()[: len(sector.cells)]
     network = Network.from_arrays(to_arrays(module.state_dict()))
-    outputs = network(lesson.features / np.float32(STEPS), links, threads=2)
+    outputs = network(sector.features / np.float32(STEPS), links, threads=2)
     assert expected.std() > 0.01
     np.testing.assert_allclose(outputs, expected, atol=1e-4)
     np.testing.assert_allclose(*np.split(outputs, 2), atol=1e-5)
@@ -71,7 +71,7 @@ def test_the_kernel_agrees_with_pytorch(xyz):
 
 @pytest.mark.parametrize("links", ["around", "children", "parents"])
 def test_gathered_gradients_are_autograds(xyz, links):
-    _, tables = task.as_tensors(*stacked([lesson_of(xyz)], mirrored=True))
+    _, tables = task.as_tensors(*stacked([sector_of(xyz)], mirrored=True))
     table, reverse = tables[links][1], tables[task._REVERSES[links]][1]
     values = torch.randn(len(reverse), 3, dtype=torch.float64)
     weight = torch.randn(3 * table.shape[1], 2, dtype=torch.float64, requires_grad=True)

@@ -2,6 +2,8 @@
 
 They stand for what users have stored, so never make them again with later code. With commit
 5150706 unpacked in RELEASE, run: PYTHONPATH=RELEASE/src python tests/released/make.py
+
+`results-avx2.npz` holds that release's scores for the stored GAN, on a processor without AVX-512.
 """
 
 import os

@@ -34,9 +34,17 @@ def test_flakes_stand_on_rays_before_the_surfaces_that_they_hide(street, fall):
 
 
 def test_a_dual_return_sensor_keeps_the_surface_behind(street):
-    dual = simulate_snow(street.cloud, returns="dual")
+    """A surface is then lost only if it has grown too faint, as on rays that meet no flake."""
+    single, dual = (simulate_snow(street.cloud, returns=each) for each in ("single", "dual"))
     blocked = dual.source_rows[dual.snow & (dual.source_rows >= 0)]
-    assert np.isin(blocked, dual.source_rows[~dual.snow]).mean() > 0.9
+    one, both = (each.source_rows[~each.snow] for each in (single, dual))
+    np.testing.assert_array_equal(np.setdiff1d(both, blocked), one)
+    # Without intensity, every surface up to 25 m is too bright to fade.
+    plain = simulate_snow(street.cloud.xyz, returns="dual")
+    near = np.flatnonzero(np.linalg.norm(street.cloud.xyz, axis=1) < 25)
+    blocked = np.intersect1d(plain.source_rows[plain.snow], near)
+    assert len(blocked) > 10
+    assert np.isin(blocked, plain.source_rows[~plain.snow]).all()
 
 
 def test_a_first_return_sensor_sees_more_and_nearer_flakes(street, fall):

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import desnow
+from benchmarks.restoring import directions
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.between import distances_to
@@ -272,5 +273,7 @@ def test_the_restorer_learns_from_scans_without_labels(tmp_path, cli, dataset, f
     run = cli("train", "restorer", dataset, "-o", weights, "--examples", 10, "--epochs", 6)
     assert run.status == 0, run.err
     restored = desnow.restore(fall.cloud, fall.snow, weights=str(weights))
-    assert len(restored) > 0.2 * len(fall.hidden)
-    assert np.mean(distances_to(fall.hidden.xyz, restored.xyz) < 0.2) > 0.8
+    # The simulator also puts flakes on rays that had no echo, whose truth is not known.
+    is_known = distances_to(directions(fall.hidden.xyz), directions(restored.xyz)) < 1e-4
+    assert is_known.sum() > 0.2 * len(fall.hidden)
+    assert np.mean(distances_to(fall.hidden.xyz, restored.xyz[is_known]) < 0.2) > 0.8

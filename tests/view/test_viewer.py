@@ -329,7 +329,7 @@ def test_a_scan_that_was_left_alone_is_not_called_clear(view, tmp_path, fall, ch
     desnow.write(tmp_path / "thin.bin", fall.cloud[np.sort(rows)])
     caption = chromium.open(view(tmp_path / "thin.bin", "--origin", "0,0,0")).text(".caption")
     assert "too thin" in caption
-    assert "Weather" not in caption
+    assert "Weather: unknown." in caption
 
 
 def test_nothing_is_cut_on_a_narrow_screen(view, dataset, browser):

@@ -1,6 +1,7 @@
 """The weather of a recording's topics, from scans spread over the drive."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -44,11 +45,11 @@ def _chosen(count: int) -> set[int]:
 
 
 def _summary(scans: Sequence[Weather]) -> dict[str, Any]:
-    severities = [each.severity for each in scans]
+    severities = [each.severity for each in scans if each.is_known] or [math.nan]
     blocked = tuple(sorted({sector for each in scans for sector in each.blocked}))
-    worst = Weather.of(max(severities))
+    worst = Weather.of(max(severities)).as_json()
     return Weather.of(median_high(severities))._replace(blocked=blocked).as_json() | {
-        "worst_level": worst.level,
-        "worst_severity": worst.severity,
+        "worst_level": worst["level"],
+        "worst_severity": worst["severity"],
         "scans": len(scans),
     }

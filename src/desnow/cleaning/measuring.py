@@ -1,5 +1,6 @@
 """What one scan shows of the weather. It needs no other scan, so it can be taken in any order."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.compute.sampling import quantile
 from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.scan import Scan
+from desnow.geometry.scan import Scan, Unjudged
 
 SECTORS = 72  # In a turn. At 5° each, any 20° hold three whole ones.
 
@@ -88,6 +89,8 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
     cut_short = counted * np.maximum(1 - scene.ranges / _PATH, 0)
     open_beams = beams - scene.step * float(cut_short.sum())
     severity = stopped.sum() / max(open_beams, _LEAST_OPEN * beams, 1)
+    if not len(found) and (not len(scan) or any(isinstance(n, Unjudged) for n in scan.notes)):
+        severity = math.nan
     return Measurement(round(min(float(severity), 1.0), 5), profile.astype(_STORED).tobytes())
 
 

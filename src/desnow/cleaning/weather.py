@@ -1,5 +1,6 @@
 """The weather report, and how it follows a stream."""
 
+import math
 from bisect import bisect
 from collections import deque
 from typing import Any, Literal, NamedTuple, get_args
@@ -9,7 +10,7 @@ import numpy as np
 from desnow.cleaning.blind_sectors import BlindSectors, Sector
 from desnow.cleaning.measuring import Measurement, Profile
 
-Level = Literal["clear", "light", "moderate", "heavy"]
+Level = Literal["clear", "light", "moderate", "heavy", "unknown"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 BOUNDS = (0.002, 0.02, 0.06)
 """The severities at which light, moderate and heavy begin."""
@@ -27,19 +28,35 @@ class Weather(NamedTuple):
     """How much the weather hinders the sensors, as `Cleaning.weather` gives it."""
 
     level: Level
-    """clear, light, moderate or heavy. In a stream it follows the last two seconds."""
+    """clear, light, moderate or heavy; or unknown, if the scan could not be judged.
+
+    In a stream it follows the last two seconds.
+    """
     severity: float
-    """From 0 to 1: in this scan, the chance that a level beam hits a flake in 50 m of open air."""
+    """From 0 to 1: in this scan, the chance that a level beam hits a flake in 50 m of open air.
+
+    It is NaN where the level is unknown.
+    """
     blocked: tuple[Sector, ...] = ()
     """The sectors that have gone blind. A single scan has none, since it shows no change."""
 
     @classmethod
     def of(cls, severity: float) -> "Weather":
         """Of a scan by itself."""
-        return cls(LEVELS[bisect(BOUNDS, severity)], severity)
+        level = "unknown" if math.isnan(severity) else LEVELS[bisect(BOUNDS, severity)]
+        return cls(level, severity)
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the scan could be judged."""
+        return self.level != "unknown"
 
     def as_json(self) -> dict[str, Any]:
-        return self._asdict() | {"blocked": [sector._asdict() for sector in self.blocked]}
+        return {
+            "level": self.level,
+            "severity": self.severity if self.is_known else None,
+            "blocked": [sector._asdict() for sector in self.blocked],
+        }
 
 
 class WeatherTracker:
@@ -72,7 +89,8 @@ class WeatherTracker:
         counts = zip(self._sensors, profile.echoes, profile.distant, strict=True)
         blocked = (watch(echoes, distant, step) for watch, echoes, distant in counts)
         every = tuple(sector for sectors in blocked for sector in sectors)
-        return Weather(self._steady_level(severity), severity, every)
+        level = "unknown" if math.isnan(severity) else self._steady_level(severity)
+        return Weather(level, severity, every)
 
     def _continues(self, profile: Profile, surely: bool) -> bool:
         last = self._last

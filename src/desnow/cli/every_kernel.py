@@ -25,7 +25,11 @@ def run_every_kernel() -> None:
     for dtype in (np.float32, np.float64):
         Projection.thesis().project(np.eye(3, dtype=dtype)).spread(np.zeros(3, np.float32))
     if find_spec("torch"):
+        from desnow.papers.networks.sparse import add_bfloat16_rows
+
         desnow.load_method("cylinder3d", device="cpu")
+        # This processor may lack bfloat16, where another that gets its cache has it.
+        add_bfloat16_rows(np.zeros((2, 2), np.float32), np.arange(2), np.zeros((2, 2), np.uint16))
     cast(np.eye(3), np.array([solid((5, 0, 0), (1, 1, 1))]), 0)
     frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
     clouds = [desnow.simulate_snow(each.cloud, 1).cloud for each in frames]

@@ -74,12 +74,10 @@ def _print_scan(summary: Mapping[str, Any]) -> None:
     sensors = "sensors are" if len(summary["origins"]) > 1 else "sensor is"
     where = _BASES[summary["origin_basis"]].format(sensors, as_text(summary["origins"]))
     say(f"{counts.format_map(summary)}{grid}. {where}")
-    if summary["weather"]:
-        say(
-            "The weather is {level}, with a severity of {severity:.3f}.".format(
-                **summary["weather"]
-            )
-        )
+    if weather := summary["weather"]:
+        cause = "since the scan could not be judged"
+        detail = cause if weather["severity"] is None else "with a severity of {severity:.3f}"
+        say(f"The weather is {weather['level']}, {detail.format_map(weather)}.")
     print()
     fields = {**summary["fields"], "(range)": {"type": "", **summary["range"]}}
     print_table(
@@ -104,4 +102,5 @@ def _over_a_drive(weather: Mapping[str, Any] | None) -> str:
     if weather is None:
         return ""
     text = "{level} ({severity:.3f}), at worst {worst_level} ({worst_severity:.3f})"
+    text = "{level}" if weather["severity"] is None else text
     return text.format_map(weather) + ", with blind sectors" * bool(weather["blocked"])

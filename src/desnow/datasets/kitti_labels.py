@@ -70,9 +70,11 @@ def _camera_to_lidar(path: Path) -> Doubles:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    content = path.read_bytes()
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    for number, line in enumerate(content.decode(encoding, "replace").splitlines(), start=1):
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise DesnowError("is not UTF-8 text; save it in that encoding") from error
+    for number, line in enumerate(lines, start=1):
         if words := line.split():
             yield number, words
 

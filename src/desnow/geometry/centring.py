@@ -8,7 +8,7 @@ from desnow.cloud import Doubles, Origin, as_origin
 from desnow.compute.jit import kernel
 from desnow.compute.sampling import evenly
 from desnow.errors import DesnowError
-from desnow.geometry.scan import Scan
+from desnow.geometry.scan import Scan, Unjudged
 from desnow.geometry.tree import Indices
 
 _FARTHEST_MEDIAN = 300.0  # Metres. No vehicle's sensor has half its echoes farther away.
@@ -22,6 +22,10 @@ _LOW_MOUNT = 0.25  # Metres above the ground. A vehicle's frame has its origin l
 _LEAST_BELOW = 0.03  # Of the nearer points. So few may be a kerb's foot, or reflections.
 _STEEP_SINE = 0.17  # Rays that dip by 10° or more mostly meet the ground.
 _FEWEST_STEEP = 10  # Sampled points. Fewer may be reflections below the road.
+_MAY_BE_FEET = Unjudged(
+    "the scan is so large that its units may be feet, in which case most snow stays; "
+    'state them with `units="ft"` or `units="m"`'
+)
 
 
 def check_centred(scan: Scan) -> None:
@@ -41,10 +45,7 @@ def check_centred(scan: Scan) -> None:
             "`origin=`; for maps, use the method sor or ror"
         )
     if scan.cloud.units is None and median > _USUAL_MEDIAN and _seems_in_feet(scan, median):
-        scan.notes.append(
-            "the scan is so large that its units may be feet, in which case most snow stays; "
-            'state them with `units="ft"` or `units="m"`'
-        )
+        scan.notes.append(_MAY_BE_FEET)
     scan.centred = True
 
 

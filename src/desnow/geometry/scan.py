@@ -30,6 +30,10 @@ _AT_ORIGIN = 0.002  # Metres. A change of frame and rounding leave an empty row 
 Basis = Literal["given", "assumed", "confirmed", "found", "unsure"]
 
 
+class Unjudged(str):
+    """A note which says that the snow may have stayed, so the scan must not pass for clear."""
+
+
 class Scan:
     """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
 

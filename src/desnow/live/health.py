@@ -46,11 +46,10 @@ class Findings(NamedTuple):
 
     @classmethod
     def of(cls, cleaning: Cleaning) -> "Findings | None":
-        """None if the method held back, since the weather would then read as clear."""
-        removed = len(cleaning.scan) and int(cleaning.verdict.snow.sum())
-        if cleaning.notes and not removed:
+        """None if the scan could not be judged."""
+        if not cleaning.weather.is_known:
             return None
-        return cls(cleaning.weather, removed / max(len(cleaning.scan), 1), cleaning.origins)
+        return cls(cleaning.weather, float(cleaning.verdict.snow.mean()), cleaning.origins)
 
 
 class _Received(NamedTuple):

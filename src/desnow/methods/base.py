@@ -11,7 +11,7 @@ from typing_extensions import Self
 from desnow.cloud import CloudLike, Mask, PlacementLike, PointCloud, Singles, as_cloud
 from desnow.errors import warn_of
 from desnow.geometry.locating import located, warm_up_search
-from desnow.geometry.scan import Scan
+from desnow.geometry.scan import Scan, Unjudged
 from desnow.methods.parameters import About, parameters_of
 
 _SUSPICIOUS_SHARE = 1 / 3  # Of a scan's points. The heaviest real snow that we know is a tenth.
@@ -117,9 +117,8 @@ class Method(ABC):
         verdict = self.verdict_on(own).carried(own, scan)
         if own.unplaced is not None:
             verdict = verdict.sparing(own.unplaced)
-            scan.notes.append(
-                _UNSURE.format("" if own.unplaced.all() else " from part of the cloud")
-            )
+            part = "" if own.unplaced.all() else " from part of the cloud"
+            scan.notes.append(Unjudged(_UNSURE.format(part)))
         if self.takes_one_sensor and len(own.origins) > 1:
             scan.notes.append(f"{self.name} takes one sensor, so it saw the cloud from the first")
         if np.count_nonzero(verdict.snow) > _SUSPICIOUS_SHARE * len(scan):

@@ -14,7 +14,7 @@ from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.compute.sampling import evenly, quantile
 from desnow.geometry.neighbours import PointIndices, nearest
-from desnow.geometry.scan import Scan
+from desnow.geometry.scan import Scan, Unjudged
 from desnow.geometry.tree import Indices
 from desnow.methods.scene_sample import kept_near
 
@@ -31,7 +31,7 @@ _DENSE_SPACING = 0.02  # Of the range: two firings of a sensor with steps of 0.6
 _DENSE_RADIUS = 0.03  # Metres. Close to the sensor, range noise sets the spacing.
 _STEEP_SLOPE = 5.0  # Change of range for each unit across the ray. Few surfaces are so oblique.
 _TINY = 1e-30  # Keeps a logarithm finite.
-_TOO_THIN = (
+_TOO_THIN = Unjudged(
     "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "
     "look like thinned surfaces. Clean before thinning, such as a voxel grid or subsampling"
 )

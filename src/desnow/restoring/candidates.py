@@ -25,7 +25,7 @@ _PLANE_ECHOES = 6  # The nearest, to which a plane is fitted: twice what it need
 _SAME_SURFACE = 0.25  # Metres of depth within which echoes are averaged.
 _TOLERANCES = (0.08, 0.3, 1.0)  # Metres within which an echo supports a candidate: fine to coarse.
 _OWN_SHARE = 0.15  # Of the rays' spacing. A nearer echo is the ray's own, seen from a little aside.
-_CONFIRMING = 0.5  # Metres of depth within which a present echo confirms a recalled range.
+_CONFIRMING = 0.25  # Metres of depth within which a present echo confirms a recalled range.
 _LEAST_GAP = 0.1  # Metres between a flake and what it hides.
 
 # The rows of the table of echoes.

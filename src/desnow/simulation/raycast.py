@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from desnow.cloud import Doubles
 from desnow.compute.jit import inline, kernel
@@ -40,10 +41,9 @@ def cast(
     directions: Doubles, shapes: list[Shape], divergence: float, random: np.random.Generator
 ) -> Hits:
     """Cast unit vectors from (0, 0, 0). A ray that hits nothing has an infinite range."""
-    azimuth = np.arctan2(directions[:, 1], directions[:, 0])
-    order = np.argsort(azimuth)
+    azimuth, order = by_azimuth(directions)
     hits = Hits(np.full((2, len(order)), np.inf), np.full((2, len(order)), -1, np.int32))
-    rays, azimuth = directions[order], azimuth[order]
+    rays = directions[order]
     for index, (form, first, second, extra) in enumerate(shapes):
         first, second = tuple(map(float, first)), tuple(map(float, second))  # type: ignore[assignment]
         for start, stop in azimuth.searchsorted(_sectors(shapes[index])):
@@ -53,6 +53,17 @@ def cast(
             )
     back = np.argsort(order)
     return Hits(hits.ranges[:, back], hits.shapes[:, back])
+
+
+def by_azimuth(directions: Doubles) -> tuple[Doubles, NDArray[np.intp]]:
+    """The rays' azimuths, ascending, and the order that sorts them.
+
+    That order gives each ray its random numbers. So the beams of one firing keep their own order,
+    which the processor's arctangent and sort would otherwise decide.
+    """
+    azimuths = np.arctan2(directions[:, 1], directions[:, 0]).round(9)
+    order = np.argsort(azimuths, kind="stable")
+    return azimuths[order], order
 
 
 def _sectors(shape: Shape) -> list[tuple[float, float]]:

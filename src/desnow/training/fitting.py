@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from desnow.cloud import Mask, Singles
 from desnow.compute import threads
 from desnow.compute.perceptron import Perceptron
+from desnow.errors import DesnowError
 from desnow.training.run import Run
 from desnow.training.state import Arrays, load_arrays, to_arrays
 from desnow.training.task import TrainingTask, warm_up_and_anneal
@@ -120,6 +121,8 @@ def fit_perceptron(
     The table's features are standardised in place. The result has that folded into its first layer.
     """
     features = table.features
+    if not len(features):
+        raise DesnowError(f"the {title} has no points to learn from; give more examples or epochs")
     mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
     features -= mean
     scale = (

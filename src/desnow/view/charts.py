@@ -118,7 +118,7 @@ def severity_over_time(series: Series) -> Chart:
             _plot_over_time(axes, series, lambda each: each.weather and each.weather.severity)
             for bound in BOUNDS:
                 axes.axhline(bound, color="grey", linewidth=0.7, linestyle="--")
-            axes.secondary_yaxis("right").set_ticks(BOUNDS, LEVELS[1:])
+            axes.secondary_yaxis("right").set_ticks(BOUNDS, LEVELS[1 : 1 + len(BOUNDS)])
             axes.set(ylabel="Severity", ylim=(0, None))
         return svg.getvalue()
 

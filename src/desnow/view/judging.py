@@ -24,7 +24,6 @@ THRESHOLDS = tuple(hundredths / 100 for hundredths in range(1, 100))
 
 _WATCHED = 7  # Scans before a shown one: enough for a blind sector's alarm at 10 Hz.
 _FIRST = 2  # Scans of a stream, which show what its sensors saw before any sector went blind.
-_LEFT_ALONE = "nothing was removed,"  # The note on a scan that would read as clear in any weather.
 
 
 @dataclass(frozen=True)
@@ -105,8 +104,6 @@ class Judge:
                 doubted = suspected | (scores > least)
                 standing |= _kept_by_memory(doubted, observation, earlier) & ~suspected
         weather = self._weather(cleaning, source, earlier) if self._tells_weather else None
-        if any(note.startswith(_LEFT_ALONE) for note in cleaning.notes):
-            weather = None
         rows = cleaning.scan.to_rows
         return Judgement(
             suspected=rows(suspected),

@@ -91,14 +91,14 @@ class Wiring:
             if self.centred and tap == len(weight) // 2:
                 sums[outputs[0] : outputs[-1] + 1] += terms
             elif halved:
-                _add_bfloat16_rows(sums.numpy(), outputs, terms.view(torch.uint16).numpy())
+                add_bfloat16_rows(sums.numpy(), outputs, terms.view(torch.uint16).numpy())
             else:
                 sums.index_add_(0, torch.from_numpy(outputs), terms)
         return sums.to(features.dtype)
 
 
 @kernel
-def _add_bfloat16_rows(sums: Singles, rows: NDArray[np.intp], terms: NDArray[np.uint16]) -> None:
+def add_bfloat16_rows(sums: Singles, rows: NDArray[np.intp], terms: NDArray[np.uint16]) -> None:
     """In bfloat16, PyTorch's index_add_ takes longer on a CPU than the products do."""
     for index, row in enumerate(rows):
         target, source = sums[row], terms[index]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.tree import Indices
+from desnow.simulation.raycast import by_azimuth
 
 Vector = Sequence[float] | Doubles
 Solid = list[float]
@@ -96,8 +97,7 @@ class Echoes(NamedTuple):
 
 def cast(directions: Doubles, solids: Doubles, seed: int) -> Echoes:
     """Cast unit vectors from (0, 0, 0)."""
-    azimuths = np.arctan2(directions[:, 1], directions[:, 0])
-    order = np.argsort(azimuths)
+    azimuths, order = by_azimuth(directions)
     axes, centres = solids[:, :_CENTRE].reshape(-1, 3, 3), solids[:, _CENTRE:_ROUNDING]
     halves = np.linalg.norm(axes, axis=2, keepdims=True)
     distances = np.linalg.norm(centres, axis=1)
@@ -109,7 +109,7 @@ def cast(directions: Doubles, solids: Doubles, seed: int) -> Echoes:
     middles, away = np.arctan2(centres[:, 1], centres[:, 0]), np.hypot(*centres.T[:2]) + 1e-9
     spreads = np.where(flat < away, np.arcsin(np.minimum(flat / away, 1)), math.tau)
     spreads[(abs(middles) + spreads > math.pi) & (np.ptp(azimuths) > math.pi)] = math.tau
-    spans = azimuths[order].searchsorted(np.column_stack([middles - spreads, middles + spreads]))
+    spans = azimuths.searchsorted(np.column_stack([middles - spreads, middles + spreads]))
 
     echoes = Echoes(np.full(len(order), np.inf), np.full(len(order), -1, np.int32))
     inverses = np.ascontiguousarray(np.linalg.inv(axes).transpose(0, 2, 1))

@@ -17,8 +17,8 @@ from desnow.io.weights import Weights, find_weights, read_weights
 from desnow.objects.detector import pillars
 from desnow.objects.detector.model import NAME, Detector
 from desnow.objects.detector.training import cutouts, variants
-from desnow.objects.detector.training.lessons import Lesson
 from desnow.objects.detector.training.scenes import NONE, Scene
+from desnow.objects.detector.training.sectors import Sector
 from desnow.objects.detector.training.task import DetectorTask
 from desnow.simulation.town.figures import one_of
 from desnow.simulation.town.layout import make_stock
@@ -43,7 +43,7 @@ class Sources:
     sydney: Path | None = None
 
 
-class _Sectors:
+class _SectorMaker:
     """Makes scenes to learn from, each from its own random numbers."""
 
     def __init__(self, sources: Sources, figures: int, seed: int) -> None:
@@ -66,15 +66,15 @@ class _Sectors:
             return variants.varied(one_of(random, self.scenes), random, self.stock, self.real)
         return variants.synthetic(random, self.stock, self.real)
 
-    def lessons(self, count: int) -> list[Lesson]:
+    def sectors(self, count: int) -> list[Sector]:
         """On one thread, since laying out a town is plain Python."""
-        lessons = []
+        sectors = []
         for index in range(count):
             if index % 1000 == 0:
                 _log.info("Making sectors: %d of %d", index, count)
             random = np.random.default_rng((self.seed, len(self.scenes), index))
-            lessons.append(Lesson.of(self._one(random)))
-        return lessons
+            sectors.append(Sector.of(self._one(random)))
+        return sectors
 
 
 def train_detector(sources: Sources, start: str | None, examples: int | None, run: Run) -> Trained:
@@ -83,11 +83,11 @@ def train_detector(sources: Sources, start: str | None, examples: int | None, ru
     examples, run, parent = examples or usual, run.with_default_epochs(epochs), _parent(start)
     boxed = spread_over(sources.boxed, run.most_scans)
     figures = min(examples, _MOST_FIGURES)
-    sectors = _Sectors(Sources(boxed, sources.reading, sources.sydney), figures, run.seed)
+    maker = _SectorMaker(Sources(boxed, sources.reading, sources.sydney), figures, run.seed)
 
     dtype = fast_dtype(find_device(run.device))  # Half precision would need its loss scaled.
     dtype = dtype if dtype == torch.bfloat16 else torch.float32
-    task = DetectorTask(sectors.lessons(examples), rate, run.seed, dtype)
+    task = DetectorTask(maker.sectors(examples), rate, run.seed, dtype)
     if parent:
         load_arrays(task.network, {name: parent.arrays[name] for name in task.network.state_dict()})
         task.fingerprint += parent.digest

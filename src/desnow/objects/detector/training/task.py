@@ -1,4 +1,4 @@
-"""The detector's network in PyTorch, and how it is fitted to lessons."""
+"""The detector's network in PyTorch, and how it is fitted to sectors."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,13 @@ from desnow.geometry.tree import Indices
 from desnow.objects.detector import network
 from desnow.objects.detector.grid import Links
 from desnow.objects.detector.network import CLASSES, LENGTH, Layer
-from desnow.objects.detector.training.lessons import STEPS, Lesson, stacked
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED
+from desnow.objects.detector.training.sectors import STEPS, Sector, stacked
+from desnow.training.muon import Muon
 from desnow.training.task import TrainingTask
 
-_BATCH = 10  # Lessons in a step.
+_BATCH = 10  # Sectors in a step.
+_MOMENTUM = 0.9
 _DECAY = 0.05  # Of the weights.
 _OFFSET_COST, _SIZE_COST = 0.3, 0.2  # In the loss, against 1 for the kind.
 _USUAL_WEIGHT = 2000  # It brings a batch's loss to about 1.
@@ -80,7 +82,7 @@ class Network(nn.ModuleDict):
         return network.forward(apply, features)
 
 
-def as_tensors(lesson: Lesson, links: Links) -> tuple[Tensor, dict[str, list[Tensor]]]:
+def as_tensors(sector: Sector, links: Links) -> tuple[Tensor, dict[str, list[Tensor]]]:
     """The features and the tables, with empty rows added to each level."""
     sizes = [len(table) + _ROWS - len(table) % _ROWS for table in links.around]
 
@@ -95,31 +97,31 @@ def as_tensors(lesson: Lesson, links: Links) -> tuple[Tensor, dict[str, list[Ten
         "parents": [padded(each, level, level + 1) for level, each in enumerate(links.parents)],
     }
     tables["reversed"] = [table.flip(1) for table in tables["around"]]
-    features = np.pad(lesson.features, ((0, sizes[0] - len(lesson.features)), (0, 0)))
+    features = np.pad(sector.features, ((0, sizes[0] - len(sector.features)), (0, 0)))
     return torch.from_numpy(features), tables
 
 
 class DetectorTask(TrainingTask):
     def __init__(
-        self, lessons: Sequence[Lesson], peak_rate: float, seed: int, dtype: torch.dtype
+        self, sectors: Sequence[Sector], peak_rate: float, seed: int, dtype: torch.dtype
     ) -> None:
-        self.title, self.lessons, self.peak_rate, self.seed = "detector", lessons, peak_rate, seed
-        sums = [zlib.crc32(each.features.tobytes()) for each in lessons]
+        self.title, self.sectors, self.peak_rate, self.seed = "detector", sectors, peak_rate, seed
+        sums = [zlib.crc32(each.features.tobytes()) for each in sectors]
         self.fingerprint = f"{zlib.crc32(repr(sums).encode())} {peak_rate}"
         torch.manual_seed(seed)
         self.network, self.dtype = Network(), dtype
 
     def steps(self, processes: int) -> int:
-        return max(len(self.lessons) // _BATCH, 1)
+        return max(len(self.sectors) // _BATCH, 1)
 
     def batches(self, first_epoch: int, rank: int, processes: int) -> Iterator[list[Any]]:
         for epoch in count(first_epoch):
             random = np.random.default_rng((self.seed, epoch, rank))
-            order = random.permutation(len(self.lessons))
+            order = random.permutation(len(self.sectors))
             for step, drawn in enumerate(np.array_split(order, self.steps(processes))):
-                lessons = [self.lessons[index] for index in drawn]
-                lesson, links = stacked(lessons, mirrored=step % 2 == 1)
-                yield [*as_tensors(lesson, links), *map(torch.from_numpy, lesson[2:])]
+                sectors = [self.sectors[index] for index in drawn]
+                sector, links = stacked(sectors, mirrored=step % 2 == 1)
+                yield [*as_tensors(sector, links), *map(torch.from_numpy, sector[2:])]
 
     def loss(self, batch: list[Any]) -> Tensor:
         features, tables, kinds, weights, shapes = batch
@@ -139,12 +141,7 @@ class DetectorTask(TrainingTask):
         return total / _USUAL_WEIGHT
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.Muon(
-            self.network.parameters(),
-            weight_decay=_DECAY,
-            momentum=0.9,
-            adjust_lr_fn="match_rms_adamw",
-        )
+        return Muon(self.network.parameters(), _MOMENTUM, _DECAY, self.dtype)
 
     def rate(self, epoch: int) -> float:
         """A short warm-up, the peak for a quarter of the time, and then a straight fall."""

@@ -26,7 +26,7 @@ const layerKey = (layer) => (chosen.colouring.showsLayers ? [swatch(layer)] : []
 function weatherOf({ level, severity, blocked }) {
   const several = chosen.frame.sensors.length > 1;
   const sectors = blocked.map(({ start, end, sensor }) => `${start}° to ${end}°${several ? ` of sensor ${sensor}` : ""}`);
-  return `Weather: ${level}, severity ${severity.toFixed(3)}.${sectors.length ? ` Blind from ${sectors.join(" and ")}.` : ""}`;
+  return `Weather: ${level}${severity === null ? "" : `, severity ${severity.toFixed(3)}`}.${sectors.length ? ` Blind from ${sectors.join(" and ")}.` : ""}`;
 }
 
 function captionOf(panel) {

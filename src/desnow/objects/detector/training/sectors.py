@@ -27,7 +27,7 @@ _ENOUGH_POINTS = 15  # A road user with fewer counts for less: it can hardly be 
 _USUAL_PILLARS = 12  # A road user of so many has the weight 1 on each. Smaller ones have more.
 
 
-class Lesson(NamedTuple):
+class Sector(NamedTuple):
     cells: Indices
     features: NDArray[np.int8]
     kinds: NDArray[np.int8]
@@ -36,7 +36,7 @@ class Lesson(NamedTuple):
     """(pillars, 4): what the network's outputs after the logits should be."""
 
     @classmethod
-    def of(cls, scene: Scene) -> "Lesson":
+    def of(cls, scene: Scene) -> "Sector":
         heights = heights_above_ground(scene.xyz)
         heights[np.hypot(scene.xyz[:, 0], scene.xyz[:, 1]) > _FARTHEST] = np.nan
         pillars = Pillars.of(scene.xyz, heights)
@@ -69,9 +69,9 @@ class Lesson(NamedTuple):
         )
 
 
-def stacked(lessons: Sequence[Lesson], *, mirrored: bool) -> tuple[Lesson, Links]:
+def stacked(sectors: Sequence[Sector], *, mirrored: bool) -> tuple[Sector, Links]:
     """Several as one, in which no link joins two of them."""
-    each = [Links.of(lesson.cells) for lesson in lessons]
+    each = [Links.of(sector.cells) for sector in sectors]
     sizes = np.array([[len(table) for table in links.around] for links in each], np.int32)
     starts = np.cumsum(sizes, axis=0, dtype=np.int32) - sizes
     links = Links([], [], [])
@@ -84,8 +84,8 @@ def stacked(lessons: Sequence[Lesson], *, mirrored: bool) -> tuple[Lesson, Links
             tables.append(
                 table.reshape(-1, side)[:, ::-1].reshape(table.shape) if mirrored else table
             )
-    lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+    sector = Sector(*map(np.concatenate, zip(*sectors, strict=True)))
     if mirrored:
-        lesson.features[:, HANDED] *= -1
-        lesson.shapes[:, 1] *= -1
-    return lesson, links
+        sector.features[:, HANDED] *= -1
+        sector.shapes[:, 1] *= -1
+    return sector, links
