@@ -48,7 +48,9 @@ def test_nearest_gives_the_right_points_in_order(fall):
 
 
 def test_rays_are_nearest_by_angle_and_include_a_second_echo(street):
-    scan = Scan(desnow.simulate_snow(street.cloud, 3, returns="dual").cloud)
+    cloud = desnow.simulate_snow(street.cloud, 3, returns="dual").cloud
+    twins = cKDTree(cloud.xyz).query_pairs(0.01, output_type="ndarray")[:, 1]
+    scan = Scan(cloud[np.delete(np.arange(len(cloud)), twins)])  # Those may count as one echo.
     directions = scan.tree.xyz / scan.ranges[:, None]
     found = scan.rays.nearest(np.arange(len(scan)), 6)
     angles = np.linalg.norm(directions[found] - directions[:, None], axis=2)

@@ -44,7 +44,8 @@ class Rays:
     def nearest(self, points: PointIndices, k: int) -> Indices:
         """(points, k): the same sensor's points that are nearest in direction, nearest first.
 
-        Another echo of a point's own ray counts. If its sensor has too few, each is the point.
+        Another echo of a point's own ray counts, unless it is only millimetres away. If its sensor
+        has too few, each is the point.
         """
         if len(self._trees) == 1:
             return self._nearest_of(0, points, k)
