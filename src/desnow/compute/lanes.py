@@ -17,7 +17,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from desnow.compute.jit import inline
+
 Lanes: TypeAlias = Any
+Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
 _BITS = 512  # The widest register that processors have.
 DOUBLES = _BITS // 64  # Lanes of float64.
@@ -174,6 +177,20 @@ def repeat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def eight_fit(_: Any) -> Any:
+    """Whether the registers hold eight lanes and their operands, as those of AVX-512 do.
+
+    It is a constant of the processor that the kernel is compiled for. The others hold four.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _, name, features = context.codegen().magic_tuple()
+        return context.get_constant(types.boolean, name == "x86-64-v4" or "+avx512f" in features)
+
+    return types.boolean(), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def with_low_bits(_: Any, lanes: Any, mask: Any, bits: Any) -> Any:
     """Lanes of float64 whose mantissa bits under `mask` are replaced by `bits`."""
 
@@ -226,3 +243,14 @@ def prefetch(_: Any, array: Any, row: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])  # Read, keep, data.
 
     return types.none(array, types.intp), generate
+
+
+@inline
+def add_products(sums: Four, lanes: Lanes, factors: tuple[Any, Any, Any, Any]) -> Four:
+    """Each sum, plus the lanes times its own factor."""
+    return (
+        multiply_add(lanes, factors[0], sums[0]),
+        multiply_add(lanes, factors[1], sums[1]),
+        multiply_add(lanes, factors[2], sums[2]),
+        multiply_add(lanes, factors[3], sums[3]),
+    )

@@ -82,17 +82,19 @@ class Perceptron:
 def _eight_neurons(
     numbers: Singles, at: int, inputs: Singles, count: int, floor: float, outputs: Singles, row: int
 ) -> None:
-    """Eight sums at once keep the multipliers busy, and stay in registers."""
+    """As many sums at once as stay in registers, which keeps the multipliers busy."""
     w = numbers[np.uint64(at)]
-    a, b, c, d = lanes.repeat(w[0]), lanes.repeat(w[1]), lanes.repeat(w[2]), lanes.repeat(w[3])
-    e, f, g, h = lanes.repeat(w[4]), lanes.repeat(w[5]), lanes.repeat(w[6]), lanes.repeat(w[7])
+    low = lanes.repeat(w[0]), lanes.repeat(w[1]), lanes.repeat(w[2]), lanes.repeat(w[3])
+    high = lanes.repeat(w[4]), lanes.repeat(w[5]), lanes.repeat(w[6]), lanes.repeat(w[7])
     for index in range(count):
         x, w = lanes.load(inputs, index * _WIDTH), numbers[np.uint64(at + index + 1)]
-        a, b = lanes.multiply_add(x, w[0], a), lanes.multiply_add(x, w[1], b)
-        c, d = lanes.multiply_add(x, w[2], c), lanes.multiply_add(x, w[3], d)
-        e, f = lanes.multiply_add(x, w[4], e), lanes.multiply_add(x, w[5], f)
-        g, h = lanes.multiply_add(x, w[6], g), lanes.multiply_add(x, w[7], h)
-    sums = (a, b, c, d, e, f, g, h)
+        low = lanes.add_products(low, x, (w[0], w[1], w[2], w[3]))
+        if lanes.eight_fit():
+            high = lanes.add_products(high, x, (w[4], w[5], w[6], w[7]))
+    for index in range(0 if lanes.eight_fit() else count):
+        x, w = lanes.load(inputs, index * _WIDTH), numbers[np.uint64(at + index + 1)]
+        high = lanes.add_products(high, x, (w[4], w[5], w[6], w[7]))
+    sums = low + high
     for neuron in range(_AT_ONCE):
         lanes.store(outputs, (row + neuron) * _WIDTH, lanes.maximum(sums[neuron], floor))
 

@@ -130,20 +130,22 @@ def _add_to(sums: Singles, at: int, low: lanes.Lanes, high: lanes.Lanes) -> None
 
 @inline
 def _four_links(values: Singles, links: Indices, weights: Singles, sums: Singles, at: int) -> None:
-    """Eight sums at once keep the multipliers busy, and stay in registers."""
+    """As many sums at once as stay in registers, which keeps the multipliers busy."""
     p, q, r, s = values[links[0, 0]], values[links[1, 0]], values[links[2, 0]], values[links[3, 0]]
-    a = b = c = d = e = f = g = h = lanes.repeat(np.float32(0))
+    zero = lanes.repeat(np.float32(0))
+    low = high = zero, zero, zero, zero
     for index in range(len(weights)):
-        low = lanes.load(weights, index * _CHANNELS)
-        high = lanes.load(weights, index * _CHANNELS + lanes.SINGLES)
-        a, b = lanes.multiply_add(low, p[index], a), lanes.multiply_add(high, p[index], b)
-        c, d = lanes.multiply_add(low, q[index], c), lanes.multiply_add(high, q[index], d)
-        e, f = lanes.multiply_add(low, r[index], e), lanes.multiply_add(high, r[index], f)
-        g, h = lanes.multiply_add(low, s[index], g), lanes.multiply_add(high, s[index], h)
-    _add_to(sums, links[0, 1] + at, a, b)
-    _add_to(sums, links[1, 1] + at, c, d)
-    _add_to(sums, links[2, 1] + at, e, f)
-    _add_to(sums, links[3, 1] + at, g, h)
+        own, start = (p[index], q[index], r[index], s[index]), index * _CHANNELS
+        low = lanes.add_products(low, lanes.load(weights, start), own)
+        if lanes.eight_fit():
+            high = lanes.add_products(high, lanes.load(weights, start + lanes.SINGLES), own)
+    for index in range(0 if lanes.eight_fit() else len(weights)):
+        own, start = (p[index], q[index], r[index], s[index]), index * _CHANNELS
+        high = lanes.add_products(high, lanes.load(weights, start + lanes.SINGLES), own)
+    _add_to(sums, links[0, 1] + at, low[0], high[0])
+    _add_to(sums, links[1, 1] + at, low[1], high[1])
+    _add_to(sums, links[2, 1] + at, low[2], high[2])
+    _add_to(sums, links[3, 1] + at, low[3], high[3])
 
 
 @kernel
