@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/desnow demo
 
+# PyTorch's idle threads would otherwise spin, and slow the other processes.
 test: .venv/.dev
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
