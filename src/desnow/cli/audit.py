@@ -44,9 +44,9 @@ def audit(
       desnow audit drive.bag --report audit.html
       desnow audit winter/ -m raynet -m dsor --labels labelled/
     """
+    from desnow.batch.sequences import SequenceReader
     from desnow.datasets.model_labels import LabelWriter
     from desnow.evaluation.auditing.audit import run_audit
-    from desnow.evaluation.auditing.reading import SequenceReader
 
     options.check_report(report, overwrite=overwrite)
     methods, writer = choosing.build(method), LabelWriter(labels) if labels else None

@@ -13,7 +13,7 @@ from desnow.cli.reading import RecordingOptions
 from desnow.errors import DesnowError, concerning
 
 if TYPE_CHECKING:
-    from desnow.evaluation.auditing.reading import Entries
+    from desnow.batch.sequences import Entries
     from desnow.objects.listing import Lister
     from desnow.objects.scene import FoundObject
 
@@ -60,7 +60,7 @@ def classify(
     if len(files) > 1:
         raise DesnowError("--scene takes one scan, folder or recording")
 
-    from desnow.evaluation.auditing.reading import SequenceReader
+    from desnow.batch.sequences import SequenceReader
     from desnow.objects.listing import Lister
 
     (source,) = files

@@ -56,7 +56,7 @@ def view(
       desnow view drive.bag --objects --restore -o drive.html
       desnow view drive.bag --audit
     """
-    from desnow.evaluation.auditing.reading import SequenceReader
+    from desnow.batch.sequences import SequenceReader
     from desnow.io.atomic import check_writable
     from desnow.io.ros.recording import is_recording
     from desnow.view.html import write_page

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
+from desnow.batch.sequences import Entries
 from desnow.datasets.model_labels import SNOW, UNJUDGED, classes
 from desnow.evaluation.auditing.audit import run_audit
-from desnow.evaluation.auditing.reading import Entries
 from desnow.evaluation.auditing.result import Audit
 from desnow.evaluation.auditing.windows import Indexed
 from desnow.evaluation.auditing.witnessing import Evidence

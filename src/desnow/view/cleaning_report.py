@@ -11,9 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from desnow.batch.cleaning import Summary
 from desnow.batch.job import Job
 from desnow.batch.records import ScanRecord, in_series
+from desnow.batch.sequences import SequenceReader
 from desnow.cleaning.weather import LEVELS
 from desnow.errors import DesnowError
-from desnow.evaluation.auditing.reading import SequenceReader
 from desnow.view import charts
 from desnow.view.frames import Frame
 from desnow.view.html import render, write_page

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from desnow.batch.sequences import SequenceReader
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, make_method
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import AUTO, Mask, PointCloud
 from desnow.datasets.metrics import Confusion
 from desnow.evaluation.auditing.function import audit
-from desnow.evaluation.auditing.reading import SequenceReader
 from desnow.evaluation.auditing.result import Audit
 from desnow.io.formats import write
 from desnow.simulation.sequences import scan_sequence

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from desnow.batch.sequences import Entries, Entry
 from desnow.cloud import PointCloud
 from desnow.datasets.semantic_kitti import (
     labels_path,
@@ -15,7 +16,6 @@ from desnow.datasets.semantic_kitti import (
     unjudged_class_in,
 )
 from desnow.errors import DesnowError, concerning
-from desnow.evaluation.auditing.reading import Entries, Entry
 from desnow.io.labels import read_labels
 from desnow.view.labels import Labels
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from desnow.batch.sequences import Entries, Entry
 from desnow.errors import DesnowError, concerning
-from desnow.evaluation.auditing.reading import Entries, Entry
 from desnow.view.frames import Frame
 from desnow.view.framing import frame_of
 from desnow.view.judging import Judge

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from desnow.batch.sequences import Entry, SequenceReader
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cloud import AUTO
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
-from desnow.evaluation.auditing.reading import Entry, SequenceReader
 from desnow.methods.base import Method
 from desnow.restoring.restorer import Restorer, weights_beside
 from desnow.view.audited import audited

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
+from desnow.batch.sequences import Entries, Entry
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cloud import AUTO, Mask, PointCloud
 from desnow.compute.threads import default_threads
@@ -15,7 +16,6 @@ from desnow.datasets.metrics import Confusion
 from desnow.datasets.model_labels import LabelWriter
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.losses import with_losses_of
-from desnow.evaluation.auditing.reading import Entries, Entry
 from desnow.evaluation.auditing.result import Audit, MethodAudit
 from desnow.evaluation.auditing.windows import WINDOW, Indexed, Placed, Window, Windows, in_parallel
 from desnow.evaluation.auditing.witnessing import Evidence

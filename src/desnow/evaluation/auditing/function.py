@@ -7,12 +7,12 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from desnow.batch.job import EVERY_TOPIC, TopicChoice
+from desnow.batch.sequences import SequenceReader
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cloud import CloudLike, PlacementLike, as_placement, as_units
 from desnow.datasets.model_labels import LabelWriter
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.audit import run_audit
-from desnow.evaluation.auditing.reading import SequenceReader
 from desnow.evaluation.auditing.result import Audit
 from desnow.methods.base import Method
 

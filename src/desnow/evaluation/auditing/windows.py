@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from desnow.batch.sequences import Entry
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.memory import Observation
 from desnow.cloud import Doubles
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
-from desnow.evaluation.auditing.reading import Entry
 from desnow.evaluation.auditing.witnessing import (
     ON_SURFACE,
     WITNESSES,
