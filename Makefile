@@ -6,9 +6,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/desnow demo
 
-# PyTorch's idle threads would otherwise spin, and slow the other processes.
+# With a process on each core, PyTorch's own threads only get in the way.
 test: .venv/.dev
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
