@@ -1,6 +1,7 @@
 """`desnow node` under real ROS: WADS scans at 20 Hz, beside a node that passes them through.
 
 Run it with ROS's Python, in a network namespace of its own: `.ci/platforms benchmark`.
+DESNOW_RATE=10 gives another rate.
 """
 
 import os
@@ -20,8 +21,9 @@ from benchmarks.common import DATA, few, print_header, print_row, raw_array, siz
 from desnow.io.ros.point_cloud2 import time_of
 from desnow.live.fastdds import profile
 
-PERIOD = 0.05
-ROUNDS, SCANS = sized(10, 1), sized(200, 4)
+RATE = int(os.environ.get("DESNOW_RATE", 20))  # Hertz.
+PERIOD = 1 / RATE
+ROUNDS, SCANS = sized(10, 1), sized(10 * RATE, 4)
 SHARE = 2  # The other two contenders get one scan for so many of the node's.
 
 
