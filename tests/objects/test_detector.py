@@ -105,7 +105,12 @@ def test_users_fine_tune_on_their_boxes_and_score_them(tmp_path, cli):
         own = scores["kinds"][kind]
         assert own["found"] > 0.6 * own["boxes"] > 0
         assert own["found"] == sum(band["found"] for band in own["by_range"])
-    assert "30-40" in cli("evaluate-objects", tmp_path / "boxed").out
+    table = cli("evaluate-objects", tmp_path / "boxed", "--weights", weights).out
+    rows = [line.split()[2:4] for line in table.splitlines() if line.startswith("vehicle")]
+    vehicles = scores["kinds"]["vehicle"]
+    assert rows == [
+        [f"{each['found']}", f"{each['boxes']}"] for each in (vehicles, *vehicles["by_range"])
+    ]
 
 
 def test_boxes_in_another_frame_are_refused(tmp_path, cli, street):

@@ -53,7 +53,7 @@ def _print_table(tally: "Tally") -> None:
     rows = []
     for kind in KINDS:
         rows.append([*row(kind, "all", None), *tally.calibration(kind).values()])
-        rows += [[*row("", span, band), None, None] for band, span in enumerate(spans)]
+        rows += [[*row(kind, span, band), None, None] for band, span in enumerate(spans)]
     say(f"{counted(tally.scans, 'scan')}. Shares, confidences and their errors are in percent.")
     header = ["Kind", "Metres", "Found", "Boxes", "%", "Right", "Objects", "%"]
     print_table([*header, "Confidence", "Calibration error"], rows, decimals=1)
