@@ -89,7 +89,8 @@ class WeatherTracker:
         counts = zip(self._sensors, profile.echoes, profile.distant, strict=True)
         blocked = (watch(echoes, distant, step) for watch, echoes, distant in counts)
         every = tuple(sector for sectors in blocked for sector in sectors)
-        level = "unknown" if math.isnan(severity) else self._steady_level(severity)
+        alone = Weather.of(severity)
+        level = self._steady_level(severity) if alone.is_known else alone.level
         return Weather(level, severity, every)
 
     def _continues(self, profile: Profile, surely: bool) -> bool:

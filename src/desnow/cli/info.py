@@ -75,9 +75,10 @@ def _print_scan(summary: Mapping[str, Any]) -> None:
     where = _BASES[summary["origin_basis"]].format(sensors, as_text(summary["origins"]))
     say(f"{counts.format_map(summary)}{grid}. {where}")
     if weather := summary["weather"]:
-        cause = "since the scan could not be judged"
-        detail = cause if weather["severity"] is None else "with a severity of {severity:.3f}"
-        say(f"The weather is {weather['level']}, {detail.format_map(weather)}.")
+        if weather["severity"] is None:
+            say("The weather is unknown, since the scan could not be judged.")
+        else:
+            say("The weather is {level}, with a severity of {severity:.3f}.".format_map(weather))
     print()
     fields = {**summary["fields"], "(range)": {"type": "", **summary["range"]}}
     print_table(
