@@ -18,7 +18,7 @@ from benchmarks.common import DATA, few, print_header, print_row, sized
 from benchmarks.thinning import measured_rows
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.geometry.beams import beam_numbers
-from desnow.geometry.neighbours import are_isolated
+from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.methods import guard

@@ -18,7 +18,7 @@ from benchmarks.rods import marker_rods
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import WADS_SNOW, has_class, labels_path
 from desnow.geometry.beams import beam_numbers
-from desnow.geometry.between import moved
+from desnow.geometry.index.places import transformed
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.poses import find_poses, read_poses
@@ -59,7 +59,9 @@ def rod_losses(part, draws, scans=None):
         for index in range(first, first + length):
             motion = np.linalg.solve(poses[index], poses[first + length // 2])
             ends = (
-                moved(np.array([(each.first, each.second) for each in rods]).reshape(-1, 3), motion)
+                transformed(
+                    np.array([(each.first, each.second) for each in rods]).reshape(-1, 3), motion
+                )
                 .reshape(-1, 2, 3)
                 .tolist()
             )

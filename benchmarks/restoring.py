@@ -14,7 +14,7 @@ from scipy.spatial import cKDTree
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, sized
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.geometry.registration import Landmarks, Registered, register
+from desnow.geometry.registration.motion import Landmarks, Registered, register
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.restoring.restorer import CONFIDENCE, Restorer

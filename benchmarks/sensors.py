@@ -11,11 +11,11 @@ import numpy as np
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, raw_array, sized
 from desnow.datasets.semantic_kitti import WADS_SNOW
-from desnow.geometry.locating import locate, located
-from desnow.geometry.merging import merge
+from desnow.geometry.merged_clouds import merge
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.labels import read_labels
+from desnow.sensors.placement import locate, located
 
 MOUNTS = [(0, 0, 0), (1.3, 0, 1.9), (3.4, -0.9, 2.3), (0, 0, 5.5)]
 FRAMES_APART = 3

@@ -29,7 +29,7 @@ from desnow.training.unlabelled import Scans
 from desnow.view.colours import BACKGROUND, TEXT
 from desnow.view.framing import make_frame
 from desnow.view.labels import Labels
-from desnow.view.pictures import write_picture
+from desnow.view.pictures.files import write_picture
 from desnow.view.sources import Source
 
 TEST = few(find_samples(DATA / "wads/test"))

@@ -12,8 +12,8 @@ from scipy.stats import spearmanr
 
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, sized
-from desnow.cleaning.measuring import measure
-from desnow.cleaning.weather import WeatherTracker
+from desnow.cleaning.weather.measurement import measure
+from desnow.cleaning.weather.report import WeatherTracker
 from desnow.io.folders import find_scans
 
 PARTS = ["train"] if sys.argv[1:] == ["train"] else ["train", "test"]
@@ -74,7 +74,7 @@ def seconds_to_alarm(cloud, origins, start):
     """A sector of one scan is emptied after half a second, for every sensor."""
     cleaner = desnow.Cleaner(origin=origins)
     scan = cleaner.index(cloud)
-    x, y, _ = (scan.tree.xyz - scan.origins[scan.sensors]).T
+    x, y, _ = (scan.xyz - scan.origins[scan.sensors]).T
     hidden = scan.to_rows((np.degrees(np.arctan2(y, x)) - start) % 360 < WIDTH)
     whole, caked = (cleaner(each).measurement for each in (cloud, cloud[~hidden]))
     tracker = WeatherTracker()

@@ -8,7 +8,7 @@ from hypothesis import settings
 import desnow
 from benchmarks.common import DATA
 from desnow.cli import main
-from desnow.geometry.merging import merge
+from desnow.geometry.merged_clouds import merge
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
 

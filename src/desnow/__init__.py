@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from desnow.errors import DesnowWarning as DesnowWarning
     from desnow.evaluation.auditing.function import audit as audit
     from desnow.evaluation.auditing.result import Audit as Audit
-    from desnow.geometry.pose import Box as Box
+    from desnow.geometry.boxes import Box as Box
     from desnow.io.formats import read as read
     from desnow.io.formats import write as write
     from desnow.io.labels import read_labels as read_labels
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
 _MODULES = {
     "Audit": "evaluation.auditing.result",
-    "Box": "geometry.pose",
+    "Box": "geometry.boxes",
     "Classification": "objects.classifier",
     "Cleaner": "cleaning.cleaner",
     "Cleaning": "cleaning.result",

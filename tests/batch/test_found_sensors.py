@@ -5,8 +5,8 @@ import pytest
 
 import desnow
 from desnow.batch.second_returns import with_partners
-from desnow.geometry import locating
 from desnow.io.ros.recording import Message
+from desnow.sensors import placement
 from tests.batch.bags import PADDED, Ros, padded_rows
 from tests.batch.test_folders import contents
 
@@ -20,8 +20,8 @@ def rows_of(message):
 def test_a_folder_issearch_once_and_alike_however_it_is_run(tmp_path, cli, fall, monkeypatch):
     for index in range(5):
         desnow.write(tmp_path / f"in/{index}.pcd", fall.cloud.xyz[400 * index :] + MOUNT)
-    calls, search = [], locating.search
-    monkeypatch.setattr(locating, "search", lambda *given: calls.append(1) or search(*given))
+    calls, search = [], placement.search
+    monkeypatch.setattr(placement, "search", lambda *given: calls.append(1) or search(*given))
     assert cli("clean", tmp_path / "in", "-o", tmp_path / "one", "--workers", 1).status == 0
     assert len(calls) == 1
     assert b"VIEWPOINT 0 0 0 1" in (tmp_path / "one/3.pcd").read_bytes().replace(b".0 ", b" ")

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from desnow.cleaning.history import History
+from desnow.cleaning.memory.history import History
 
 
 def earlier_scans(sizes, memory=3):

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial import KDTree
 
 import desnow
-from desnow.geometry import locating
+from desnow.sensors import placement
 from desnow.training.thinning import voxel_grid
 from desnow.view.framing import make_frame
 from desnow.view.layers import Layer
@@ -23,8 +23,8 @@ def agreement(found, expected):
 
 @pytest.fixture
 def searches(monkeypatch):
-    calls, search = [], locating.search
-    monkeypatch.setattr(locating, "search", lambda *given: calls.append(1) or search(*given))
+    calls, search = [], placement.search
+    monkeypatch.setattr(placement, "search", lambda *given: calls.append(1) or search(*given))
     return calls
 
 

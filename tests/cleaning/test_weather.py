@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import desnow
-from desnow.cleaning.measuring import measure
-from desnow.cleaning.weather import BOUNDS, WeatherTracker
+from desnow.cleaning.weather.measurement import measure
+from desnow.cleaning.weather.report import BOUNDS, WeatherTracker
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.methods.base import KeepAll

@@ -65,7 +65,7 @@ class Ball(Method):
     centre: tuple
 
     def detect_points(self, scan):
-        return np.linalg.norm(scan.tree.xyz - self.centre, axis=1) < 1
+        return np.linalg.norm(scan.xyz - self.centre, axis=1) < 1
 
 
 def test_a_scan_shows_echoes_surfaces_and_free_space():

@@ -5,9 +5,14 @@ from scipy.spatial import cKDTree
 
 import desnow
 from benchmarks.growth import SHAPES
-from desnow.geometry.neighbours import are_isolated, isolated_with_nearest, mean_distances, nearest
+from desnow.geometry.index.neighbours import (
+    are_isolated,
+    isolated_with_nearest,
+    mean_distances,
+    nearest,
+)
+from desnow.geometry.index.tree import build_tree
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import build_tree
 from tests.clouds import awkward_rows
 
 
@@ -51,7 +56,7 @@ def test_rays_are_nearest_by_angle_and_include_a_second_echo(street):
     cloud = desnow.simulate_snow(street.cloud, 3, returns="dual").cloud
     twins = cKDTree(cloud.xyz).query_pairs(0.01, output_type="ndarray")[:, 1]
     scan = Scan(cloud[np.delete(np.arange(len(cloud)), twins)])  # Those may count as one echo.
-    directions = scan.tree.xyz / scan.ranges[:, None]
+    directions = scan.xyz / scan.ranges[:, None]
     found = scan.rays.nearest(np.arange(len(scan)), 6)
     angles = np.linalg.norm(directions[found] - directions[:, None], axis=2)
     np.testing.assert_allclose(

@@ -6,11 +6,11 @@ from scipy.spatial import KDTree
 
 import desnow
 from benchmarks.memory import motion_errors
-from desnow.geometry.between import nearest_to
-from desnow.geometry.occupancy import Occupancy
-from desnow.geometry.registration import Landmarks, register
+from desnow.geometry.index.occupancy import Occupancy
+from desnow.geometry.index.places import nearest_to
+from desnow.geometry.index.tree import build_tree
+from desnow.geometry.registration.motion import Landmarks, register
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import build_tree
 from tests.drives import assert_close, drive, step
 
 
@@ -38,8 +38,8 @@ def test_ties_do_not_depend_on_the_threads_that_built_the_tree():
 def test_occupancy_is_exact_inside_and_beyond_its_grid():
     random = np.random.default_rng(0)
     scan = Scan(desnow.PointCloud.from_array(random.normal(0, (30, 30, 8), (5000, 3))))
-    some, places = random.random(5000) < 0.5, scan.tree.xyz + random.normal(0, 0.15, (5000, 3))
-    expected = KDTree(scan.tree.xyz[some]).query(places)[0] < 0.25
+    some, places = random.random(5000) < 0.5, scan.xyz + random.normal(0, 0.15, (5000, 3))
+    expected = KDTree(scan.xyz[some]).query(places)[0] < 0.25
     near = np.zeros(5000, bool)
     Occupancy(scan, some, 0.25).mark_near(places - (3, 0, 0), np.eye(4) + 3 * np.eye(4, k=3), near)
     np.testing.assert_array_equal(near, expected)

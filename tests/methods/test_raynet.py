@@ -7,10 +7,10 @@ from benchmarks import accuracy
 from benchmarks.obstacles import losses_in_heavy_snow
 from desnow.compute.perceptron import Perceptron
 from desnow.datasets.metrics import Confusion
-from desnow.geometry.centring import centring_fault
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.weights import read_weights, shipped_weights
+from desnow.sensors.plausibility import centring_fault
 from desnow.simulation.street import Thing
 from desnow.training.augmentation import rotation
 from tests.clouds import as_map, awkward_rows

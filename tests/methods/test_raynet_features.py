@@ -133,8 +133,8 @@ def computed(fall):
     second_stage(scan, Stages(), candidates, lambda *given: seen.append(given) or 0)
     ((points, table),) = seen
     assert len(points) > 500
-    expected = shape_features(scan.tree.xyz, points)
-    expected |= ray_features(scan.tree.xyz, points, candidates.score.astype(float))
+    expected = shape_features(scan.xyz, points)
+    expected |= ray_features(scan.xyz, points, candidates.score.astype(float))
     return dict(zip([*features.SHAPE, *features.RAYS], table, strict=True)), expected
 
 

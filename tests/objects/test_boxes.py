@@ -8,7 +8,7 @@ import desnow
 from desnow import DesnowError, FoundObject
 from desnow.datasets.boxes import BoxedScan, find_boxed
 from desnow.evaluation.detection import Tally
-from desnow.geometry.pose import Box
+from desnow.geometry.boxes import Box
 
 BOX = {"kind": "vehicle", "centre": [10, 2, -1], "size": [4, 2, 1.5], "heading": 0.5}
 # The camera's x points right, its y down and its z ahead. It is 0.3 m before the LiDAR.

@@ -6,7 +6,7 @@ import pytest
 
 import desnow
 from desnow import DesnowError
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.io.weights import find_weights, read_weights
 from desnow.objects.classifier import decide
 from desnow.objects.descriptor import _moments, _patch, both_ways, describe

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 import desnow
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.town.layout import Town, make_stock
 from desnow.simulation.town.scanning import scan_things

@@ -5,11 +5,11 @@ from scipy.spatial import cKDTree
 from torch import nn
 
 import desnow
-from desnow.geometry.between import chamfer_distance, distances_to
-from desnow.geometry.range_image import Projection
+from desnow.geometry.index.places import chamfer_distance, distances_to
 from desnow.io.weights import read_weights
 from desnow.papers.gans.evaluation import Fidelity
 from desnow.papers.gans.models import GANS, filled
+from desnow.papers.grids.range_image import Projection
 from desnow.papers.networks.generator import Discriminator, Generator
 
 TINY = ("--width", 4, "--depth", 1, "--epochs", 1, "--device", "cpu", "--no-mixed-precision")

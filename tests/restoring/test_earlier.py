@@ -10,8 +10,8 @@ from scipy.spatial import cKDTree
 import desnow
 from benchmarks.restoring import score, with_earlier
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.geometry.merging import merge
-from desnow.geometry.registration import Registered
+from desnow.geometry.merged_clouds import merge
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import Mover, scan_sequence

@@ -14,7 +14,7 @@ import desnow
 from benchmarks.restoring import directions
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.geometry.between import distances_to
+from desnow.geometry.index.places import distances_to
 from desnow.io.weights import read_weights
 from desnow.methods.raynet.training.self_labelling import self_label
 from desnow.papers.segmentation.design import PUBLISHED

@@ -13,12 +13,12 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 import desnow
 from desnow.methods.base import KeepAll
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS, NAMES, colourings
-from desnow.view.drawing import Camera, dark_style, draw_from_above
 from desnow.view.frames import NamedBox
 from desnow.view.framing import make_frame
 from desnow.view.labels import Labels
 from desnow.view.layers import Layer
-from desnow.view.pictures import caption
+from desnow.view.pictures.files import caption
+from desnow.view.pictures.flat_views import Camera, dark_style, draw_from_above
 from desnow.view.sources import Source
 from tests.batch.bags import Ros, padded_rows
 

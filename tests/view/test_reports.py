@@ -9,9 +9,10 @@ import desnow
 from desnow.batch.records import ScanRecord
 from desnow.io.weights import read_weights, shipped_weights
 from desnow.methods.filters import Dsor
-from desnow.view import charts, cleaning_report
-from desnow.view.cleaning_report import standing_out
-from desnow.view.tiles import tiles_of
+from desnow.view.pages import cleaning_report
+from desnow.view.pages.cleaning_report import standing_out
+from desnow.view.pictures import charts
+from desnow.view.pictures.tiles import tiles_of
 from tests.batch.bags import Ros, padded_rows
 from tests.drives import drive
 

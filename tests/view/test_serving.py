@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from desnow.view import serving
+from desnow.view.pages import server as page_server
 
 
 def status_of(address):
@@ -41,7 +41,7 @@ def test_the_page_is_served_only_at_its_secret_address(monkeypatch):
         return True
 
     monkeypatch.setattr(webbrowser, "open", ask)
-    assert serving.show_in_browser(b"a scan")
+    assert page_server.show_in_browser(b"a scan")
     assert statuses == [404, 404, 200]
 
 
@@ -50,13 +50,13 @@ def test_another_user_who_knows_the_address_is_refused(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:
         client = socket.create_connection(server.getsockname())
         with client, server.accept()[0] as connection:
-            assert serving.user_of(connection) == os.geteuid()
+            assert page_server.user_of(connection) == os.geteuid()
 
     statuses, own = [], os.geteuid()
     monkeypatch.setattr(os, "geteuid", lambda: own + 1)
-    monkeypatch.setattr(serving, "_PATIENCE", 0)
+    monkeypatch.setattr(page_server, "_PATIENCE", 0)
     monkeypatch.setattr(webbrowser, "open", lambda at: statuses.append(status_of(at)) or True)
-    assert not serving.show_in_browser(b"a scan")
+    assert not page_server.show_in_browser(b"a scan")
     assert statuses == [404]
 
 

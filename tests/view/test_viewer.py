@@ -10,9 +10,9 @@ from matplotlib.colors import to_rgb
 import desnow
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
-from desnow.view import viewer
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS
 from desnow.view.layers import Layer
+from desnow.view.pages import viewer
 from tests.drives import caked_drive, drive
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from desnow.cleaning.blind_sectors import Sector
-from desnow.cleaning.measuring import Measurement
 from desnow.cleaning.result import Cleaning
-from desnow.cleaning.weather import Weather, WeatherTracker
+from desnow.cleaning.weather.blind_sectors import Sector
+from desnow.cleaning.weather.measurement import Measurement
+from desnow.cleaning.weather.report import Weather, WeatherTracker
 from desnow.io.folders import natural_order
 
 _BLIND = "a sector has gone blind, as when snow cakes the window; `weather=` lists the sectors"

@@ -9,7 +9,7 @@ from statistics import median_high
 from typing import Any
 
 from desnow.cleaning.cleaner import Cleaner
-from desnow.cleaning.weather import Weather
+from desnow.cleaning.weather.report import Weather
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError
 from desnow.io.ros.decoding import decode_cloud

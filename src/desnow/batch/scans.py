@@ -13,7 +13,7 @@ from desnow.batch.job import Job
 from desnow.batch.plan import Task
 from desnow.batch.records import Account, ScanRecord
 from desnow.batch.windows import ScanFile
-from desnow.cleaning.memory import Observation
+from desnow.cleaning.memory.recall import Observation
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import Origin, PointCloud
 from desnow.errors import DesnowError, concerning

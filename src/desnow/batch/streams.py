@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from desnow.batch.second_returns import Numbered, are_alike, with_partners
 from desnow.batch.tally import Unreadable
 from desnow.cleaning.cleaner import Cleaner
-from desnow.cleaning.memory import Observation
+from desnow.cleaning.memory.recall import Observation
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import Doubles
 from desnow.compute.threads import Once

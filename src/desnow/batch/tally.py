@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from desnow.batch.records import Account
-from desnow.cleaning.weather import WeatherTracker
+from desnow.cleaning.weather.report import WeatherTracker
 from desnow.errors import DesnowError
 from desnow.io.ros.recording import Message, Topic
 

@@ -14,13 +14,13 @@ from desnow.batch.sampled_weather import sampled_weather
 from desnow.batch.second_returns import first_returns_of
 from desnow.cloud import AUTO, Doubles, Placement, as_cloud, as_placement
 from desnow.errors import DesnowError, unknown
-from desnow.geometry.centring import centring_fault
-from desnow.geometry.locating import located
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
 from desnow.io.ros.frames import FixedFrames
 from desnow.io.ros.odometry import WORLD_FRAME
 from desnow.io.ros.parts import other_parts
 from desnow.io.ros.recording import Recording, Topic, open_recording
+from desnow.sensors.placement import located
+from desnow.sensors.plausibility import centring_fault
 
 _SAMPLES = 3  # Clouds of each topic, so that one odd scan decides nothing.
 _MOST_TRIES = 200  # Messages searched for those: a driver may start with empty clouds.

@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
-from desnow.cleaning.memory import Observation
+from desnow.cleaning.memory.recall import Observation
 from desnow.compute.threads import Once
 from desnow.errors import DesnowError
 from desnow.io.folders import natural_order

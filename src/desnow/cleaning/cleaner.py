@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 
-from desnow.cleaning.history import History
-from desnow.cleaning.measuring import measure
-from desnow.cleaning.memory import Observation, memory_for, recall, warm_up_memory
+from desnow.cleaning.memory.history import History
+from desnow.cleaning.memory.recall import Observation, memory_for, recall, warm_up_memory
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cleaning.result import Cleaning
-from desnow.cleaning.weather import Weather, WeatherTracker
+from desnow.cleaning.weather.measurement import measure
+from desnow.cleaning.weather.report import Weather, WeatherTracker
 from desnow.cloud import (
     AUTO,
     CloudLike,
@@ -29,13 +29,13 @@ from desnow.cloud import (
     as_units,
 )
 from desnow.errors import DesnowError
-from desnow.geometry.locating import located, warm_up_search
-from desnow.geometry.merging import join
-from desnow.geometry.registration import Registered
+from desnow.geometry.merged_clouds import join
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan, warm_up_index
 from desnow.methods.base import Method, Verdict, warm_up_cloud
 from desnow.restoring.restoration import Restoration, Restores
 from desnow.restoring.restorer import Restorer, weights_beside
+from desnow.sensors.placement import located, warm_up_search
 
 _SETTLING_POINTS = 5_000  # A scan of so many shows where it was taken from.
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
-from desnow.cleaning.measuring import Measurement
-from desnow.cleaning.weather import Weather
+from desnow.cleaning.weather.measurement import Measurement
+from desnow.cleaning.weather.report import Weather
 from desnow.cloud import Doubles, Mask, Origin, PointCloud, Singles
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Verdict

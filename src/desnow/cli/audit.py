@@ -66,7 +66,7 @@ def audit(
     if labels:
         note(f"Wrote {result.judged_scans:,} scans with model-made labels to {labels}.")
     if report:
-        from desnow.view.audit_report import write_audit_report
+        from desnow.view.pages.audit_report import write_audit_report
 
         write_audit_report(report, str(source), result, methods)
         note(f"Wrote {report}.")

@@ -128,7 +128,7 @@ def clean(
         write_weather_table(writing.weather, summary.cleaned.records, as_options)
         note(f"Wrote {writing.weather}.")
     if report:
-        from desnow.view.cleaning_report import write_cleaning_report
+        from desnow.view.pages.cleaning_report import write_cleaning_report
 
         write_cleaning_report(report, str(source), job, summary)
         note(f"Wrote {report}.")

@@ -79,7 +79,7 @@ def evaluate(
     else:
         _print_tables(results, len(samples))
     if report:
-        from desnow.view.evaluation_report import write_evaluation_report
+        from desnow.view.pages.evaluation_report import write_evaluation_report
 
         write_evaluation_report(report, str(dataset), job, results, notes)
         note(f"Wrote {report}.")

@@ -7,7 +7,7 @@ import numpy as np
 import desnow
 from desnow.cleaning.registry import DEFAULT
 from desnow.compute.kernel_cache import KernelCache, writable_folder
-from desnow.geometry.range_image import Projection
+from desnow.papers.grids.range_image import Projection
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.town.solids import cast, solid

@@ -48,7 +48,7 @@ class RunOptions:
 
         write_trained(self.output, weights, overwrite=self.overwrite)
         if history:
-            from desnow.view.curves import write_curves
+            from desnow.view.pictures.curves import write_curves
 
             note(f"The loss curves are in {write_curves(self.output, history)}.")
         say(f"Wrote {self.output}. Use it with {use} {self.output}, and score it on other data.")

@@ -59,10 +59,10 @@ def view(
     from desnow.batch.sequences import SequenceReader
     from desnow.io.atomic import check_writable
     from desnow.io.ros.recording import is_recording
-    from desnow.view.html import write_page
-    from desnow.view.serving import show_in_browser
+    from desnow.view.pages.html import write_page
+    from desnow.view.pages.server import show_in_browser
+    from desnow.view.pages.viewer import viewer_page
     from desnow.view.sources import Labelling
-    from desnow.view.viewer import viewer_page
     from desnow.view.viewing import Viewing, left_out
 
     kind = output.suffix.lower() if output else ".html"
@@ -92,7 +92,7 @@ def view(
     show_notes([*dict.fromkeys(of_scans), *notes])
 
     if output and kind != ".html":
-        from desnow.view.pictures import write_picture
+        from desnow.view.pictures.files import write_picture
 
         write_picture(output, shown, colour, radius, overwrite=overwrite)
         say(f"Wrote {output}.")

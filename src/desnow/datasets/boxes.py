@@ -13,8 +13,8 @@ from desnow.cloud import Floats, Mask, PointCloud
 from desnow.datasets import kitti_labels
 from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.errors import DesnowError, concerning, unknown
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.pose import Box
+from desnow.geometry.boxes import Box
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.folders import find_scans
 
 KINDS = ("pedestrian", "vehicle", "cycle")

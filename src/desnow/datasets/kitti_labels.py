@@ -8,7 +8,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, as_origin
 from desnow.errors import DesnowError, concerning, unknown
-from desnow.geometry.pose import Box
+from desnow.geometry.boxes import Box
 
 CAMERA_AZIMUTH = 38.0
 """Degrees to either side of +x that KITTI's camera sees, and that are labelled."""

@@ -45,7 +45,7 @@ class LabelWriter:
 
 def _around_sensor(scan: Scan, rows: NDArray[np.intp]) -> PointCloud:
     """In metres from the sensor, so that a reader needs no option. Methods read nothing else."""
-    xyz = scan.tree.xyz[scan.tree.point_of_row[rows]] - scan.origin
+    xyz = scan.xyz[scan.point_of_row[rows]] - scan.origin
     fields = dict(zip(AXES, xyz.T.astype(np.float32), strict=True))
     if (intensity := scan.cloud.intensity) is not None:
         fields["intensity"] = intensity[rows]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from desnow.cloud import AUTO, Placement, PointCloud, as_cloud
 from desnow.errors import DesnowError
-from desnow.geometry.locating import located
 from desnow.io.formats import read
+from desnow.sensors.placement import located
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from desnow.cloud import Doubles
 from desnow.datasets.metrics import calibration_error
 from desnow.datasets.object_sets import FOLDS, ObjectSet
 from desnow.errors import DesnowError
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.io.weights import Weights
 from desnow.objects.classifier import from_weights
 from desnow.objects.training.settings import ClassifierSettings

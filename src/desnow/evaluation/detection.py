@@ -10,7 +10,7 @@ import numpy as np
 
 from desnow.datasets.boxes import KINDS, BoxedScan
 from desnow.datasets.metrics import calibration_error
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.objects.classifier import kind_of
 from desnow.objects.scene import FoundObject
 

@@ -15,18 +15,18 @@ from numpy.typing import NDArray
 
 from desnow.batch.windows import RecentScans, ScanFile, Window, windows_of
 from desnow.cleaning.cleaner import Cleaner, CleanerSettings
-from desnow.cleaning.memory import Observation, memory_for
+from desnow.cleaning.memory.recall import Observation, memory_for
 from desnow.cloud import Mask
 from desnow.compute.workers import run_each
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
 from desnow.errors import DesnowError, concerning
-from desnow.geometry.locating import located
 from desnow.geometry.scan import Scan
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method, Verdict
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
+from desnow.sensors.placement import located
 
 _BINS = 200  # Of probability: the thresholds on a precision-recall curve.
 _WORST_SCANS = 3  # That a report pictures, since each picture takes time and room.

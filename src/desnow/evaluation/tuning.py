@@ -10,10 +10,10 @@ from desnow.cloud import Mask
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, check_has_snow
 from desnow.errors import DesnowError
-from desnow.geometry.locating import located
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.methods.parameters import Parameter, parameters_of
+from desnow.sensors.placement import located
 
 
 @dataclass(frozen=True)

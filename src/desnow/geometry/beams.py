@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats
-from desnow.geometry.rays import SAME_RAY
+from desnow.geometry.index.rays import SAME_RAY
 
 _GAP = 0.08  # Degrees: half the finest spacing between the beams of real sensors.
 _BAND = 0.45  # Degrees: about a 64-beam sensor's spacing.

@@ -7,8 +7,8 @@ import numpy as np
 from desnow.cloud import Doubles
 from desnow.compute.jit import inline, kernel
 from desnow.compute.threads import share
-from desnow.geometry.neighbours import PointIndices, nearest
-from desnow.geometry.tree import Indices, build_tree
+from desnow.geometry.index.neighbours import PointIndices, nearest
+from desnow.geometry.index.tree import Indices, build_tree
 
 _VOXEL = np.array([0.15, 0.15, 0.35])  # Metres. Tall, since beams lie further apart than firings.
 _LINKS = 10  # Nearest voxels that each may join: enough to reach the next beam.

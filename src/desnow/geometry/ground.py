@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import Strided, inline, kernel
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 
 REACH = 100.0
 """Metres from the origin, along x and y, that the ground's map covers."""

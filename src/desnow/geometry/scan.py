@@ -14,11 +14,11 @@ from desnow.cloud import Doubles, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.compute.jit import Strided, kernel
 from desnow.compute.threads import default_threads
 from desnow.fields import SENSOR
-from desnow.geometry import assigning
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.rays import Rays, Sensors
-from desnow.geometry.sight_lines import ANY_SENSOR, Lines, Points, sample_lines, support
-from desnow.geometry.tree import Indices, build_tree
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.rays import Rays, Sensors
+from desnow.geometry.index.tree import Indices, build_tree
+from desnow.sensors import ownership
+from desnow.sensors.sight_lines import ANY_SENSOR, Lines, Points, sample_lines, support
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -39,10 +39,10 @@ class Scan:
 
     Rows that are no measurement (not finite, or at a sensor's origin) have no point. The points
     and `origins` are in metres, whatever the cloud's units. A scan starts out around the origins
-    that its cloud states; `desnow.geometry.locating` may then find better ones.
+    that its cloud states; `desnow.sensors.placement` may then find better ones.
 
-    A cloud from `desnow.geometry.merging.merge` has several origins, and a `sensor` field that is
-    each row's index into them. With `centred`, both are taken as they are, with no check or search.
+    A cloud from `desnow.geometry.merged_clouds.merge` has several origins, and a `sensor` field
+    that is each row's index into them. With `centred`, both are taken as they are, unchecked.
     """
 
     origins: Doubles
@@ -95,10 +95,10 @@ class Scan:
         places = self.cloud.scale * np.array(origins)
         if trusting and SENSOR in self.cloud:
             sensors = self.largest(self.cloud[SENSOR]).astype(np.uint8)
-        elif (groups := assigning.groups_by_field(self.cloud, self.tree)) is not None:
-            sensors = assigning.match_groups(self.tree, groups, places)
+        elif (groups := ownership.groups_by_field(self.cloud, self.tree)) is not None:
+            sensors = ownership.match_groups(self.tree, groups, places)
         else:
-            sensors = assigning.by_geometry(self.tree, places)
+            sensors = ownership.by_geometry(self.tree, places)
         self.place(places, sensors)
         self.origins_in_cloud = list(origins)
 
@@ -151,8 +151,27 @@ class Scan:
         return np.concatenate([_points_near(xyz, len(self), x, y, z, radius) for x, y, z in places])
 
     @property
+    def xyz(self) -> Doubles:
+        """(points, 3), in metres."""
+        return self.tree.xyz
+
+    @property
+    def coordinates(self) -> Doubles:
+        """The same as (3, points), for kernels. A few columns of padding follow."""
+        return self.tree.nodes.coordinates
+
+    @property
+    def point_of_row(self) -> Indices:
+        """Each row's point, or −1 if it is no measurement."""
+        return self.tree.point_of_row
+
+    @property
+    def threads(self) -> int:
+        return self.tree.threads
+
+    @property
     def points(self) -> Points:
-        """What the kernels of `desnow.geometry.sight_lines` read."""
+        """What the kernels of `desnow.sensors.sight_lines` read."""
         return self.tree.nodes.coordinates, self.tree.point_of_row, self.sensors
 
     def sight_lines(self, sample: int, sensor: int = ANY_SENSOR, *, by_rows: bool = False) -> Lines:

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from desnow.cleaning.result import Cleaning
-from desnow.cleaning.weather import Weather
+from desnow.cleaning.weather.report import Weather
 from desnow.cloud import Origin
 
 RECENT = 2.0

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from threading import Lock
 
 from desnow.cloud import Doubles, Origin
-from desnow.geometry.confirming import SAME_PLACE
 from desnow.io.ros.decoding import TRANSFORMS
 from desnow.io.ros.odometry import Odometry
 from desnow.io.ros.recording import Message, Topic
 from desnow.live.middleware import Middleware
+from desnow.sensors.confirmation import SAME_PLACE
 
 _LIDAR = re.compile(r"lidar|velodyne|vl[ps]|ouster|os_sensor|livox|hesai|pandar|robosense", re.I)
 _MERGED = re.compile(r"concat|merge|fuse|combine", re.I)

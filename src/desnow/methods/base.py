@@ -10,9 +10,9 @@ from typing_extensions import Self
 
 from desnow.cloud import CloudLike, Mask, PlacementLike, PointCloud, Singles, as_cloud
 from desnow.errors import warn_of
-from desnow.geometry.locating import located, warm_up_search
 from desnow.geometry.scan import Scan, Unjudged
 from desnow.methods.parameters import About, parameters_of
+from desnow.sensors.placement import located, warm_up_search
 
 _SUSPICIOUS_SHARE = 1 / 3  # Of a scan's points. The heaviest real snow that we know is a tenth.
 _UNSURE = (

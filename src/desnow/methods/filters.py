@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from desnow.cloud import Doubles, Mask
-from desnow.geometry.neighbours import Distance, are_isolated, mean_distances
+from desnow.geometry.index.neighbours import Distance, are_isolated, mean_distances
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.methods.parameters import About
@@ -42,7 +42,7 @@ class Filter(Method):
             found = rest.to_rows(self.outliers(rest, np.ones(len(rest), np.bool_)))
             if not found.any():
                 break
-            snow[scan.tree.point_of_row[kept_rows[found]]] = True
+            snow[scan.point_of_row[kept_rows[found]]] = True
         return snow
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.compute.sampling import evenly, quantile
-from desnow.geometry.neighbours import PointIndices, nearest
+from desnow.geometry.index.neighbours import PointIndices, nearest
+from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan, Unjudged
-from desnow.geometry.tree import Indices
 from desnow.methods.scene_sample import kept_near
 
 NOTED_SHARE = 0.0025
@@ -85,7 +85,7 @@ def _is_thin(scan: Scan) -> bool:
         return False
     some = np.arange(0, len(scan), len(scan) // _THIN_SAMPLE)
     near = np.sort(some[scan.ranges[some].argsort()[: len(some) // 4]])
-    xyz, none = scan.tree.nodes.coordinates, np.empty((0, 2), np.int32)
+    xyz, none = scan.coordinates, np.empty((0, 2), np.int32)
     _, (_, _, dense) = _measure(
         xyz, scan.ranges, np.zeros(len(scan), np.bool_), near, nearest(scan.tree, near, 2), none
     )
@@ -107,7 +107,7 @@ def weigh(scan: Scan, removed: Mask) -> Evidence:
     kept = kept_near(scan, removed, flakes, _NEAR_SHARE, _KEPT_SAMPLE)
     sample = np.concatenate([flakes, kept])
     spacings, (floating, apart, dense) = _measure(
-        scan.tree.nodes.coordinates,
+        scan.coordinates,
         scan.ranges,
         removed,
         sample,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Mask
 from desnow.errors import DesnowError
-from desnow.geometry.neighbours import are_isolated
+from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.methods.filters import Dror, Dsor, Filter, Neighbours, Radius
 from desnow.methods.intensity import ROUNDING, intensity_scale, point_intensities

@@ -4,7 +4,7 @@ import numpy as np
 
 from desnow.cloud import Mask
 from desnow.compute.sampling import evenly, quantile
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 
 _CANDIDATES = 1536  # Points among which the near kept ones are sought.

@@ -12,7 +12,7 @@ from desnow.cloud import CloudLike, Doubles, as_cloud
 from desnow.datasets.boxes import KINDS
 from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import DesnowError, check_confidence, needing_extras
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.io.weights import Weights, kept_loaded, stamped_weights
 from desnow.objects import ensemble
 

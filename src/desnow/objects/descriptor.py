@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Origin, Singles
 from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 
 VERSION = 1
 COUNT = 211  # Numbers in a descriptor.

@@ -10,7 +10,7 @@ from desnow.cloud import Doubles, Floats, Singles
 from desnow.compute.perceptron import Perceptron
 from desnow.compute.threads import share
 from desnow.errors import DesnowError
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.io.weights import Weights
 from desnow.objects import descriptor
 

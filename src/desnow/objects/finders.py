@@ -10,8 +10,8 @@ import numpy as np
 from desnow.compute.threads import both
 from desnow.datasets.boxes import KINDS
 from desnow.datasets.object_sets import CYCLE, VEHICLES
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.pose import Box, Posed
+from desnow.geometry.boxes import Box, Posed
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.weights import Weights, kept_loaded, stamped_weights
 from desnow.objects.classifier import (
     UNKNOWN,

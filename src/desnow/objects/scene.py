@@ -12,16 +12,16 @@ from desnow.cleaning.registry import DEFAULT, MethodLike
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import CloudLike, Mask, PlacementLike
 from desnow.errors import DesnowError, check_confidence, warn_of
-from desnow.geometry.centring import check_centred
+from desnow.geometry.boxes import Box
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.locating import locate, located
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.pose import Box
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll
 from desnow.objects.classifier import CONFIDENCE, Classification, decide
 from desnow.objects.finders import load_finder
 from desnow.objects.segmenting import Points, grouped
+from desnow.sensors.placement import locate, located
+from desnow.sensors.plausibility import check_centred
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def find_objects(
             )
         scan = cloud.scan
         if scan.basis == "assumed":  # A filter does not look for the sensors.
-            scan = located(scan.cloud, scan.tree.threads)
+            scan = located(scan.cloud, scan.threads)
             scan.centred = cloud.scan.centred
         return objects_among(scan, ~scan.to_points(cloud.snow), weights, confidence)
     chosen = KeepAll() if method is None else method
@@ -90,10 +90,10 @@ def objects_among(
     check_confidence(confidence)
     check_centred(scan)
     finder, chosen = load_finder(fspath(weights)), np.flatnonzero(kept)
-    columns = scan.tree.nodes.coordinates.take(chosen, axis=1)  # NumPy is slow along short rows.
+    columns = scan.coordinates.take(chosen, axis=1)  # NumPy is slow along short rows.
     xyz, centred = columns.T, (columns - np.reshape(scan.origin, (3, 1))).T
     points = Points(xyz, centred, heights_above_ground(centred))
-    things = finder.find(points, confidence, scan.tree.threads)
+    things = finder.find(points, confidence, scan.threads)
     things.sort(key=lambda each: scan.ranges[chosen[each.points]].min())
     rows = _rows_of(scan, [chosen[each.points] for each in things])
     return [

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.geometry.clusters import cluster
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 
 CLEARANCE = 0.2  # Metres above the ground under which a point is ground, or a kerb.
 CEILING = 4.0  # Metres. Above it, crowns and wires would join a whole street into one.

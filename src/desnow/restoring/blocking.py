@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import Mask, PointCloud, Singles
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.registration import Registered
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 from desnow.simulation.snowfall import gust_field
 from desnow.training import augmentation
@@ -20,7 +20,7 @@ def random_reach(random: Generator) -> float:
 
 def in_gusts(scan: Scan, random: Generator) -> Mask:
     """The points whose rays are to be blocked."""
-    directions = scan.tree.xyz / scan.ranges[:, None]
+    directions = scan.xyz / scan.ranges[:, None]
     chance = augmentation.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
     # A flake more easily outshines a far surface.
     chance *= np.minimum(scan.ranges / np.median(scan.ranges), 4) ** random.uniform(0, 1.5)
@@ -44,8 +44,8 @@ def with_flakes(
     blocked = np.where(whole.ranges < last_range, blocked[other], blocked)
     kept = np.where(blocked, whole.ranges == last_range, whole.ranges < reach)
 
-    directions = whole.tree.xyz / whole.ranges[:, None]
-    xyz = np.where(blocked[:, None], directions * 0.2, whole.tree.xyz)[kept]
+    directions = whole.xyz / whole.ranges[:, None]
+    xyz = np.where(blocked[:, None], directions * 0.2, whole.xyz)[kept]
     truths = np.where(unknown, 0, np.where(whole.ranges < reach, whole.ranges, np.inf))[kept]
     scan = Scan(PointCloud.from_array(xyz), threads=1)
     return scan, scan.to_points(blocked[kept]), scan.largest(truths)

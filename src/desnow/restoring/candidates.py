@@ -10,9 +10,9 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.rays import SAME_RAY, Sensors
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.rays import SAME_RAY, Sensors
+from desnow.geometry.index.tree import Indices
 
 RAYS = 22  # Searched around a blocked one: enough for `_ECHOES` when many are snow too.
 CANDIDATES = 4

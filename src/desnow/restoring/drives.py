@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from desnow.geometry.registration import Landmarks, Registered, register
+from desnow.geometry.registration.motion import Landmarks, Registered, register
 from desnow.geometry.scan import Scan
 from desnow.methods.raynet.method import Raynet
 from desnow.restoring.earlier import SCANS

@@ -10,12 +10,12 @@ import numpy as np
 
 from desnow.cloud import Singles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.between import nearest_to
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.rays import SAME_RAY
-from desnow.geometry.registration import Registered
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.places import nearest_to
+from desnow.geometry.index.rays import SAME_RAY
+from desnow.geometry.index.tree import Tree, build_tree
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import Tree, build_tree
 
 SCANS = 3  # The latest that are used, and the most that the judge has learned from.
 FEATURES = 10  # Of each candidate. The weights depend on their order.
@@ -54,12 +54,12 @@ class EarlierScene:
         for scan, snow, motion in earlier:
             place = motion[:3] @ (*self._scan.origins[sensor], 1)
             kept = np.flatnonzero(~snow & (scan.sensors == sensor))
-            offsets = scan.tree.nodes.coordinates.take(kept, axis=1) - place[:, None]
+            offsets = scan.coordinates.take(kept, axis=1) - place[:, None]
             parts.append(np.einsum("ij,in->jn", motion[:3, :3], offsets, dtype=np.float64))
         xyz = np.hstack(parts)
         with np.errstate(all="ignore"):  # The index leaves out what is not finite.
             ranges = np.sqrt(np.einsum("in,in->n", xyz, xyz))
-            tree = build_tree((xyz / ranges).astype(np.float32).T, threads=self._scan.tree.threads)
+            tree = build_tree((xyz / ranges).astype(np.float32).T, threads=self._scan.threads)
             of_point = np.zeros(len(tree) + 1, np.float32)
             of_point[tree.point_of_row] = ranges
         of_point[-1] = 0  # For the echoes that a search does not find.
@@ -67,7 +67,7 @@ class EarlierScene:
 
     def around(self, flakes: PointIndices) -> Echoes:
         scan = self._scan
-        offsets = scan.tree.xyz[flakes] - scan.origins[scan.sensors[flakes]]
+        offsets = scan.xyz[flakes] - scan.origins[scan.sensors[flakes]]
         directions = offsets / scan.ranges[flakes, None]
         angles, ranges = np.empty((2, len(flakes), _ECHOES), np.float32)
         for sensor, (tree, of_point) in enumerate(self._views):

@@ -8,9 +8,9 @@ import numpy as np
 
 from desnow.cloud import Floats, Mask, PointCloud
 from desnow.fields import RESTORED, SURFACE
-from desnow.geometry.moving import move
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.registration import Registered
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.position_fields import set_positions
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 
 
@@ -31,7 +31,9 @@ class Restoration:
         points, stretch = points[order], (ranges / scan.ranges[points])[order]
         cloud = scan.cloud[first_rows[points]]
         origins = scan.origins_of(points)
-        move(cloud, slice(None), origins + (cloud.xyz - origins) * stretch[:, None], scan, origins)
+        set_positions(
+            cloud, slice(None), origins + (cloud.xyz - origins) * stretch[:, None], scan, origins
+        )
         if sources is not None:
             for name in filter(cloud.__contains__, SURFACE):
                 cloud[name][:] = scan.cloud[name][first_rows[sources[order]]]

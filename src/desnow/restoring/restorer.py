@@ -10,10 +10,9 @@ from desnow.cloud import Mask, Singles
 from desnow.compute.perceptron import Perceptron
 from desnow.compute.threads import share
 from desnow.errors import DesnowError, check_confidence
-from desnow.geometry.centring import check_centred
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.rays import Rays
-from desnow.geometry.registration import Registered
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.rays import Rays
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Stamp, Weights, kept_loaded, stamped_weights
 from desnow.methods.base import Method
@@ -21,6 +20,7 @@ from desnow.restoring import candidates
 from desnow.restoring import earlier as recalled
 from desnow.restoring.earlier import EarlierScene
 from desnow.restoring.restoration import Restoration
+from desnow.sensors.plausibility import check_centred
 
 NAME = "restorer"
 MEMORY_JUDGE = "memory_judge"  # Its arrays' name in the weights.
@@ -64,7 +64,7 @@ def _is_non_commercial(card: Mapping[str, Any]) -> bool:
 def propose(
     scan: Scan, rays: Rays, snow: Mask, flakes: PointIndices, more: Singles | None = None
 ) -> candidates.Candidates:
-    coordinates = scan.tree.nodes.coordinates
+    coordinates = scan.coordinates
     blocked = candidates.Blocked(coordinates, scan.ranges, scan.origins, scan.sensors, snow)
     more = np.empty((len(flakes), 0), np.float32) if more is None else more
     return candidates.propose(blocked, flakes, rays.nearest(flakes, candidates.RAYS), more)
@@ -146,6 +146,6 @@ class Restorer:
             best = sure, probabilities[sure].argmax(axis=1)
             return points[sure], ranges[best], sources[best].astype(np.intp)
 
-        spans = share(examine, len(flakes), scan.tree.threads, _GRAIN)
+        spans = share(examine, len(flakes), scan.threads, _GRAIN)
         points, ranges, sources = map(np.concatenate, zip(*spans, strict=True))
         return Restoration.along_rays(scan, points, ranges, sources)

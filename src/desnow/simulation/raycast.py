@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 
 Vector = tuple[float, float, float]
 

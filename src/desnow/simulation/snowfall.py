@@ -12,12 +12,12 @@ from desnow.cloud import CloudLike, Doubles, Mask, PlacementLike, PointCloud, as
 from desnow.compute.jit import Strided, inline, kernel
 from desnow.compute.threads import both, share
 from desnow.errors import DesnowError, unknown
-from desnow.geometry.centring import check_centred
-from desnow.geometry.locating import located
-from desnow.geometry.moving import move, take_azimuths
-from desnow.geometry.neighbours import nearest
+from desnow.geometry.index.neighbours import nearest
+from desnow.geometry.index.tree import Indices, Tree, build_tree
+from desnow.geometry.position_fields import set_positions, take_azimuths
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import Indices, Tree, build_tree
+from desnow.sensors.placement import located
+from desnow.sensors.plausibility import check_centred
 from desnow.simulation.empty_rays import empty_rays
 from desnow.simulation.physics import Echoes, Kind, Optics, Particles, particle_echoes
 
@@ -95,15 +95,15 @@ def snow_on(
     random = np.random.default_rng(seed)
     rows = scan.first_rows()
 
-    hits = (scan.tree.xyz - scan.origin) / np.maximum(scan.ranges, 1e-300)[:, None]
+    hits = (scan.xyz - scan.origin) / np.maximum(scan.ranges, 1e-300)[:, None]
     sky, sky_sources = empty_rays(hits, scan.ranges)
     directions = np.concatenate([hits, sky])
     free_path = np.append(scan.ranges - _RESOLUTION, np.full(len(sky), np.inf))
     gust = gust_field(directions, gusts, random)
     echoes, tree = both(
         lambda: particle_echoes(particles, optics, free_path, gust, random),
-        lambda: build_tree(directions, threads=scan.tree.threads),
-        scan.tree.threads,
+        lambda: build_tree(directions, threads=scan.threads),
+        scan.threads,
     )
     echoes = _with_overlapping_beams(echoes, tree, directions, free_path, optics, random)
     rank = echoes.ranges if returns == "first" else -echoes.strength
@@ -130,7 +130,7 @@ def snow_on(
     snowy, snow = clear[copied[order]], order >= len(kept)
     particle = order[snow] - len(kept)
     places = (scan.origin + directions[ray] * ranges[:, None]) / clear.scale
-    move(snowy, snow, places[particle], scan)
+    set_positions(snowy, snow, places[particle], scan)
     if snowy.intensity is not None:
         snowy.intensity[snow] = 0  # A particle fills so little of the beam that it reads as black.
     source_rows = np.append(kept, np.append(rows, np.full(len(sky), -1))[ray])[order]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.beams import beam_numbers
-from desnow.geometry.neighbours import are_isolated
-from desnow.geometry.rays import SAME_RAY
+from desnow.geometry.index.neighbours import are_isolated
+from desnow.geometry.index.rays import SAME_RAY
 from desnow.geometry.scan import Scan
 from desnow.simulation.physics import Optics
 from desnow.simulation.rods import cast_rods, rod
@@ -43,7 +43,7 @@ class Example:
         cls, scan: Scan, snow: Mask | None = None, weight: Floats | None = None
     ) -> "Example":
         return cls(
-            (scan.tree.xyz - scan.origin).astype(np.float32),
+            (scan.xyz - scan.origin).astype(np.float32),
             np.zeros(len(scan), np.bool_) if snow is None else scan.to_points(snow),
             np.ones(len(scan), np.float32) if weight is None else scan.largest(weight),
         )
@@ -233,11 +233,11 @@ def _with_large_flakes(
 
     `rows` are the clear scan's rows on the flakes' rays, or −1. It gives both with the new echoes.
     """
-    own = np.flatnonzero((rows >= 0) & (clear.tree.point_of_row[rows] >= 0))
-    points, ranges = clear.tree.point_of_row[rows[own]], np.linalg.norm(flakes[own], axis=1)
+    own = np.flatnonzero((rows >= 0) & (clear.point_of_row[rows] >= 0))
+    points, ranges = clear.point_of_row[rows[own]], np.linalg.norm(flakes[own], axis=1)
     beside = clear.rays.nearest(points.astype(np.intp), 8)
     noisy = ranges[:, None] + random.normal(0, random.uniform(0, 0.015), beside.shape)
-    directions = clear.tree.xyz[beside] / clear.ranges[beside, None]
+    directions = clear.xyz[beside] / clear.ranges[beside, None]
     gaps = directions * ranges[:, None, None] - flakes[own, None]
     gaps[..., 2] *= random.choice([1, 20, 20])  # Other beams mostly pass when it has fallen on.
     radii = random.exponential(random.uniform(0.001, 0.006), (len(own), 1))

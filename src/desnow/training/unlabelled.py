@@ -11,9 +11,9 @@ from desnow.cloud import Mask, PointCloud
 from desnow.datasets.reading import AS_STORED, ReadSettings
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
-from desnow.geometry.centring import check_centred
-from desnow.geometry.locating import located
 from desnow.io.folders import find_scans
+from desnow.sensors.placement import located
+from desnow.sensors.plausibility import check_centred
 from desnow.training.augmentation import Example
 
 _FEWEST_POINTS = 1000  # A file with fewer is an object or a scrap, and no scan.

@@ -1,1 +1,1 @@
-"""Pictures."""
+"""What is shown of scans and of their verdicts."""

@@ -17,16 +17,16 @@ from desnow.evaluation.auditing.result import Audit
 from desnow.io.formats import write
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.snowfall import simulate_snow
-from desnow.view.audit_report import write_audit_report
-from desnow.view.before_after import draw_before_after
 from desnow.view.frames import Panel
-from desnow.view.html import write_page
 from desnow.view.judging import Judge
 from desnow.view.labels import Labels
 from desnow.view.layers import Layer
+from desnow.view.pages.audit_report import write_audit_report
+from desnow.view.pages.html import write_page
+from desnow.view.pages.viewer import viewer_page
+from desnow.view.pictures.before_after import draw_before_after
 from desnow.view.sources import Labelling
 from desnow.view.streams import Framer
-from desnow.view.viewer import viewer_page
 
 _SCANS = 6  # Enough for memory and for an audit.
 _RATE = 0.5  # Millimetres of water an hour: a snowfall that shows in the picture.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cleaning.weather import Weather
+from desnow.cleaning.weather.report import Weather
 from desnow.cloud import Doubles, Singles
 from desnow.view.judging import Slider
 from desnow.view.layers import LAYER_OF, WITHOUT_LABELS, Layer, Trait

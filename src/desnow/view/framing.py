@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cloud import Doubles, Mask, PointCloud, Singles
 from desnow.fields import RESTORED
-from desnow.geometry.locating import located
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.methods.intensity import intensity_scale, point_intensities
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.scene import objects_among
+from desnow.sensors.placement import located
 from desnow.view.frames import Frame, NamedBox, Panel, Points, Sensor
 from desnow.view.judging import THRESHOLDS, Judge, Judgement
 from desnow.view.layers import LAYER_OF, Trait
@@ -39,8 +39,8 @@ def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool =
     owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
     rows, is_map = scan.first_rows(), _is_map(scan)
     # A map's coordinates would not fit into float32.
-    viewpoint = np.asarray(np.median(scan.tree.xyz, axis=0) if is_map else scan.origin, np.float64)
-    xyz = np.concatenate([scan.tree.xyz, *(cloud.xyz * cloud.scale for cloud in restored)])
+    viewpoint = np.asarray(np.median(scan.xyz, axis=0) if is_map else scan.origin, np.float64)
+    xyz = np.concatenate([scan.xyz, *(cloud.xyz * cloud.scale for cloud in restored)])
     xyz = (xyz - viewpoint).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
 
     def padded(values: NDArray[Any] | None) -> Any:
@@ -137,7 +137,7 @@ def _objects(scan: Scan, kept: Mask, viewpoint: Doubles) -> tuple[list[NamedBox]
         if found.label != UNKNOWN:
             corners = (found.box.corners() - viewpoint).astype(np.float32)
             boxes.append(NamedBox(found.label, found.confidence, corners))
-            numbers[scan.tree.point_of_row[found.rows]] = len(boxes)
+            numbers[scan.point_of_row[found.rows]] = len(boxes)
     return boxes, numbers
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from desnow.cleaning.cleaner import Cleaner, CleanerSettings
-from desnow.cleaning.memory import Observation, recall
+from desnow.cleaning.memory.recall import Observation, recall
 from desnow.cleaning.result import Cleaning
-from desnow.cleaning.weather import PERIOD, Weather, WeatherTracker
+from desnow.cleaning.weather.report import PERIOD, Weather, WeatherTracker
 from desnow.cloud import Mask, PointCloud, Singles
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Verdict

@@ -15,9 +15,9 @@ from desnow.restoring.restorer import Restorer, weights_beside
 from desnow.view.audited import audited
 from desnow.view.frames import Frame
 from desnow.view.judging import Judge
+from desnow.view.pages.viewer import fitted
 from desnow.view.sources import Labelling
 from desnow.view.streams import Framer
-from desnow.view.viewer import fitted
 
 Progress = Callable[[Iterable[Entry], int], Iterable[Entry]]
 

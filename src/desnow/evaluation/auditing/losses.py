@@ -55,7 +55,7 @@ def with_losses_of(
 ) -> list[Loss]:
     """A list with one more scan's losses: the largest first, each thing where it lost most."""
     scan, losses = placed.indexed.witness.scan, list(listed)
-    lost = scan.tree.xyz[np.flatnonzero(scene & removed)]
+    lost = scan.xyz[np.flatnonzero(scene & removed)]
     numbers = cluster(lost - scan.origin)
     sizes = np.bincount(numbers)
     for number in np.argsort(-sizes, kind="stable")[:_LISTED]:
@@ -74,7 +74,7 @@ def _loss(placed: Placed, lost: Doubles, scene: Mask, removed: Mask) -> Loss:
     middle, half = (low + high) / 2, (high - low) / 2
     near = scan.points_near(middle[None], float(half.max()) + _SURROUNDINGS)
     near = near[scene[near]]
-    witnessed = (abs(scan.tree.xyz[near] - middle) <= half + _MARGIN).all(axis=1)
+    witnessed = (abs(scan.xyz[near] - middle) <= half + _MARGIN).all(axis=1)
     kept = near[~removed[near]]
     return Loss(
         scan=placed.indexed.name,
@@ -84,7 +84,7 @@ def _loss(placed: Placed, lost: Doubles, scene: Mask, removed: Mask) -> Loss:
         removed=len(lost),
         witnessed=int(witnessed.sum()),
         lost=lost.astype(np.float32),
-        kept=scan.tree.xyz[evenly(kept, _MOST_DRAWN)].astype(np.float32),
+        kept=scan.xyz[evenly(kept, _MOST_DRAWN)].astype(np.float32),
         _stretch=placed.stretch,
         _place_in_stretch=as_origin(placed.pose[:3] @ np.append(middle, 1)),
     )

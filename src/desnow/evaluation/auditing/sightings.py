@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 
 _COLUMNS = 1440  # Of azimuth: a quarter of a degree each, about one firing of a spinning sensor.
 _ROWS = 256  # Of elevation. They only shorten the search in a column.

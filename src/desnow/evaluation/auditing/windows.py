@@ -11,7 +11,7 @@ import numpy as np
 
 from desnow.batch.sequences import Entry
 from desnow.cleaning.cleaner import Cleaner
-from desnow.cleaning.memory import Observation
+from desnow.cleaning.memory.recall import Observation
 from desnow.cloud import Doubles
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
@@ -127,7 +127,7 @@ def _windows(scans: list[Placed], judged: range) -> Iterator[Window]:
 
 
 def _is_repeated(earlier: Indexed, later: Indexed) -> bool:
-    return np.array_equal(earlier.witness.scan.tree.xyz, later.witness.scan.tree.xyz)
+    return np.array_equal(earlier.witness.scan.xyz, later.witness.scan.xyz)
 
 
 def _motion(pair: tuple[Indexed | None, Indexed]) -> Doubles | None:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.evaluation.auditing.sightings import Sighting, View, sightings, view_of
-from desnow.geometry.between import moved
-from desnow.geometry.neighbours import nearest
+from desnow.geometry.index.neighbours import nearest
+from desnow.geometry.index.places import transformed
 from desnow.geometry.scan import Scan
 
 WITNESSES = 4
@@ -51,7 +51,7 @@ class Witness(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan) -> "Witness":
-        xyz, ranges = scan.tree.xyz, scan.ranges.clip(max=2 * _MOST_REACH).astype(np.float32)
+        xyz, ranges = scan.xyz, scan.ranges.clip(max=2 * _MOST_REACH).astype(np.float32)
         views = [view_of(xyz[scan.sensors == n] - place) for n, place in enumerate(scan.origins)]
         near = np.flatnonzero(ranges < _MOST_REACH)
         order = near[scan.rays.order(near)]
@@ -88,7 +88,7 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
             free[groups], (surfaces + echoes)[groups], echoes[groups], own.continuity[groups]
         )
         # In light snow, a flake's neighbours lie on the ground, and say nothing about it.
-        xyz, ranges = scan.tree.xyz, scan.ranges[doubtful]
+        xyz, ranges = scan.xyz, scan.ranges[doubtful]
         lone = np.linalg.norm(xyz[groups[_COMPANY]] - xyz[doubtful], axis=1) > _LONE
         gone = (free > 2) & (surfaces + echoes == 0) & (own.continuity == 0)
         snow[doubtful] |= lone & gone[doubtful] & (ranges < _LEAST_REACH)
@@ -117,10 +117,10 @@ def _seen_by(
         if index == 2:  # Two echoes from a surface settle it, which saves a third of the time.
             settled = (seen[:2] == Sighting.ECHO).all(axis=0) & (own.continuity >= ON_SURFACE)
             seen[2:, settled], asked = Sighting.ECHO, asked[~settled[asked]]
-        seen[index, asked] = other.sightings(moved(scan.tree.xyz[asked], motion))
+        seen[index, asked] = other.sightings(transformed(scan.xyz[asked], motion))
 
     near = np.flatnonzero(scan.ranges < _OWN_VEHICLE)
-    alongside = np.stack([other.sightings(scan.tree.xyz[near]) for other in others])
+    alongside = np.stack([other.sightings(scan.xyz[near]) for other in others])
     seen[:, near[(alongside == Sighting.ECHO).sum(axis=0) > 2]] = Sighting.ECHO
     return seen
 

@@ -8,9 +8,9 @@ from desnow.cloud import Doubles, Singles
 from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.compute.lanes import Lanes
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.rays import Sensors
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.rays import Sensors
+from desnow.geometry.index.tree import Indices
 
 WIDTH = lanes.SINGLES
 Vector = tuple[Lanes, Lanes, Lanes]

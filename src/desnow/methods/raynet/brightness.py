@@ -8,7 +8,7 @@ import numpy as np
 
 from desnow.cloud import Singles
 from desnow.compute.sampling import evenly, quantile
-from desnow.geometry.neighbours import nearest
+from desnow.geometry.index.neighbours import nearest
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import point_intensities
 from desnow.methods.scene_sample import kept_near

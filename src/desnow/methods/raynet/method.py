@@ -6,13 +6,13 @@ import numpy as np
 
 from desnow.cloud import Singles
 from desnow.compute.threads import both
-from desnow.geometry.centring import check_centred
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
 from desnow.methods.guard import overrules
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.model import NAME, Model
+from desnow.sensors.plausibility import check_centred
 
 
 @kept_loaded(NAME)
@@ -48,6 +48,6 @@ class Raynet(LearnedMethod):
         _, is_overruled = both(
             lambda: spare_bright(scan, probabilities) if spares_bright else None,
             lambda: overrules(scan, removed, likely),
-            scan.tree.threads if spares_bright and removed.any() else 1,
+            scan.threads if spares_bright and removed.any() else 1,
         )
         return np.zeros_like(probabilities) if is_overruled else probabilities

@@ -42,7 +42,7 @@ class Model:
         candidates, _ = both(
             lambda: first_stage(scan, self.stages, judge_by(self.shape)),
             lambda: scan.rays,
-            scan.tree.threads,
+            scan.threads,
         )
         return second_stage(scan, self.stages, candidates, judge_by(self.rays))
 

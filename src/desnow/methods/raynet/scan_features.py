@@ -4,7 +4,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 
 BANDS = 40
 """Of range: four to an octave from 0.125 m on, with room to read past the last one in use."""

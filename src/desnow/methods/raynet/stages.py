@@ -10,9 +10,9 @@ import numpy as np
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.compute.jit import kernel
 from desnow.compute.threads import share
-from desnow.geometry.neighbours import PointIndices, isolated_with_nearest, nearest
+from desnow.geometry.index.neighbours import PointIndices, isolated_with_nearest, nearest
+from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan
-from desnow.geometry.tree import Indices
 from desnow.methods.raynet import ray_features, scan_features, shape_features
 from desnow.methods.raynet.batches import ScanArrays
 
@@ -187,7 +187,7 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
         ray_features.describe(arrays, sure_flakes, by_band, points, neighbours, beside, features)
         probabilities[points] = judge(points, features)
 
-    share(examine_span, len(chosen), scan.tree.threads, _CANDIDATE_GRAIN)
+    share(examine_span, len(chosen), scan.threads, _CANDIDATE_GRAIN)
     return probabilities
 
 
@@ -205,4 +205,4 @@ def warm_up_features() -> None:
 
 
 def _arrays(scan: Scan, score: Singles) -> ScanArrays:
-    return ScanArrays(scan.tree.nodes.coordinates, scan.ranges, scan.origins, scan.sensors, score)
+    return ScanArrays(scan.coordinates, scan.ranges, scan.origins, scan.sensors, score)

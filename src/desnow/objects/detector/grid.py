@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 
 CELL = 0.2
 """Metres, at the finest level: narrow enough to part two people."""

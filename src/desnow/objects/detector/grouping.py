@@ -4,7 +4,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import kernel
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.objects.detector.network import LENGTH, OFFSET
 
 _REACH = 0.22  # Votes lie within so many metres of a middle, and as many for each metre of length.

@@ -7,7 +7,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Floats, Singles
 from desnow.errors import DesnowError
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.weights import Weights
 from desnow.objects.detector.grid import Links
 from desnow.objects.detector.grouping import group_pillars

@@ -13,7 +13,7 @@ from desnow.compute.jit import inline, kernel
 from desnow.compute.threads import share
 from desnow.datasets.boxes import KINDS
 from desnow.errors import DesnowError
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.objects.detector.grid import LEVELS, Links
 from desnow.objects.detector.pillars import FEATURES
 

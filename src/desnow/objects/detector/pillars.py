@@ -7,7 +7,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.objects.detector.grid import (
     CELL,
     CELLS,

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from desnow.cloud import Singles
 from desnow.compute.perceptron import Perceptron
 from desnow.datasets.object_sets import CYCLE, SYDNEY_CLASSES, ObjectSet
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.ensemble import INPUTS, NAME, Ensemble, Standard
 from desnow.objects.training.table import Table, tabulate

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, Singles
 from desnow.compute import threads
 from desnow.datasets.object_sets import CYCLE, SYDNEY_CLASSES, ObjectSet
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.objects import descriptor
 from desnow.objects.training import views
 

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from desnow.cloud import Floats
 from desnow.datasets.object_sets import VEHICLES
+from desnow.geometry.boxes import Posed
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.pose import Posed
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.segmenting import CLEARANCE, segment
 from desnow.simulation.street import Thing, scan_random_street

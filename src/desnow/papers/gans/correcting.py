@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from desnow.cloud import Singles
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.papers.gans.models import Gan
 from desnow.papers.segmentation.encoding import ImageInput, encode
 from desnow.papers.segmentation.runner import Runner

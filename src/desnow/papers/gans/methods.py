@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import CloudLike, Mask, PointCloud, as_cloud
 from desnow.fields import position_fields
-from desnow.geometry.registration import Registered
+from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 from desnow.papers.segmentation.methods import Network
 from desnow.restoring.restoration import Restoration
@@ -32,7 +32,7 @@ class GanMethod(Network):
         if (stored := restoration.cloud.intensity) is not None and measured.scale:
             of_point = np.zeros(len(scan))
             of_point[points] = intensities * measured.scale
-            values = of_point[scan.tree.point_of_row[restoration.rows]]
+            values = of_point[scan.point_of_row[restoration.rows]]
             stored[:] = values if stored.dtype.kind == "f" else values.round()
         return restoration
 
@@ -42,7 +42,7 @@ class GanMethod(Network):
         moved = self.restore_points(scan, np.ones(len(scan), np.bool_))
         corrected = scan.cloud.copy()
         place = np.zeros(len(scan), np.intp)
-        place[scan.tree.point_of_row[moved.rows]] = np.arange(len(moved.rows)) + 1
+        place[scan.point_of_row[moved.rows]] = np.arange(len(moved.rows)) + 1
         source = scan.to_rows(place)  # A point's duplicate rows move with it.
         for name in filter(
             corrected.__contains__, (*position_fields(corrected.fields), "intensity")

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from desnow.errors import DesnowError, unknown
-from desnow.geometry.cylinder import CylindricalGrid
-from desnow.geometry.range_image import Projection
+from desnow.papers.grids.cylinder import CylindricalGrid
+from desnow.papers.grids.range_image import Projection
 
 _VERSION = 1
 _IMAGE_CHANNELS = ("range", "x", "y", "z", "intensity")

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from desnow.cloud import Singles
 from desnow.fields import AXES
-from desnow.geometry.cylinder import FEATURES, CylindricalGrid
-from desnow.geometry.range_image import Projection, RangeImage
 from desnow.papers.gans.models import GANS
+from desnow.papers.grids.cylinder import FEATURES, CylindricalGrid
+from desnow.papers.grids.range_image import Projection, RangeImage
 from desnow.papers.networks.cylinder3d import Cylinder3D
 from desnow.papers.networks.generator import Generator
 from desnow.papers.networks.pillars import GridInput

@@ -12,9 +12,9 @@ from desnow.compute.jit import kernel
 from desnow.compute.sampling import evenly
 from desnow.errors import DesnowError
 from desnow.geometry.beams import beam_elevations, elevations
-from desnow.geometry.range_image import Projection
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import intensity_scale, point_intensities
+from desnow.papers.grids.range_image import Projection
 
 _BIN = 0.1  # Degrees.
 _SAMPLE = 8192  # Points whose elevations describe a scan.
@@ -39,7 +39,7 @@ class Measurements:
     @classmethod
     def of(cls, scan: Scan) -> "Measurements":
         xyz = np.empty((3, len(scan)), np.float32).T
-        _centre(scan.tree.nodes.coordinates, scan.origin, xyz.T)
+        _centre(scan.coordinates, scan.origin, xyz.T)
         raw = point_intensities(scan)
         if raw is None:
             return cls(xyz, np.full(len(scan), _GREY, np.float32), None)
@@ -73,7 +73,7 @@ def beam_rows(cloud: PointCloud) -> Projection:
 def points_and_rings(cloud: PointCloud) -> tuple[Doubles, NDArray[Any] | None]:
     scan = Scan(cloud)
     rings = cloud["ring"][scan.first_rows()] if "ring" in cloud else None
-    return scan.tree.xyz - scan.origin, rings
+    return scan.xyz - scan.origin, rings
 
 
 @dataclass(frozen=True)

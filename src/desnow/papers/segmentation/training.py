@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from desnow.datasets.semantic_kitti import Sample, check_has_snow, spread_over
-from desnow.geometry.range_image import Projection
 from desnow.io.weights import Weights, find_weights, read_weights
+from desnow.papers.grids.range_image import Projection
 from desnow.papers.segmentation.design import Design
 from desnow.papers.segmentation.recipes import Recipe
 from desnow.papers.segmentation.runner import load_network

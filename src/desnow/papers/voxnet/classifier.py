@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from desnow.cloud import Doubles, Floats
 from desnow.errors import DesnowError
-from desnow.geometry.pose import Posed
+from desnow.geometry.boxes import Posed
 from desnow.io.weights import Weights
 from desnow.methods.filters import Sor
 from desnow.papers.networks.pointnet import POINTS, PointNet

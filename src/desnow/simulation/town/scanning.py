@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import Doubles
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.simulation.sensors import Sensor, rosette, spinning
 from desnow.simulation.town.figures import log_between, one_of
 from desnow.simulation.town.layout import Placed

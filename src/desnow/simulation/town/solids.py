@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.simulation.raycast import by_azimuth
 
 Vector = Sequence[float] | Doubles

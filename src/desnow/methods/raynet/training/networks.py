@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from desnow.cloud import Mask, Singles
 from desnow.compute.perceptron import Perceptron
-from desnow.geometry.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.scan import Scan
 from desnow.methods.raynet.features import RAYS, SHAPE, VERSION_1
 from desnow.methods.raynet.model import Model, judge_by

@@ -15,9 +15,9 @@ from desnow.cloud import Doubles
 from desnow.datasets.boxes import KINDS
 from desnow.datasets.object_sets import SYDNEY_CYCLES, VEHICLES, sydney_files
 from desnow.errors import DesnowError
+from desnow.geometry.boxes import Posed
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.pose import Posed
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.formats import read
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED, PARKED_HEIGHT, Scene
 from desnow.objects.segmenting import CLEARANCE, segment

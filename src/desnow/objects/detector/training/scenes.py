@@ -7,10 +7,10 @@ import numpy as np
 from desnow.cloud import Doubles, Mask
 from desnow.datasets.boxes import ALL_AROUND, KINDS, BoxedScan
 from desnow.errors import DesnowError
-from desnow.geometry.centring import check_centred
-from desnow.geometry.locating import located
-from desnow.geometry.neighbours import PointIndices
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.tree import Indices
+from desnow.sensors.placement import located
+from desnow.sensors.plausibility import check_centred
 
 NONE, UNLABELLED, NONE_OR_PARKED = range(len(KINDS), len(KINDS) + 3)
 """Kinds beside those of `KINDS`: no road user; what may be any; and what may be a parked cycle."""
@@ -54,7 +54,7 @@ class Scene:
             owners[members[index]] = len(unboxed) + index
         kinds = [KINDS.index(kind) if kind in KINDS else UNLABELLED for kind in boxed.kinds]
         return cls(
-            scan.tree.xyz - scan.origin,
+            scan.xyz - scan.origin,
             owners[scan.first_rows()].astype(np.int32),
             np.array(unboxed + kinds, np.int32),
             np.array([scan.origin] * len(unboxed) + [box.centre for box in boxed.boxes])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Singles
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.objects.detector.grid import Links
 from desnow.objects.detector.pillars import HANDED, Pillars
 from desnow.objects.detector.training.scenes import (

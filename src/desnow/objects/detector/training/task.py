@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from desnow.datasets.boxes import KINDS
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.objects.detector import network
 from desnow.objects.detector.grid import Links
 from desnow.objects.detector.network import CLASSES, LENGTH, Layer

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from desnow.cloud import Doubles
 from desnow.datasets.boxes import KINDS
 from desnow.geometry.ground import heights_above_ground
-from desnow.geometry.tree import Indices
+from desnow.geometry.index.tree import Indices
 from desnow.objects.detector.training.scenes import NONE, UNLABELLED, Scene
 from desnow.objects.segmenting import CLEARANCE
 from desnow.simulation.town.figures import log_between, one_of

@@ -1,0 +1,1 @@
+"""Weighing a scan against the last few."""

@@ -1,0 +1,1 @@
+"""The lookups of points: in space, and by direction."""

@@ -1,0 +1,98 @@
+"""The motion between two scans, or the admission that they do not show it.
+
+    motion = register(Landmarks.of(earlier, ~earlier_snow), Landmarks.of(later, ~later_snow))
+
+The result depends on the two scans and the guess alone, so pairs can be registered in any order.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from desnow.cloud import Doubles, Mask
+from desnow.compute.threads import both
+from desnow.geometry.registration.footprints import Footprint, rough_motion
+from desnow.geometry.registration.icp import Fit, fit
+from desnow.geometry.registration.patches import Patches
+from desnow.geometry.scan import Scan
+
+_AGREEING = 0.4  # Metres by which two motions may differ and be the same: most of a cell.
+_LEAST_MATCHES = 9.0  # Facing each direction. On a bare motorway, nearly as many match by chance.
+_LEAST_SPREAD = 6.0  # Metres. Matches that lie closer together may be one truck, which moves.
+_LEAST_SHARE = 0.3  # Of the patches that face a direction. A metre's error leaves about 0.2.
+_LEAST_SHARE_AT_REST = 0.5  # The pattern of a sensor's beams travels with it, and feigns rest.
+_AT_REST = 0.1  # Metres.
+
+
+class Landmarks(NamedTuple):
+    """What registration needs of a scan. Make it once, for both of the scan's neighbours."""
+
+    scan: Scan
+    usable: Mask
+    footprint: Footprint
+    patches: Patches
+
+    @classmethod
+    def of(cls, scan: Scan, usable: Mask) -> "Landmarks":
+        """From the points in the mask, which should leave the snow out."""
+        patches, footprint = both(
+            lambda: Patches.of(scan, usable), lambda: Footprint.of(scan, usable), scan.threads
+        )
+        return cls(scan, usable, footprint, patches)
+
+
+class Registered(NamedTuple):
+    """An earlier scan, as a later one sees it."""
+
+    scan: Scan
+    snow: Mask
+    """Its points that were snow, judged by that scan alone."""
+    motion: Doubles
+    """The 4×4 matrix that takes the later scan's points into this one's frame, in metres."""
+
+
+def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None) -> Doubles | None:
+    """Find the 4×4 matrix that takes the later scan's points into the earlier's frame, in metres.
+
+    Args:
+        earlier: The scan to lay the other on.
+        later: Up to 7 m and 15° away from it, unless there is a guess.
+        guess: The motion by an outside source, such as odometry. It may be wrong.
+
+    Returns:
+        The motion, or None if it is unsure: the scans do not match, or would match as well
+        elsewhere. In the latter case, a guess that fits them is returned.
+    """
+    scans = earlier.scan, earlier.usable, later.patches
+
+    def is_sure(found: Fit) -> bool:
+        travel = math.dist(found.motion[:3] @ (*later.scan.origin, 1), earlier.scan.origin)
+        share = _LEAST_SHARE_AT_REST if travel < _AT_REST else _LEAST_SHARE
+        is_match = bool((found.matched >= share * found.facing).all())
+        return found.is_settled and is_match and _is_supported(found)
+
+    rough = rough_motion(earlier.footprint, later.footprint)
+    fits = [] if guess is None else [fit(*scans, guess)]
+    if not (fits and is_sure(fits[0]) and _agree(fits[0].motion, rough)):
+        fits.append(fit(*scans, rough))
+    if sure := list(filter(is_sure, fits)):
+        return max(sure, key=lambda each: each.matched.sum()).motion
+    if guess is None or (_is_supported(fits[-1]) and not _agree(fits[-1].motion, guess)):
+        return None
+    return guess if _is_possible(fit(*scans, guess, refine=False)) else None
+
+
+def _agree(one: Doubles, other: Doubles) -> bool:
+    return bool(np.abs(one - other).max() < _AGREEING)
+
+
+def _is_supported(found: Fit) -> bool:
+    """Whether enough matches, far enough apart, fix every direction."""
+    return bool(((found.matched >= _LEAST_MATCHES) & (found.spread >= _LEAST_SPREAD)).all())
+
+
+def _is_possible(found: Fit) -> bool:
+    """Whether the scans match in every direction that the scene shows."""
+    shown = found.facing * _LEAST_SHARE >= _LEAST_MATCHES
+    return bool(shown.any() and (found.matched >= _LEAST_SHARE * found.facing)[shown].all())

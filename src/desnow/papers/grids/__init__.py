@@ -1,0 +1,1 @@
+"""The papers' range images and cylindrical grids."""

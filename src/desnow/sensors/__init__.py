@@ -1,0 +1,1 @@
+"""Where the sensors are, which way is up, and whose each row is."""

@@ -1,0 +1,109 @@
+"""Where a scan was taken from: a cheap check of the expected places, and a search if they fail."""
+
+import math
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+
+from desnow.cloud import Doubles, Origin, PointCloud, as_origin
+from desnow.geometry.index.rays import Sensors
+from desnow.geometry.scan import Basis, Scan
+from desnow.sensors import ownership
+from desnow.sensors.confirmation import LEAST_GAP, is_about, is_confirmed
+from desnow.sensors.search import search
+from desnow.sensors.sight_lines import (
+    ANY_SENSOR,
+    spike_lines,
+    unexplained,
+)
+
+_FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
+_FIRST_SAMPLE = 192  # Points. They confirm most sensors.
+_FIRST_STEP = 400  # A large scan can afford one point in so many, which shows a second sensor.
+
+
+def located(
+    cloud: PointCloud,
+    threads: int | None = None,
+    *,
+    unasked: bool = True,
+    expected: Sequence[Origin] = (),
+) -> Scan:
+    """A cloud's scan, with its sensors found if the cloud asks for that, or else if `unasked`."""
+    scan = Scan(cloud, threads)
+    if unasked or cloud.seeks_origin:
+        locate(scan, expected)
+    return scan
+
+
+def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
+    """Put a scan's sensors where its points show them, unless that is about where it claims.
+
+    Args:
+        scan: Around the origin that its cloud states. One that the user gave is left alone.
+        expected: Where the stream's other scans were taken from, in metres.
+    """
+    if scan.basis != "assumed" or len(scan) < _FEWEST_POINTS:
+        return
+    groups = ownership.groups_by_field(scan.cloud, scan.tree)
+    if groups is not None and _locate_groups(scan, groups, expected):
+        return
+    origins, basis = _origins_of(scan, ANY_SENSOR, [np.array(expected)] if expected else [])
+    if origins is not scan.origins or basis == "unsure":
+        scan.as_stated, merged = copy(scan), len(origins) > 1
+        scan.place(origins, ownership.by_geometry(scan.tree, origins) if merged else scan.sensors)
+    scan.basis = basis
+    if basis == "unsure":
+        scan.unplaced = np.ones(len(scan), np.bool_)
+
+
+def warm_up_search() -> None:
+    """Load or compile every kernel that finding sensors may need, in the middle of a stream."""
+    xyz = np.random.default_rng(0).normal(0, 4, (300, 3))
+    scan = located(PointCloud.from_array(xyz), 1)
+    lines, origins = scan.sight_lines(len(scan)), xyz[:2]
+    is_about(lines, scan.origin, scan.origin)
+    unexplained(lines, scan.origin)
+    spike_lines(scan.points, ANY_SENSOR, 1)
+    scan.place(origins, ownership.warm_up(scan.tree, origins))
+    scan.rays.nearest(np.arange(len(scan)), 1)
+
+
+def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> bool:
+    """Place each group's sensor. If none shows by itself, the whole cloud may yet show one."""
+    stated, scan.sensors = copy(scan), groups
+    places = [np.array([each]) for each in expected]
+    found = [
+        _origins_of(scan, group, places[group:] + places[:group])
+        for group in range(int(groups.max()) + 1)
+    ]
+    bases, own = [basis for _, basis in found], [as_origin(origins[0]) for origins, _ in found]
+    if not {"found", "confirmed"} & set(bases):
+        scan.sensors = stated.sensors
+        return False
+    scan.as_stated = stated
+    least_sure_first: list[Basis] = ["unsure", "assumed", "found", "confirmed"]
+    scan.basis = min(bases, key=least_sure_first.index)
+    # Groups that share a place are one sensor's beams or returns. An unsure one has no place.
+    keys = [(place, basis == "unsure") for place, basis in zip(own, bases, strict=True)]
+    distinct = sorted(dict.fromkeys(keys), key=lambda key: key[1])
+    if distinct != keys:
+        groups = np.array(list(map(distinct.index, keys)), np.uint8).take(groups)
+    scan.place(np.array([place for place, _ in distinct]), groups)
+    if scan.basis == "unsure":
+        scan.unplaced = np.array([is_unsure for _, is_unsure in distinct])[scan.sensors]
+    return True
+
+
+def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubles, Basis]:
+    """Of one sensor's points or of all: the scan's own `origins`, expected ones, or new ones."""
+    claimed = scan.origins
+    # Of two that are too close to tell apart cheaply, the scan's own must win.
+    is_distinct = all(math.dist(each[0], scan.origin) > LEAST_GAP for each in expected)
+    candidates = [*expected, claimed] if is_distinct else [claimed, *expected]
+    step = min(len(scan) // _FIRST_SAMPLE + 1, _FIRST_STEP)
+    for origins in candidates:
+        if is_confirmed(scan.points, sensor, step, origins):
+            return origins, "confirmed" if origins is claimed else "found"
+    return search(scan, sensor, [claimed, *expected])

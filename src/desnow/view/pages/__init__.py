@@ -1,0 +1,1 @@
+"""The 3-D page and the reports."""
