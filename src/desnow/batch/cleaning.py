@@ -45,6 +45,8 @@ def clean_all(
 ) -> Iterator[Task]:
     """Give each task as it ends, and keep the summary up to date. A failure stops no other."""
     _check(job, plan)
+    summary.cleaned.notes += plan.notes
+    summary.failures += plan.copy(overwrite=job.overwrite)
     journal = Journal(plan.tree, job.fingerprint()) if plan.tree else None
     scans, memory = (
         (task.source for task in plan.tasks if not task.is_recording),
@@ -88,7 +90,7 @@ def clean_all(
             summary.cleaned.add(outcome)
         yield task
     summary.cleaned.track_weather()
-    remove_partials(path for task in plan.tasks for path in task.outputs)
+    remove_partials([*plan.copies.values(), *(p for task in plan.tasks for p in task.outputs)])
 
 
 def _check(job: Job, plan: Plan) -> None:

@@ -1,6 +1,9 @@
 """From the paths that a user names to a task for each scan or recording."""
 
-from dataclasses import dataclass
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from desnow.batch.windows import Window
@@ -8,9 +11,16 @@ from desnow.cloud import Origin
 from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.fields import RESTORED
-from desnow.io.atomic import check_apart
-from desnow.io.folders import entries_under, natural_order, scans_among
+from desnow.io.atomic import atomic, check_apart
+from desnow.io.folders import (
+    entries_under,
+    natural_order,
+    notes_on_unreadable,
+    nothing_among,
+    scans_among,
+)
 from desnow.io.formats import SUFFIXES, format_of, stem
+from desnow.io.other_sensors import other_sensors
 from desnow.io.ros.recording import RECORDING_SUFFIXES, is_recording
 
 
@@ -43,6 +53,23 @@ class Plan:
     tasks: list[Task]
     tree: Path | None
     """The output folder, if the input is a tree of folders."""
+    copies: Mapping[Path, Path] = field(default_factory=dict)
+    """The files that pass through as they are, and where each goes."""
+    notes: Sequence[str] = ()
+
+    def copy(self, *, overwrite: bool) -> Iterator[str]:
+        """Make the copies, and give the failures."""
+        for source, output in self.copies.items():
+            try:
+                with (
+                    concerning(source),
+                    source.open("rb") as original,
+                    atomic(output, overwrite=overwrite) as partial,
+                    partial.open("wb") as copy,
+                ):
+                    shutil.copyfileobj(original, copy)
+            except DesnowError as error:
+                yield str(error)
 
 
 @dataclass(frozen=True)
@@ -71,7 +98,7 @@ class Outputs:
     weather: Path | None = None
 
 
-def plan(source: Path, outputs: Outputs) -> Plan:
+def plan(source: Path, outputs: Outputs, columns: str | None = None) -> Plan:
     """Tasks for a scan, a recording, or a tree of folders that the outputs mirror."""
     with concerning(source):
         source.stat()
@@ -80,20 +107,31 @@ def plan(source: Path, outputs: Outputs) -> Plan:
         recordings = set(filter(is_recording, found))
         inputs = found if single else sorted({*recordings, *scans_among(found)}, key=natural_order)
         if not inputs:
-            raise DesnowError(f"holds no recordings and no scans; looked for {', '.join(SUFFIXES)}")
+            raise nothing_among(found, "no recordings and no scans")
     for folder in (each.path for each in (outputs.cleaned, outputs.removed) if each):
         if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
             raise DesnowError(f"{folder}: the output is the input, or inside it; choose another")
 
+    notes = notes_on_unreadable(found)
+    copies: dict[Path, Path] = {}
+    copied: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    scans = [] if single else [path for path in inputs if path not in recordings]
+    for files, objection in other_sensors(scans, source, columns):
+        copies |= {path: outputs.cleaned.path / path.relative_to(source) for path in files}
+        copied[files[0].parent, objection] += files
+    for (_, objection), (first, *rest) in copied.items():
+        more = f" and {len(rest):,} more" if rest else ""
+        notes.append(f"{first}{more}: copied unchanged, since {objection}")
     tasks = [
         (_recording_task if path in recordings else _scan_task)(
             path, None if single else path.relative_to(source), outputs
         )
         for path in inputs
+        if path not in copies
     ]
     written = [path for task in tasks for path in _written(task)]
-    check_apart(inputs, filter(None, [*written, outputs.report, outputs.weather]))
-    return Plan(tasks, None if single else outputs.cleaned.path)
+    check_apart(inputs, filter(None, [*written, *copies.values(), outputs.report, outputs.weather]))
+    return Plan(tasks, None if single else outputs.cleaned.path, copies, notes)
 
 
 def _written(task: Task) -> list[Path]:

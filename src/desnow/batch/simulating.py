@@ -18,9 +18,9 @@ from desnow.io.labels import write_labels
 from desnow.simulation.snowfall import simulate_snow
 
 
-def plan_simulation(source: Path, outputs: Outputs) -> Plan:
+def plan_simulation(source: Path, outputs: Outputs, columns: str | None = None) -> Plan:
     """A plan in which each scan's labels go where a data set has them."""
-    planned = plan(source, outputs)
+    planned = plan(source, outputs, columns)
     tasks = [replace(task, labels=labels_path(task.output)) for task in planned.tasks]
     of_clear_scans = {labels_path(task.source).resolve() for task in tasks}
     for task in tasks:

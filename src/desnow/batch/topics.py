@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from desnow.batch.job import EVERY_TOPIC, TopicChoice
 from desnow.batch.sampled_weather import sampled_weather
 from desnow.batch.second_returns import first_returns_of
-from desnow.cloud import AUTO, Doubles, Placement, as_cloud, as_placement
+from desnow.cloud import AUTO, Placement, as_cloud, as_placement
 from desnow.errors import DesnowError, unknown
+from desnow.io.other_sensors import objection_to_topic
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
 from desnow.io.ros.frames import FixedFrames
 from desnow.io.ros.odometry import WORLD_FRAME
@@ -24,11 +23,7 @@ from desnow.sensors.plausibility import centring_fault
 
 _SAMPLES = 3  # Clouds of each topic, so that one odd scan decides nothing.
 _MOST_TRIES = 200  # Messages searched for those: a driver may start with empty clouds.
-_FEWEST_POINTS = 500  # In a LiDAR's scan. Smaller clouds are markers or detections.
-_MOST_RADAR_POINTS = 10_000  # A larger cloud with a field for speed is an FMCW LiDAR's.
-_RADAR_FIELD = re.compile(r"doppler|rcs|snr|velocity|speed|range_rate|^v_?[rx]", re.IGNORECASE)
 _MAP_TOPIC = re.compile(r"(^|[/_])(sub|octo|global)?map($|[/_])")
-_CAMERA = re.compile(r"optical|depth|stereo")
 _VEHICLE_FRAME = re.compile(r"base_(link|footprint)$|vehicle$")
 
 
@@ -176,25 +171,9 @@ def _objection_by_kind(topic: Topic, samples: Sequence[CloudMessage]) -> str | N
     if not samples:
         return "its clouds are empty or have no readable x, y and z"
     largest = max(samples, key=lambda sample: len(sample.cloud))
-    cloud, names = largest.cloud, f"{topic.name} {largest.frame}".lower()
     if WORLD_FRAME.search(largest.frame.lower()) or _MAP_TOPIC.search(topic.name.lower()):
         return "it looks like a map"
-    if "ring" in cloud:
-        return None
-    if "radar" in names or (
-        len(cloud) < _MOST_RADAR_POINTS and any(map(_RADAR_FIELD.search, cloud.fields))
-    ):
-        return "it looks like a radar"
-    coloured = ("rgb" in cloud or "rgba" in cloud) and cloud.intensity is None
-    if coloured or _CAMERA.search(names) or _looks_along_z(cloud.xyz.astype(np.float64)):
-        return "it looks like a depth camera"
-    return "it has too few points for a LiDAR" if len(cloud) < _FEWEST_POINTS else None
-
-
-def _looks_along_z(xyz: Doubles) -> bool:
-    """A camera has all its points a short way along z, where no LiDAR does."""
-    x, y, z = xyz[np.isfinite(xyz).all(axis=1) & xyz.any(axis=1)].T
-    return len(z) > 0 and bool((2.5 * z >= np.hypot(x, y)).all() and np.median(z) < 30)
+    return objection_to_topic(largest.cloud, f"{topic.name} {largest.frame}".lower())
 
 
 def _objection_by_place(

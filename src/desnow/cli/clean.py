@@ -104,7 +104,8 @@ def clean(
         snow_topic=writing.snow_topic,
         overwrite=overwrite,
     )
-    planned = plan(running.here / source, writing.outputs(output, report, running.here))
+    outputs = writing.outputs(output, report, running.here)
+    planned = plan(running.here / source, outputs, reading.columns)
     if writing.weather:
         check_writable(writing.weather, overwrite=overwrite)
 

@@ -38,7 +38,8 @@ def simulate(
     from desnow.compute.workers import run_each
 
     outputs = Outputs(options.destination(output), options.destination(hidden) if hidden else None)
-    planned = plan_simulation(source, outputs)
+    planned = plan_simulation(source, outputs, reading.columns)
+    failures = list(planned.copy(overwrite=overwrite))
     weather = {"rate": rate, "kind": kind, "gusts": gusts, "returns": returns}
     job = SimulationJob(weather, seed, bool(planned.tree), reading.settings(), overwrite)
     running = run_each(job, planned.tasks, workers=default_threads())
@@ -48,7 +49,7 @@ def simulate(
     rows, flakes, lost = (
         sum(getattr(each, name) for each in done) for name in ("rows", "flakes", "hidden")
     )
-    show_notes({each.note for each in done if each.note})
+    show_notes([*planned.notes, *{each.note for each in done if each.note}])
     if as_json:
         print_json({"scans": len(done), "rows": rows, "particles": flakes, "hidden": lost})
     elif done:
@@ -56,4 +57,4 @@ def simulate(
             f"Simulated {kind} on {counted(len(done), 'scan')}: {flakes:,} of {rows:,} rows "
             f"are particles, and {lost:,} are hidden."
         )
-    exit_on({str(each) for each in outcomes if isinstance(each, DesnowError)})
+    exit_on({*failures, *(str(each) for each in outcomes if isinstance(each, DesnowError))})

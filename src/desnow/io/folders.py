@@ -1,6 +1,7 @@
 """Finding the scans and recordings in a tree of folders."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,15 +10,25 @@ from desnow.io.formats import SUFFIXES
 from desnow.io.ros.recording import is_recording
 
 _DOCUMENT = re.compile(r"read_?me|licen[cs]e|copying|changelog|notes", re.IGNORECASE)
+_UNREADABLE = re.compile(
+    r"\.(arrow|drc|e57|feather|fls|h5|lvx2?|npz|osf|parquet|pcap(ng)?|pt[sx]|rxp)"
+)
 
 
 def find_scans(root: Path) -> list[Path]:
     """A scan, or the scans in a tree of folders."""
     with concerning(root):
-        scans = scans_among(entries_under(root)) if root.is_dir() else [root]
-        if not scans:
-            raise DesnowError(f"holds no scans; looked for {', '.join(SUFFIXES)}")
+        if not root.is_dir():
+            return [root]
+        found = list(entries_under(root))
+        if not (scans := scans_among(found)):
+            raise nothing_among(found, "no scans")
         return scans
+
+
+def nothing_among(paths: Iterable[Path], what: str) -> DesnowError:
+    causes = [f"holds {what}", f"looked for {', '.join(SUFFIXES)}", *notes_on_unreadable(paths)]
+    return DesnowError("; ".join(causes))
 
 
 def natural_order(path: Path) -> tuple[list[list[str | int]], Path]:
@@ -39,6 +50,14 @@ def scans_among(paths: Iterable[Path]) -> list[Path]:
     if others or any(map(is_recording, paths)):
         return others
     return [path for path in scans if not _DOCUMENT.match(path.name)]
+
+
+def notes_on_unreadable(paths: Iterable[Path]) -> list[str]:
+    """On the files that may hold scans, in formats that cannot be read."""
+    counts = Counter(filter(_UNREADABLE.fullmatch, (path.suffix.lower() for path in paths)))
+    listed = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(counts.items()))
+    note = f"skipped files that may hold scans ({listed}); convert them to PCD, PLY or LAS first"
+    return [note] if counts else []
 
 
 def entries_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -6,8 +6,10 @@ import numpy as np
 
 from desnow.cloud import Doubles
 from desnow.errors import DesnowError, concerning
+from desnow.io.calibration import Calibration
 
 _NAME = "poses.txt"
+_CALIBRATION = "calib.txt"
 _MOST_BYTES = 1024  # For each scan. Sixteen numbers in full precision take 400.
 
 
@@ -32,4 +34,16 @@ def read_poses(path: Path, scans: int) -> Doubles:
             raise DesnowError("must be UTF-8 text with 12 or 16 numbers on each line")
         if len(matrices) != scans:
             raise DesnowError(f"has {len(matrices):,} poses for the folder's {scans:,} scans")
-    return matrices[:, :12].reshape(-1, 3, 4)
+    return _of_the_lidar(matrices[:, :12].reshape(-1, 3, 4), path.with_name(_CALIBRATION))
+
+
+def _of_the_lidar(poses: Doubles, path: Path) -> Doubles:
+    """SemanticKITTI's poses are its camera's, into whose frame the calibration's Tr leads."""
+    with concerning(path):
+        if not path.is_file() or "Tr" not in (calibration := Calibration(path)):
+            return poses
+        to_camera = calibration.transform("Tr")
+    back = np.linalg.inv(to_camera)[:3]
+    moved: Doubles = back[:, :3] @ poses @ to_camera
+    moved[:, :, 3] += back[:, 3]
+    return moved
