@@ -2,11 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import desnow
-from desnow.batch.second_returns import with_partners
-from desnow.io.ros.recording import Message
+from desnow.batch.second_returns import are_second_returns, with_partners
+from desnow.io.ros.decoding import POINT_CLOUD2, decode_cloud
+from desnow.io.ros.recording import Message, Topic
 from desnow.sensors import placement
+from desnow.simulation.sensors import Sensor, spinning
+from desnow.simulation.street import scan_street
 from tests.batch.bags import PADDED, Ros, padded_rows
 from tests.batch.test_folders import contents
 
@@ -104,7 +108,12 @@ def test_info_and_auto(tmp_path, cli, pair, fall):
 @pytest.mark.parametrize("kind", ["ros1", "mcap"])
 def test_second_returns_are_judged_with_their_first(tmp_path, cli, street, kind):
     ros, fall = Ros(kind), desnow.simulate_snow(street.cloud, 1.5, seed=1, returns="dual")
-    xyz, is_second = fall.cloud.xyz, fall.snow | (np.arange(len(fall.snow)) % 50 == 0)
+    xyz = fall.cloud.xyz
+    rays = KDTree(xyz / np.linalg.norm(xyz, axis=1)[:, None])
+    pairs = rays.query_pairs(1e-5, output_type="ndarray")
+    # Of a ray's two echoes, the weaker is the second: mostly the flake, and at times the surface.
+    is_weaker = fall.snow[pairs] != (np.arange(len(pairs)) % 5 == 0)[:, None]
+    is_second = np.isin(np.arange(len(xyz)), pairs[is_weaker])
     parts = {"/os/points": padded_rows(xyz[~is_second]), "/os/points2": padded_rows(xyz[is_second])}
 
     def message(topic, stamp):
@@ -133,11 +142,29 @@ def test_second_returns_are_judged_with_their_first(tmp_path, cli, street, kind)
     assert unpacked.json["scans"] == len(order)
 
 
-def test_another_sensor_with_such_a_name_is_no_second_return(tmp_path, cli, fall):
-    ros = Ros("ros1")
-    scans = [(name, 1, ros.cloud(padded_rows(fall.cloud.xyz))) for name in ("/lidar", "/lidar2")]
+@pytest.mark.parametrize("is_smaller", [False, True])
+def test_another_sensor_with_such_a_name_is_no_second_return(tmp_path, cli, fall, is_smaller):
+    ros, clouds = Ros("ros1"), {"/lidar": fall.cloud, "/lidar2": fall.cloud}
+    if is_smaller:
+        clouds["/lidar2"] = scan_street(2, Sensor(spinning(np.linspace(-15, 5, 8), 0.5))).cloud
+    scans = [(name, 1, ros.cloud(padded_rows(cloud.xyz))) for name, cloud in clouds.items()]
     run = cli("clean", ros.write(tmp_path / "in.bag", scans), "-o", tmp_path / "out.bag")
     assert (run.status, "second returns" in run.err) == (0, False)
+
+
+@pytest.mark.parametrize(("height", "offset"), [(1, 0.006), (8, 0.04)])
+def test_second_returns_are_known_on_rays_that_miss_the_origin(street, height, offset):
+    xyz = street.cloud.xyz[: len(street.cloud) // 8 * 8]
+    is_flake = np.arange(len(xyz)) % 9 == 0
+    nearer = np.where(is_flake[:, None], 2 * xyz / np.linalg.norm(xyz, axis=1)[:, None], np.nan)
+    ros, topic = Ros("ros1"), Topic("/points", POINT_CLOUD2, "ros1", 1)
+
+    def message(points):
+        made = ros.cloud(padded_rows(points + np.float32([0, 0, offset])), height=height)
+        return decode_cloud(topic, ros.store.serialize_ros1(made, POINT_CLOUD2))
+
+    assert are_second_returns(message(nearer), [message(xyz)], (0, 0, 0))
+    assert not are_second_returns(message(nearer[:, [2, 0, 1]]), [message(xyz)], (0, 0, 0))
 
 
 def test_a_message_waits_for_its_partner_for_a_second_at_most():

@@ -5,8 +5,8 @@ from scipy.spatial.transform import Rotation
 import desnow
 from desnow.datasets.metrics import Confusion
 from desnow.io.poses import read_poses
-from desnow.io.ros.odometry import Odometry
-from desnow.io.ros.recording import open_recording
+from desnow.io.ros.opening import open_recording
+from desnow.io.ros.transforms import Transforms
 from tests.batch.bags import Ros, padded_rows
 from tests.batch.test_folders import contents
 from tests.drives import STRICT, drive
@@ -182,14 +182,15 @@ def test_tf_is_interpolated_and_a_little_extrapolated(tmp_path):
 
     ros = Ros("sqlite")
     bag = open_recording(ros.write(tmp_path / "in", odometry_of(ros, pose_at, np.arange(9) / 50)))
-    odometry, mount = Odometry(bag.topics()), np.eye(4)
+    transforms, mount = Transforms(bag.topics()), np.eye(4)
     mount[:3, 3] = 1, 0, 2
-    for message in bag.messages(odometry.topics):
-        odometry.add(message)
+    for message in bag.messages(transforms.topics):
+        transforms.add(message)
+    tree = transforms.tree_of("/points")
     for time in (0.013, 0.2):
-        found = odometry.pose("/lidar", 100 + time)
+        found = tree.pose("/lidar", 100 + time)
         np.testing.assert_allclose(found, pose_at(time) @ mount, atol=1e-4)
-    assert odometry.pose("lidar", 101) is odometry.pose("camera", 100) is None
+    assert tree.pose("lidar", 101) is tree.pose("camera", 100) is None
 
 
 def test_evaluate_scores_what_a_stream_gives(tmp_path, cli, scans):

@@ -16,7 +16,8 @@ from desnow.cleaning.result import Cleaning
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.summary import as_text
 from desnow.io.atomic import atomic, remove_partials
-from desnow.io.ros.recording import Message, Recording, open_recording, reading
+from desnow.io.ros.opening import open_recording
+from desnow.io.ros.recording import Message, Recording, reading
 
 
 def clean_recording(job: Job, task: Task) -> Account:

@@ -6,35 +6,94 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from desnow.cloud import Doubles, Floats, Mask, Origin, Placement, as_cloud
+from desnow.geometry.index.places import nearest_to
+from desnow.geometry.index.rays import SAME_RAY
+from desnow.geometry.index.tree import build_tree
 from desnow.io.ros.decoding import CloudMessage
 from desnow.io.ros.recording import Message
+from desnow.sensors.placement import located
 
 Numbered = tuple[Message, int]
 
 _SUFFIX = re.compile(r"_?2|_second(_returns?)?")  # Ouster's drivers have points and points2.
 _MOST_SHARE = 0.5  # Of the first returns. Few rays have a second, and another sensor has more.
+_LEAST_ON_RAYS = 0.5  # Of the second returns. By chance, up to a fifth of another sensor's are.
+# Metres by which a ray may miss the origin. A beam starts beside the axis, and Ouster's sensor
+# frame lies 4 cm below it. Without a grid to pair the echoes, that much would admit any sensor.
+_MOST_OFFSET, _MOST_OFFSET_IN_GRID = 0.01, 0.1
 _STAMP = slice(4, 12)  # In a message's bytes, after ROS 1's sequence number or CDR's preamble.
 _LONGEST_WAIT = 1_000_000_000  # Nanoseconds. A driver publishes both within a scan's period.
 _MOST_WAITING_BYTES = 128 << 20  # A second of two dense sensors.
 
 
-def first_returns_of(name: str, samples: Mapping[str, Sequence[CloudMessage]]) -> str | None:
-    """The topic whose second returns a topic holds, judging by their names and first clouds."""
-    for other, firsts in samples.items():
-        if firsts and name.startswith(other) and _SUFFIX.fullmatch(name.removeprefix(other)):
-            most = _MOST_SHARE * max(map(_echoes, firsts))
-            if all(are_alike(each, firsts[0]) and _echoes(each) < most for each in samples[name]):
-                return other
+def first_returns_of(
+    name: str,
+    samples: Mapping[str, Sequence[CloudMessage]],
+    origins: Mapping[str, Placement | None],
+) -> str | None:
+    """The topic among `origins` whose second returns a topic holds, by their names and clouds."""
+    for other, origin in origins.items():
+        firsts = samples[other]
+        is_namesake = firsts and is_named_after(name, other)
+        if is_namesake and all(are_second_returns(each, firsts, origin) for each in samples[name]):
+            return other
     return None
+
+
+def is_named_after(name: str, first: str) -> bool:
+    """Whether a topic's name is that of another's second returns."""
+    return name.startswith(first) and bool(_SUFFIX.fullmatch(name.removeprefix(first)))
+
+
+def are_second_returns(
+    second: CloudMessage, firsts: Sequence[CloudMessage], origin: Placement | None
+) -> bool:
+    """Whether a cloud's echoes are few, and lie on the rays of one of some others."""
+    echoes = np.count_nonzero(_is_echo(second))
+    most = _MOST_SHARE * max(np.count_nonzero(_is_echo(first)) for first in firsts)
+    if echoes >= most or not are_alike(second, firsts[0]):
+        return False
+    sensor = located(as_cloud(firsts[0].cloud, origin)).origin_in_cloud
+    return any(_on_rays(second, first, sensor) >= _LEAST_ON_RAYS * echoes for first in firsts)
+
+
+def _on_rays(second: CloudMessage, first: CloudMessage, sensor: Origin) -> int:
+    """How many of a cloud's echoes share their ray with one of another's."""
+    own, others = _is_echo(second), _is_echo(first)
+    is_paired = second.cloud.grid is not None and second.cloud.grid == first.cloud.grid
+    if is_paired:
+        own = others = own & others
+    if not (own.any() and others.any()):
+        return 0
+    (directions, nearness), (rays, first_nearness) = (
+        _directions(each.cloud.xyz[rows], sensor) for each, rows in ((second, own), (first, others))
+    )
+    if not is_paired:
+        tree = build_tree(rays)
+        row_of_point = np.empty(len(tree), np.intp)
+        row_of_point[tree.point_of_row] = np.arange(len(rays))
+        rows = row_of_point[nearest_to(tree, directions)[0][:, 0]]
+        rays, first_nearness = rays[rows], first_nearness[rows]
+    offset = _MOST_OFFSET_IN_GRID if is_paired else _MOST_OFFSET
+    parallax = offset * abs(nearness - first_nearness)
+    return int(np.count_nonzero(np.linalg.norm(directions - rays, axis=1) < SAME_RAY + parallax))
+
+
+def _directions(xyz: Floats, sensor: Origin) -> tuple[Doubles, Doubles]:
+    """With the inverse of each one's range."""
+    offsets = xyz.astype(np.float64) - sensor
+    nearness = 1 / np.maximum(np.linalg.norm(offsets, axis=1), 1e-3)
+    return offsets * nearness[:, None], nearness
 
 
 def are_alike(one: CloudMessage, other: CloudMessage) -> bool:
     return one.frame == other.frame and one.cloud.rows.dtype == other.cloud.rows.dtype
 
 
-def _echoes(message: CloudMessage) -> int:
+def _is_echo(message: CloudMessage) -> Mask:
     xyz = message.cloud.xyz
-    return int(np.count_nonzero(np.isfinite(xyz).all(axis=1) & xyz.any(axis=1)))
+    return np.asarray(np.isfinite(xyz).all(axis=1) & xyz.any(axis=1))
 
 
 def with_partners(

@@ -15,7 +15,8 @@ from desnow.cloud import CloudLike, PointCloud, as_cloud
 from desnow.errors import DesnowError
 from desnow.io.folders import find_scans
 from desnow.io.formats import read
-from desnow.io.ros.recording import Message, is_recording, open_recording
+from desnow.io.ros.opening import open_recording
+from desnow.io.ros.recording import Message, is_recording
 
 
 class Entry(NamedTuple):
@@ -88,7 +89,7 @@ class SequenceReader:
         from desnow.batch import topics  # Opening has shown that the ros extra is there.
         from desnow.batch.second_returns import with_partners
         from desnow.io.ros.decoding import decode_cloud, stamp_of
-        from desnow.io.ros.odometry import Odometry
+        from desnow.io.ros.transforms import Transforms
 
         surveys = topics.survey_topics(recording, self.choice)
         lidars = {
@@ -97,14 +98,14 @@ class SequenceReader:
         if not lidars:
             raise topics.nothing_to_clean(recording, surveys)
         own = topic or min(lidars, key=lambda name: bool(lidars[name].first_returns))
-        lidar, odometry = lidars[own], Odometry(recording.topics())
+        lidar, transforms = lidars[own], Transforms(recording.topics())
         frame = lidar.samples[0].frame if lidar.samples else ""
         firsts = {
             name: each.first_returns
             for name, each in lidars.items()
             if each.first_returns and own in (name, each.first_returns)
         }
-        read_topics = list({own, *firsts, *firsts.values(), *odometry.topics})
+        read_topics = list({own, *firsts, *firsts.values(), *transforms.topics})
 
         def decoded(message: Message) -> PointCloud:
             cloud = decode_cloud(lidars[message.topic].topic, message.data).cloud
@@ -114,7 +115,7 @@ class SequenceReader:
             """The topic's own message comes first."""
             messages = ((message, 0) for message in recording.messages(read_topics))
             for (message, _), scan in with_partners(messages, firsts):
-                odometry.add(message)
+                transforms.add(message)
                 if any(each.topic == own for each, _ in scan):
                     yield sorted((each for each, _ in scan), key=lambda each: each.topic != own)
 
@@ -124,7 +125,7 @@ class SequenceReader:
                     f"scan {number} of {message}",
                     number,
                     partial(decoded, message),
-                    odometry.pose(frame, stamp_of(lidar.topic, message.data)),
+                    transforms.tree_of(own).pose(frame, stamp_of(lidar.topic, message.data)),
                     time=message.time / 1e9,
                     read_partner=partial(decoded, other[0]) if other else None,
                 )

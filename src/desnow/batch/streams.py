@@ -18,8 +18,8 @@ from desnow.compute.threads import Once
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, stamp_of
-from desnow.io.ros.odometry import Odometry
 from desnow.io.ros.recording import Message, Topic
+from desnow.io.ros.transforms import Transforms
 
 Result = TypeVar("Result")
 Cleaned = tuple[CloudMessage, Cleaning] | Unreadable
@@ -53,9 +53,9 @@ class Streams:
     def __init__(self, lidars: Lidars, topics: Iterable[Topic], workers: int) -> None:
         self.lidars, self._workers = lidars, workers
         remembers = any(each.cleaner.settings.memory for each in lidars.values())
-        self._odometry = Odometry(topics if remembers else ())
+        self._transforms = Transforms(topics if remembers else ())
         self._earlier: dict[str, tuple[Once[_Observed], ...]] = defaultdict(tuple)
-        self.topics = [*lidars, *self._odometry.topics]
+        self.topics = [*lidars, *self._transforms.topics]
         """Those whose messages it needs."""
 
     def each_finished(
@@ -84,7 +84,7 @@ class Streams:
             lidars = self.lidars.items()
             firsts = {name: each.first_returns for name, each in lidars if each.first_returns}
             for numbered, scan in with_partners(messages, firsts):
-                self._odometry.add(numbered[0])
+                self._transforms.add(numbered[0])
                 if scan and numbered[0].topic in self.lidars:
                     yield numbered, partial(work, scan, *self._window([each for each, _ in scan]))
                 else:
@@ -100,7 +100,8 @@ class Streams:
     def _window(self, scan: Sequence[Message]) -> tuple[Once[_Observed], ...]:
         """A topic's next scan and those before it. Whichever thread first needs one observes it."""
         name, lidar = scan[0].topic, self.lidars[scan[0].topic]
-        pose = self._odometry.pose(lidar.frame, stamp_of(lidar.topic, scan[0].data))
+        tree = self._transforms.tree_of(name)
+        pose = tree.pose(lidar.frame, stamp_of(lidar.topic, scan[0].data))
         window = Once(partial(_observed, self.lidars, scan, pose)), *self._earlier[name]
         self._earlier[name] = window[: lidar.cleaner.settings.memory]
         return window

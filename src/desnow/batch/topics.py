@@ -14,10 +14,11 @@ from desnow.cloud import AUTO, Placement, as_cloud, as_placement
 from desnow.errors import DesnowError, unknown
 from desnow.io.other_sensors import objection_to_topic
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
-from desnow.io.ros.frames import FixedFrames
-from desnow.io.ros.odometry import WORLD_FRAME
+from desnow.io.ros.mounts import Mounts
+from desnow.io.ros.opening import open_recording
 from desnow.io.ros.parts import other_parts
-from desnow.io.ros.recording import Recording, Topic, open_recording
+from desnow.io.ros.recording import Recording, Topic
+from desnow.io.ros.transforms import WORLD_FRAME
 from desnow.sensors.placement import located
 from desnow.sensors.plausibility import centring_fault
 
@@ -63,7 +64,7 @@ def survey_topics(
         raise unknown("topic of clouds", f"/{absent[0]}", [each.name for each in clouds.values()])
     topics = [topic for name, topic in clouds.items() if name in chosen or not chosen]
     samples = _sample(recording, topics)
-    frames = FixedFrames(recording) if choice.sensor_frames else None
+    mounts = Mounts(recording) if choice.sensor_frames else None
 
     surveys = []
     for topic in topics:
@@ -71,9 +72,10 @@ def survey_topics(
         key = bare if bare in origins or bare in sensors else EVERY_TOPIC
         objection = None if bare in named else _objection_by_kind(topic, own)
         origin, sources = origins.get(key), set[Path]()
-        if frames and own and key in sensors and origin in (None, AUTO) and not objection:
+        if mounts and own and key in sensors and origin in (None, AUTO) and not objection:
             places, files = zip(
-                *(frames.origin_of(each, own[0].frame) for each in sensors[key]), strict=True
+                *(mounts.origin_of(each, topic.name, own[0].frame) for each in sensors[key]),
+                strict=True,
             )
             origin, sources = as_placement(places), sources.union(*files)
         if bare not in named:
@@ -81,8 +83,9 @@ def survey_topics(
         linked_by = sorted(sources - {recording.path})
         surveys.append(TopicSurvey(topic, objection, origin, own, linked_by))
     firsts = {each.topic.name: each for each in surveys if not each.objection}
+    placed = {name: each.origin for name, each in firsts.items()}
     return [
-        _paired(each, firsts.get(first_returns_of(each.topic.name, samples) or ""))
+        _paired(each, firsts.get(first_returns_of(each.topic.name, samples, placed) or ""))
         for each in surveys
     ]
 

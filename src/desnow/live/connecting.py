@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from desnow.errors import DesnowError, needing_extras
+from desnow.io.ros.opening import check_rosbags
 from desnow.live.middleware import Middleware
 
 _NAME = "desnow"
@@ -16,10 +17,12 @@ def connect(arguments: Sequence[str]) -> Middleware:
     wanted = os.environ.get("ROS_VERSION")
     with needing_extras():
         if wanted != "1" and find_spec("rclpy"):
+            check_rosbags()
             from desnow.live.ros2 import Ros2
 
             return Ros2(_NAME, arguments)
         if wanted != "2" and find_spec("rospy"):
+            check_rosbags()
             from desnow.live.ros1 import Ros1
 
             return Ros1(_NAME, arguments)

@@ -16,8 +16,8 @@ from desnow.io.ros.decoding import (
     stamp_of,
     typestore,
 )
-from desnow.io.ros.odometry import WORLD_FRAME
 from desnow.io.ros.recording import Topic
+from desnow.io.ros.transforms import WORLD_FRAME
 from desnow.live.diagnostics import TopicStatus
 from desnow.live.health import RECENT, Findings, Health, Level
 from desnow.live.inbox import Arrival, Inbox

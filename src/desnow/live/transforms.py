@@ -7,8 +7,8 @@ from threading import Lock
 
 from desnow.cloud import Doubles, Origin
 from desnow.io.ros.decoding import TRANSFORMS
-from desnow.io.ros.odometry import Odometry
 from desnow.io.ros.recording import Message, Topic
+from desnow.io.ros.transforms import Transforms
 from desnow.live.middleware import Middleware
 from desnow.sensors.confirmation import SAME_PLACE
 
@@ -22,14 +22,15 @@ class LiveTransforms:
 
     def __init__(self, ros: Middleware) -> None:
         topics = [Topic(name, TRANSFORMS, ros.encoding, 0) for name in ("/tf", "/tf_static")]
-        self._odometry, self._lock = Odometry(topics), Lock()
-        for name in self._odometry.topics:
+        self._transforms, self._lock = Transforms(topics), Lock()
+        self._tree = self._transforms.tree_of("/")
+        for name in self._transforms.topics:
             self._listen(ros, name)
 
     def _listen(self, ros: Middleware, topic: str) -> None:
         def receive(data: bytes) -> None:
             with self._lock:
-                self._odometry.add(Message(topic, 0, data))
+                self._transforms.add(Message(topic, 0, data))
 
         if not ros.subscribe(topic, TRANSFORMS, receive, latched=topic == "/tf_static"):
             ros.log(f"{topic} is not used, since tf2_msgs is not installed")
@@ -37,12 +38,12 @@ class LiveTransforms:
     def pose(self, frame: str, stamp: float) -> Doubles | None:
         """The 4×4 matrix into a frame that stands still, if TF reaches one."""
         with self._lock:
-            return self._odometry.pose(frame, stamp)
+            return self._tree.pose(frame, stamp)
 
     def origins(self, sensors: Sequence[str], frame: str, stamp: float) -> list[Origin | None]:
         """Each sensor frame's place in a cloud's frame, or None if TF does not join the two."""
         with self._lock:
-            return [self._odometry.origin_of(sensor, frame, stamp) for sensor in sensors]
+            return [self._tree.origin_of(sensor, frame, stamp) for sensor in sensors]
 
     def likely_origins(self, topic: str, frame: str, stamp: float) -> tuple[Origin, ...]:
         """Where TF has the LiDARs that a topic seems to come from, judging by their names."""
@@ -50,7 +51,7 @@ class LiveTransforms:
             return ()
         with self._lock:
             # A mount's frame comes after the sensor's own, whose name it usually lengthens.
-            lidars = sorted(filter(_LIDAR.search, self._odometry.frames), key=len)
+            lidars = sorted(filter(_LIDAR.search, self._tree.links), key=len)
         is_merged = bool(_MERGED.search(topic))
         if lidars and not is_merged:
             shared = {lidar: len(_words(lidar) & _words(topic)) for lidar in lidars}

@@ -36,6 +36,11 @@ def holds_clouds(topic: Topic) -> bool:
     return known and topic.encoding in ("ros1", "cdr")
 
 
+def holds_transforms(topic: Topic) -> bool:
+    """The type of ROS 1's first tf package has the same fields."""
+    return topic.type.endswith(("/TFMessage", "/tfMessage")) and topic.encoding in ("ros1", "cdr")
+
+
 def _is_livox(topic: Topic) -> bool:
     return topic.type.startswith("livox") and topic.type.endswith("/CustomMsg")
 

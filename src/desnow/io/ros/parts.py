@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from desnow.errors import DesnowError
-from desnow.io.ros.recording import Recording, Topic, open_recording
+from desnow.io.ros.opening import open_recording
+from desnow.io.ros.recording import Recording, Topic
 
 # `rosbag record --split` writes NAME_0.bag, or NAME_DATE_0.bag with each part's own date.
 _PART = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from desnow.errors import DesnowError, damaged, needing_extras
+from desnow.errors import DesnowError, damaged
 
 ROS2_METADATA = "metadata.yaml"
 RECORDING_SUFFIXES = (".bag", ".mcap", ".db3")
@@ -75,16 +75,6 @@ def is_recording(path: Path) -> bool:
                 return True
     # Without its metadata it is still a bag, whose parts must not be taken for whole ones.
     return any(path.glob("*_0.db3*"))
-
-
-def open_recording(path: Path) -> Recording:
-    with needing_extras():
-        from desnow.io.ros import bag1, bag2, mcap_file, sqlite_file
-    if path.is_dir():
-        return bag2.Reader(path)
-    if path.suffix.lower() == ".mcap":
-        return mcap_file.Reader(path)
-    return sqlite_file.Reader(path) if path.suffix.lower() == ".db3" else bag1.Reader(path)
 
 
 @contextmanager
