@@ -8,7 +8,7 @@ from hypothesis import given
 
 import desnow
 from desnow.geometry.scan import Scan
-from desnow.sensors.placement import locate
+from desnow.sensors.placement import as_stated, locate
 from desnow.training.thinning import random_share, sector_crop, voxel_grid
 from tests.clouds import as_map, awkward_rows
 
@@ -17,7 +17,7 @@ PITCHED = np.array([[0.8, 0, 0.6], [0, 1, 0], [-0.6, 0, 0.8]])
 
 
 def located(xyz, expected=(), **cloud):
-    scan = Scan(replace(desnow.PointCloud.from_array(xyz), **cloud))
+    scan = as_stated(replace(desnow.PointCloud.from_array(xyz), **cloud))
     locate(scan, expected)
     return scan
 
@@ -158,3 +158,13 @@ def test_any_cloud_gets_finite_origins(rows):
             assert np.isfinite(scan.origins).all()
             assert len(scan.sensors) == len(scan)
             assert (scan.sensors < len(scan.origins)).all()
+
+
+def test_a_scan_builds_no_lookup_until_it_is_asked_for(fall, monkeypatch):
+    for name in ("tree_over", "Rays"):
+        monkeypatch.setattr(f"desnow.geometry.scan.{name}", None)
+    scan = located(fall.cloud.xyz)
+    assert scan.basis == "confirmed"
+    np.testing.assert_allclose(
+        scan.to_rows(scan.ranges), np.linalg.norm(fall.cloud.xyz, axis=1), 1e-6
+    )

@@ -10,10 +10,10 @@ import numpy as np
 
 from desnow.datasets.model_labels import SNOW, UNJUDGED, classes
 from desnow.datasets.semantic_kitti import Sample, write_manifest
-from desnow.geometry.scan import Scan
 from desnow.io.atomic import check_apart
 from desnow.io.formats import save
 from desnow.io.labels import write_labels
+from desnow.sensors.placement import as_stated
 
 
 @dataclass
@@ -51,7 +51,7 @@ def prepare(samples: Iterable[Sample], output: Path, *, overwrite: bool = False)
                 output, SNOW, UNJUDGED if sample.is_model_labelled else None, overwrite=overwrite
             )
 
-        scan = Scan(cloud)
+        scan = as_stated(cloud)
         kept = np.sort(scan.first_rows())
         kept_snow = scan.to_rows(scan.to_points(snow))[kept]
         save(scan_path, cloud[kept], overwrite=overwrite)

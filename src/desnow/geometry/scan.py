@@ -1,7 +1,6 @@
 """The step before every method: from a cloud's rows to its distinct measurements, and back."""
 
 import math
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -15,16 +14,14 @@ from desnow.compute.jit import Strided, kernel
 from desnow.compute.threads import default_threads
 from desnow.fields import SENSOR
 from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.points import Indices, Points, distinct_points
 from desnow.geometry.index.rays import Rays, Sensors
-from desnow.geometry.index.tree import Indices, build_tree
-from desnow.sensors import ownership
-from desnow.sensors.sight_lines import ANY_SENSOR, Lines, Points, sample_lines, support
+from desnow.geometry.index.tree import Tree, tree_over
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
-_ZERO: Origin = (0.0, 0.0, 0.0)
-_VIEWPOINT_SAMPLE = 4000  # Points. Hundreds of their lines then meet at the sensor.
-_VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a viewpoint.
+ZERO: Origin = (0.0, 0.0, 0.0)
+Z_UP: Origin = (0.0, 0.0, 1.0)
 _AT_ORIGIN = 0.002  # Metres. A change of frame and rounding leave an empty row this near.
 
 Basis = Literal["given", "assumed", "confirmed", "found", "unsure"]
@@ -38,13 +35,15 @@ class Scan:
     """A cloud's *points*: its distinct coordinates, in an order that suits the spatial index.
 
     Rows that are no measurement (not finite, or at a sensor's origin) have no point. The points
-    and `origins` are in metres, whatever the cloud's units. A scan starts out around the origins
-    that its cloud states; `desnow.sensors.placement` may then find better ones.
+    and `origins` are in metres, whatever the cloud's units. The lookups in space and by direction,
+    `tree` and `rays`, are built when they are first asked for.
 
-    A cloud from `desnow.geometry.merged_clouds.merge` has several origins, and a `sensor` field
-    that is each row's index into them. With `centred`, both are taken as they are, unchecked.
+    A scan takes its cloud at its word: the origins are the stated ones, and a merged cloud's
+    `sensor` field is each row's index into them, as `desnow.geometry.merged_clouds.merge` leaves
+    it. A user's cloud may be otherwise, so its scan comes from `desnow.sensors.placement`.
     """
 
+    points: Points
     origins: Doubles
     """(sensors, 3). The first is also `origin`."""
     sensors: Sensors
@@ -64,43 +63,28 @@ class Scan:
         self.as_stated: Scan | None = None
         """The scan around the origin that its cloud states, if it has since been moved."""
         self.cloud = cloud
-        threads = threads or default_threads()
-        if cloud.origins:
-            self._index(_ZERO, threads)
-            self._place_merged(cloud.origins, trusting=centred)
-            return
-        self._index(cloud.origin, threads)
-        is_hint = any(cloud.origin) and not cloud.origin_is_given and not centred
-        if is_hint and self._is_in_sensor_frame():
-            self._index(_ZERO, threads)
-            self.notes.append(
-                "the viewpoint was ignored, since the points are in the sensor's own frame"
-            )
-
-    def _index(self, origin: Origin, threads: int) -> None:
-        xyz, scale, metres = self.cloud.xyz, self.cloud.scale, origin
+        self.threads = threads or default_threads()
+        self.up = Z_UP
+        """A unit vector in the cloud's axes. It is exactly +z unless the sensor is found tilted."""
+        origin = ZERO if cloud.origins else cloud.origin
+        xyz, scale, metres = cloud.xyz, cloud.scale, origin
         if scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
             xyz, metres = scale * xyz, as_origin(scale * np.array(origin, xyz.dtype))
-        self.tree = build_tree(xyz, without=metres, threads=threads)
+        self.points = distinct_points(xyz, without=metres, threads=self.threads)
         self.origin, self.origins_in_cloud = metres, [origin]
         self.origins, self.sensors = np.array([metres]), np.zeros(len(self), np.uint8)
+        self._tree: Tree | None = None
         self._rays: Rays | None = None
+        if cloud.origins:
+            if SENSOR in cloud and cloud[SENSOR].dtype.kind in "iuf":
+                last = len(cloud.origins) - 1
+                self.sensors = self.largest(cloud[SENSOR]).clip(0, last).astype(np.uint8)
+            self.place_as_stated(self.sensors)
 
-    def _is_in_sensor_frame(self) -> bool:
-        """Some programs save a scan's pose as its viewpoint, and leave the points as they were."""
-        lines = self.sight_lines(_VIEWPOINT_SAMPLE)
-        return support(lines, _ZERO) > _VIEWPOINT_MARGIN * (support(lines, self.origin) + 10)
-
-    def _place_merged(self, origins: Sequence[Origin], *, trusting: bool) -> None:
-        places = self.cloud.scale * np.array(origins)
-        if trusting and SENSOR in self.cloud:
-            sensors = self.largest(self.cloud[SENSOR]).astype(np.uint8)
-        elif (groups := ownership.groups_by_field(self.cloud, self.tree)) is not None:
-            sensors = ownership.match_groups(self.tree, groups, places)
-        else:
-            sensors = ownership.by_geometry(self.tree, places)
-        self.place(places, sensors)
-        self.origins_in_cloud = list(origins)
+    def place_as_stated(self, sensors: Sensors) -> None:
+        """Say which of a merged cloud's stated sensors took each point."""
+        self.place(self.cloud.scale * np.array(self.cloud.origins), sensors)
+        self.origins_in_cloud = list(self.cloud.origins)
 
     def place(self, origins: Doubles, sensors: Sensors) -> None:
         """Put the sensors at these places, in metres, and say which of them took each point."""
@@ -113,32 +97,33 @@ class Scan:
             self._leave_out(empty)
 
     def _leave_out(self, points: PointIndices) -> None:
-        """Index the scan anew without some points. A change of frame moves its empty rows too."""
+        """Order the scan anew without some points. A change of frame moves its empty rows too."""
         gone = np.zeros(len(self), np.bool_)
         gone[points] = True
-        kept, old = np.flatnonzero(~gone), self.tree
-        self.tree = build_tree(old.nodes.coordinates.take(kept, axis=1).T, threads=old.threads)
-        renumbered = np.full(len(old) + 1, -1, np.int32)
-        renumbered[kept] = self.tree.point_of_row
-        sensors = np.empty(len(self), np.uint8)
-        sensors[self.tree.point_of_row] = self.sensors[kept]
-        self.tree = replace(self.tree, point_of_row=renumbered.take(old.point_of_row))
-        self.sensors = sensors
+        kept = np.flatnonzero(~gone)
+        rest = distinct_points(self.coordinates.take(kept, axis=1).T, threads=self.threads)
+        renumbered = np.full(len(self) + 1, -1, np.int32)
+        renumbered[kept] = rest.point_of_row
+        sensors = np.empty(len(rest), np.uint8)
+        sensors[rest.point_of_row] = self.sensors[kept]
+        self.points = replace(rest, point_of_row=renumbered.take(self.point_of_row))
+        self.sensors, self._tree = sensors, None
 
     def of_rows(self, rows: PointIndices) -> "Scan":
         """A scan of some rows that are measurements, around the same sensors."""
         cloud = replace(self.cloud[rows], origin=self.origin_in_cloud, origins=())
-        rest = Scan(cloud, self.tree.threads, centred=True)
+        rest = Scan(cloud, self.threads, centred=True)
         if len(self.origins) > 1:
-            sensors = rest.largest(self.sensors[self.tree.point_of_row[rows]])
+            sensors = rest.largest(self.sensors[self.point_of_row[rows]])
             rest.place(self.origins, sensors.astype(np.uint8))
+        rest.up = self.up
         return rest
 
     def seen_by(self, cloud: PointCloud, rows: slice) -> "Scan":
         """The same points, for one of the clouds that were joined. Some then have no row."""
         part = copy(self)
         part.cloud = cloud
-        part.tree = replace(self.tree, point_of_row=self.tree.point_of_row[rows])
+        part.points = replace(self.points, point_of_row=self.point_of_row[rows])
         return part
 
     def origins_of(self, points: PointIndices) -> Doubles:
@@ -147,36 +132,23 @@ class Scan:
 
     def points_near(self, places: Doubles, radius: float) -> PointIndices:
         """The points in the cubes that reach so many metres from any of some places."""
-        xyz = self.tree.nodes.coordinates
+        xyz = self.coordinates
         return np.concatenate([_points_near(xyz, len(self), x, y, z, radius) for x, y, z in places])
 
     @property
     def xyz(self) -> Doubles:
         """(points, 3), in metres."""
-        return self.tree.xyz
+        return self.points.xyz
 
     @property
     def coordinates(self) -> Doubles:
         """The same as (3, points), for kernels. A few columns of padding follow."""
-        return self.tree.nodes.coordinates
+        return self.points.coordinates
 
     @property
     def point_of_row(self) -> Indices:
         """Each row's point, or −1 if it is no measurement."""
-        return self.tree.point_of_row
-
-    @property
-    def threads(self) -> int:
-        return self.tree.threads
-
-    @property
-    def points(self) -> Points:
-        """What the kernels of `desnow.sensors.sight_lines` read."""
-        return self.tree.nodes.coordinates, self.tree.point_of_row, self.sensors
-
-    def sight_lines(self, sample: int, sensor: int = ANY_SENSOR, *, by_rows: bool = False) -> Lines:
-        """From an even sample of at most so many points, about half of which give a line."""
-        return sample_lines(self.points, sensor, len(self) // sample + 1, by_rows)
+        return self.points.point_of_row
 
     @property
     def origin_in_cloud(self) -> Origin:
@@ -184,11 +156,11 @@ class Scan:
         return self.origins_in_cloud[0]
 
     def __len__(self) -> int:
-        return len(self.tree)
+        return len(self.points)
 
     @property
     def empty_rows(self) -> int:
-        return int(np.count_nonzero(self.tree.point_of_row < 0))
+        return int(np.count_nonzero(self.point_of_row < 0))
 
     @property
     def duplicate_rows(self) -> int:
@@ -205,40 +177,47 @@ class Scan:
         return self._ranges(0.0)
 
     def _ranges(self, z_weight: float) -> Doubles:
-        coordinates, ranges = self.tree.nodes.coordinates, np.empty(len(self))
+        coordinates, ranges = self.coordinates, np.empty(len(self))
         return _ranges(coordinates, self.origins, self.sensors, z_weight, ranges)
 
     @property
+    def tree(self) -> Tree:
+        """The lookup in space."""
+        if self._tree is None:  # Before Python 3.12, cached_property builds one at a time.
+            self._tree = tree_over(self.points, self.threads)
+        return self._tree
+
+    @property
     def rays(self) -> Rays:
-        """The index by direction."""
-        if self._rays is None:  # Before Python 3.12, cached_property builds one at a time.
-            self._rays = Rays(self.tree, self.ranges, self.origins, self.sensors)
+        """The lookup by direction."""
+        if self._rays is None:
+            self._rays = Rays(self.coordinates, self.ranges, self.origins, self.sensors)
         return self._rays
 
     def largest(self, row_values: NDArray[Any]) -> Singles:
         """For each point, the largest value among its rows. NaN counts as infinity."""
         values = np.asarray(row_values, np.float32)
-        return _largest(values, self.tree.point_of_row, np.full(len(self), -np.inf, np.float32))
+        return _largest(values, self.point_of_row, np.full(len(self), -np.inf, np.float32))
 
     def to_points(self, rows: Mask) -> Mask:
         """The points that have a row in the mask."""
         points = np.zeros(len(self) + 1, np.bool_)
-        points[self.tree.point_of_row[rows]] = True
+        points[self.point_of_row[rows]] = True
         return points[:-1]
 
     def to_rows(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """For each row, its point's value; zero or False where it has no point."""
         padded = np.concatenate([np.zeros(1, values.dtype), values])
         if padded.itemsize not in (1, 4):
-            return padded.take(self.tree.point_of_row + 1)
-        rows, bits = np.empty(len(self.tree.point_of_row), values.dtype), f"u{padded.itemsize}"
-        _to_rows(padded.view(bits), self.tree.point_of_row, rows.view(bits))
+            return padded.take(self.point_of_row + 1)
+        rows, bits = np.empty(len(self.point_of_row), values.dtype), f"u{padded.itemsize}"
+        _to_rows(padded.view(bits), self.point_of_row, rows.view(bits))
         return rows
 
     def first_rows(self) -> NDArray[np.intp]:
         """The first row of each point."""
         first = np.empty(len(self) + 1, np.intp)
-        first[self.tree.point_of_row[::-1]] = np.arange(len(self.cloud))[::-1]
+        first[self.point_of_row[::-1]] = np.arange(len(self.cloud))[::-1]
         return first[:-1]
 
 
@@ -246,6 +225,7 @@ def warm_up_index() -> None:
     """Load or compile the kernels that a scan needs, for each type of coordinate."""
     for dtype in (np.float32, np.float64):
         scan = Scan(PointCloud.from_array(np.eye(3, dtype=dtype)), 1)
+    tree_over(scan.points)
     scan.to_rows(scan.largest(scan.to_rows(scan.sensors)))
 
 

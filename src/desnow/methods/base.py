@@ -35,7 +35,7 @@ class Verdict:
 
     def carried(self, source: Scan, target: Scan) -> "Verdict":
         """The same verdict on each row, for another scan of the same cloud."""
-        if source.tree is target.tree:
+        if source.points is target.points:
             return self
         scores = None if self.scores is None else target.largest(source.to_rows(self.scores))
         return Verdict(target.to_points(source.to_rows(self.snow)), scores)

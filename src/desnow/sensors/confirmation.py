@@ -7,7 +7,7 @@ from desnow.sensors.meeting_points import certainty, crossing, refine
 from desnow.sensors.sight_lines import (
     ANY_SENSOR,
     Lines,
-    Points,
+    ScanArrays,
     sample_lines,
     spike_lines,
     support,
@@ -53,19 +53,19 @@ def _certainty_of_another(lines: Lines, places: list[Origin]) -> float:
     return certainty(lines, other) if is_apart else 0.0
 
 
-def _lines_of_attempt(points: Points, sensor: int, step: int, attempt: int) -> Lines:
+def _lines_of_attempt(arrays: ScanArrays, sensor: int, step: int, attempt: int) -> Lines:
     """The three kinds of lines in turn, and then the first kind from ever more points."""
     if attempt == 2:
-        return spike_lines(points, sensor, step // _ROWS_PER_SPIKE + 1)
-    return sample_lines(points, sensor, (step - 1) // 3 ** max(attempt - 2, 0) + 1, attempt == 1)
+        return spike_lines(arrays, sensor, step // _ROWS_PER_SPIKE + 1)
+    return sample_lines(arrays, sensor, (step - 1) // 3 ** max(attempt - 2, 0) + 1, attempt == 1)
 
 
-def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bool:
+def is_confirmed(arrays: ScanArrays, sensor: int, step: int, origins: Doubles) -> bool:
     """Whether ever larger samples show a sensor at the first origin, and no unlisted one."""
     places = [(x, y, z) for x, y, z in origins.tolist()]
     place = places[0]
     for attempt in range(_ATTEMPTS):
-        lines = _lines_of_attempt(points, sensor, step, attempt)
+        lines = _lines_of_attempt(arrays, sensor, step, attempt)
         may_be_map = (
             sensor == ANY_SENSOR and support(lines, place) < _CONFIRMING_SHARE * lines.shape[1]
         )
@@ -77,5 +77,5 @@ def is_confirmed(points: Points, sensor: int, step: int, origins: Doubles) -> bo
         return False
     if sensor != ANY_SENSOR or _certainty_of_another(lines, places) < _CONFIRMED:
         return True
-    lines = _lines_of_attempt(points, sensor, step // _SECOND_LOOK + 1, attempt)
+    lines = _lines_of_attempt(arrays, sensor, step // _SECOND_LOOK + 1, attempt)
     return _certainty_of_another(lines, places) < FOUND

@@ -7,8 +7,8 @@ from desnow.compute.jit import kernel
 from desnow.compute.sampling import evenly
 from desnow.fields import SENSOR
 from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.points import Indices, Points
 from desnow.geometry.index.rays import Sensors
-from desnow.geometry.index.tree import Indices, Tree
 from desnow.sensors.sight_lines import lines_at, sample_lines, votes
 
 _FIELD_SAMPLE = 256  # Rows. They show every sensor that has 2% of a cloud, or a run of 0.4%.
@@ -19,9 +19,9 @@ _LEAST_VOTES = 3  # Fewer for one sensor, or against the run that they are in, a
 _LEAST_KAPPA = 0.5  # Agreement of successive votes: 0 in shuffled rows, and near 1 in runs.
 
 
-def groups_by_field(cloud: PointCloud, tree: Tree) -> Sensors | None:
+def groups_by_field(cloud: PointCloud, points: Points) -> Sensors | None:
     """Each point's rank among the values of the cloud's `sensor` field, if that tells any apart."""
-    if SENSOR not in cloud or not len(tree):
+    if SENSOR not in cloud or not len(points):
         return None
     values = cloud[SENSOR]
     values = values.astype(str) if values.dtype.hasobject else values  # A data frame's names.
@@ -32,19 +32,19 @@ def groups_by_field(cloud: PointCloud, tree: Tree) -> Sensors | None:
     names, ranks = np.unique(values[starts], return_inverse=True)
     if len(names) > MAX_SENSORS:  # Some drivers call each beam a sensor.
         return None
-    groups = _of_runs(tree, starts, ranks)
+    groups = _of_runs(points, starts, ranks)
     present = np.array([rank in groups for rank in range(len(names))])
     if present.all():
         return groups
     return (present.cumsum() - 1).astype(np.uint8)[groups] if present.sum() > 1 else None
 
 
-def match_groups(tree: Tree, groups: Sensors, origins: Doubles) -> Sensors:
+def match_groups(points: Points, groups: Sensors, origins: Doubles) -> Sensors:
     """Give each group of points the origin that its lines vote for; without votes, in order."""
-    step, count = len(tree) // _MATCHING_SAMPLE + 1, int(groups.max()) + 1
-    points, matched = (tree.nodes.coordinates, tree.point_of_row, groups), np.full(count, -1)
+    step, count = len(points) // _MATCHING_SAMPLE + 1, int(groups.max()) + 1
+    arrays, matched = (points.coordinates, points.point_of_row, groups), np.full(count, -1)
     for group in range(count):
-        cast = votes(sample_lines(points, group, step, False), origins)
+        cast = votes(sample_lines(arrays, group, step, False), origins)
         tally = np.bincount(cast + 1, minlength=len(origins) + 1)[1:]
         second, first = np.sort(tally)[-2:]
         if first >= 2 * second + _LEAST_VOTES:
@@ -55,47 +55,47 @@ def match_groups(tree: Tree, groups: Sensors, origins: Doubles) -> Sensors:
     return groups if (matched == np.arange(count)).all() else matched.astype(np.uint8).take(groups)
 
 
-def by_geometry(tree: Tree, origins: Doubles) -> Sensors:
+def by_geometry(points: Points, origins: Doubles) -> Sensors:
     """By runs of rows whose lines agree, as concatenating leaves them; else by nearness."""
-    rows, cast = _vote(tree, origins, 0, len(tree.point_of_row), _RUN_SAMPLE)
+    rows, cast = _vote(points, origins, 0, len(points.point_of_row), _RUN_SAMPLE)
     tally = np.bincount(cast, minlength=len(origins))
     if np.sort(tally)[-2] < _LEAST_VOTES:
-        return np.full(len(tree), tally.argmax(), np.uint8)
+        return np.full(len(points), tally.argmax(), np.uint8)
     by_chance = ((tally / len(cast)) ** 2).sum()
     agreeing = (cast[1:] == cast[:-1]).mean()
     if by_chance < 0.9 and agreeing < by_chance + _LEAST_KAPPA * (1 - by_chance):
-        return _nearest_origins(tree.nodes.coordinates, origins, len(tree))
+        return _nearest_origins(points.coordinates, origins, len(points))
     runs = _smoothed(cast, len(origins))
     starts, sensors = [0], [runs[0]]
     for last in np.flatnonzero(runs[1:] != runs[:-1]).tolist():
         low, high = rows[max(last - 2, 0)], rows[min(last + 3, len(rows) - 1)]
-        starts.append(_border(tree, origins[runs[last : last + 2]], max(low, starts[-1]), high))
+        starts.append(_border(points, origins[runs[last : last + 2]], max(low, starts[-1]), high))
         sensors.append(runs[last + 1])
-    return _of_runs(tree, np.array(starts), np.array(sensors))
+    return _of_runs(points, np.array(starts), np.array(sensors))
 
 
-def warm_up(tree: Tree, origins: Doubles) -> Sensors:
+def warm_up(points: Points, origins: Doubles) -> Sensors:
     """Run every kernel of this module."""
-    _, cast = _vote(tree, origins, 0, len(tree), len(tree))
+    _, cast = _vote(points, origins, 0, len(points), len(points))
     _smoothed(cast, len(origins))
-    _of_runs(tree, np.zeros(1, np.intp), np.zeros(1, np.intp))
-    return _nearest_origins(tree.nodes.coordinates, origins, len(tree))
+    _of_runs(points, np.zeros(1, np.intp), np.zeros(1, np.intp))
+    return _nearest_origins(points.coordinates, origins, len(points))
 
 
 def _vote(
-    tree: Tree, origins: Doubles, start: int, stop: int, sample: int
+    points: Points, origins: Doubles, start: int, stop: int, sample: int
 ) -> tuple[PointIndices, Indices]:
     """Those of a sample of rows whose lines vote, and their votes."""
     rows = np.arange(start, stop, (stop - start) // sample + 1)
-    rows = rows[tree.point_of_row[rows] >= 0]
-    points, alike = tree.point_of_row[rows].astype(np.intp), np.zeros(len(tree), np.uint8)
-    cast = votes(lines_at(tree.nodes.coordinates, alike, points), origins)
+    rows = rows[points.point_of_row[rows] >= 0]
+    chosen, alike = points.point_of_row[rows].astype(np.intp), np.zeros(len(points), np.uint8)
+    cast = votes(lines_at(points.coordinates, alike, chosen), origins)
     return rows[cast >= 0], cast[cast >= 0]
 
 
-def _border(tree: Tree, pair: Doubles, low: int, high: int) -> int:
+def _border(points: Points, pair: Doubles, low: int, high: int) -> int:
     """The row between two others at which the first of two sensors gives way to the second."""
-    rows, cast = _vote(tree, pair, low, high, _BORDER_SAMPLE)
+    rows, cast = _vote(points, pair, low, high, _BORDER_SAMPLE)
     last = int(np.append(0, np.where(cast == 0, 1, -1).cumsum()).argmax())
     return int(np.concatenate([[low], rows, [high]])[last : last + 2].sum() + 1) // 2
 
@@ -118,8 +118,8 @@ def _smoothed(cast: Indices, count: int) -> Indices:
     return runs
 
 
-def _of_runs(tree: Tree, starts: PointIndices, sensors: PointIndices) -> Sensors:
-    return _spread(tree.point_of_row, starts, sensors.astype(np.uint8), len(tree))
+def _of_runs(points: Points, starts: PointIndices, sensors: PointIndices) -> Sensors:
+    return _spread(points.point_of_row, starts, sensors.astype(np.uint8), len(points))
 
 
 @kernel

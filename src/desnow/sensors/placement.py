@@ -3,24 +3,30 @@
 import math
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
 from desnow.cloud import Doubles, Origin, PointCloud, as_origin
 from desnow.geometry.index.rays import Sensors
-from desnow.geometry.scan import Basis, Scan
+from desnow.geometry.scan import ZERO, Basis, Scan
 from desnow.sensors import ownership
 from desnow.sensors.confirmation import LEAST_GAP, is_about, is_confirmed
 from desnow.sensors.search import search
 from desnow.sensors.sight_lines import (
     ANY_SENSOR,
+    arrays_of,
+    lines_of,
     spike_lines,
+    support,
     unexplained,
 )
 
 _FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
 _FIRST_SAMPLE = 192  # Points. They confirm most sensors.
 _FIRST_STEP = 400  # A large scan can afford one point in so many, which shows a second sensor.
+_VIEWPOINT_SAMPLE = 4000  # Points. Hundreds of their lines then meet at the sensor.
+_VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a viewpoint.
 
 
 def located(
@@ -31,10 +37,40 @@ def located(
     expected: Sequence[Origin] = (),
 ) -> Scan:
     """A cloud's scan, with its sensors found if the cloud asks for that, or else if `unasked`."""
-    scan = Scan(cloud, threads)
+    scan = as_stated(cloud, threads)
     if unasked or cloud.seeks_origin:
         locate(scan, expected)
     return scan
+
+
+def as_stated(cloud: PointCloud, threads: int | None = None) -> Scan:
+    """A cloud's scan around the origins that it states, with each point given to one of them."""
+    if cloud.origins:
+        scan, places = _around_zero(cloud, threads), cloud.scale * np.array(cloud.origins)
+        if (groups := ownership.groups_by_field(cloud, scan.points)) is not None:
+            scan.place_as_stated(ownership.match_groups(scan.points, groups, places))
+        else:
+            scan.place_as_stated(ownership.by_geometry(scan.points, places))
+        return scan
+    scan = Scan(cloud, threads)
+    if any(cloud.origin) and not cloud.origin_is_given and _is_in_sensor_frame(scan):
+        scan = _around_zero(cloud, threads)
+        scan.notes.append(
+            "the viewpoint was ignored, since the points are in the sensor's own frame"
+        )
+    return scan
+
+
+def _around_zero(cloud: PointCloud, threads: int | None) -> Scan:
+    scan = Scan(replace(cloud, origin=ZERO, origins=()), threads)
+    scan.cloud = cloud
+    return scan
+
+
+def _is_in_sensor_frame(scan: Scan) -> bool:
+    """Some programs save a scan's pose as its viewpoint, and leave the points as they were."""
+    lines = lines_of(scan, _VIEWPOINT_SAMPLE)
+    return support(lines, ZERO) > _VIEWPOINT_MARGIN * (support(lines, scan.origin) + 10)
 
 
 def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
@@ -46,13 +82,13 @@ def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
     """
     if scan.basis != "assumed" or len(scan) < _FEWEST_POINTS:
         return
-    groups = ownership.groups_by_field(scan.cloud, scan.tree)
+    groups = ownership.groups_by_field(scan.cloud, scan.points)
     if groups is not None and _locate_groups(scan, groups, expected):
         return
     origins, basis = _origins_of(scan, ANY_SENSOR, [np.array(expected)] if expected else [])
     if origins is not scan.origins or basis == "unsure":
         scan.as_stated, merged = copy(scan), len(origins) > 1
-        scan.place(origins, ownership.by_geometry(scan.tree, origins) if merged else scan.sensors)
+        scan.place(origins, ownership.by_geometry(scan.points, origins) if merged else scan.sensors)
     scan.basis = basis
     if basis == "unsure":
         scan.unplaced = np.ones(len(scan), np.bool_)
@@ -62,11 +98,11 @@ def warm_up_search() -> None:
     """Load or compile every kernel that finding sensors may need, in the middle of a stream."""
     xyz = np.random.default_rng(0).normal(0, 4, (300, 3))
     scan = located(PointCloud.from_array(xyz), 1)
-    lines, origins = scan.sight_lines(len(scan)), xyz[:2]
+    lines, origins = lines_of(scan, len(scan)), xyz[:2]
     is_about(lines, scan.origin, scan.origin)
     unexplained(lines, scan.origin)
-    spike_lines(scan.points, ANY_SENSOR, 1)
-    scan.place(origins, ownership.warm_up(scan.tree, origins))
+    spike_lines(arrays_of(scan), ANY_SENSOR, 1)
+    scan.place(origins, ownership.warm_up(scan.points, origins))
     scan.rays.nearest(np.arange(len(scan)), 1)
 
 
@@ -104,6 +140,6 @@ def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubl
     candidates = [*expected, claimed] if is_distinct else [claimed, *expected]
     step = min(len(scan) // _FIRST_SAMPLE + 1, _FIRST_STEP)
     for origins in candidates:
-        if is_confirmed(scan.points, sensor, step, origins):
+        if is_confirmed(arrays_of(scan), sensor, step, origins):
             return origins, "confirmed" if origins is claimed else "found"
     return search(scan, sensor, [claimed, *expected])

@@ -12,6 +12,8 @@ from desnow.sensors.plausibility import centring_fault, is_plausible, thins_out_
 from desnow.sensors.sight_lines import (
     ANY_SENSOR,
     Lines,
+    arrays_of,
+    lines_of,
     spike_lines,
     support,
     unexplained,
@@ -80,11 +82,11 @@ def _settled(scan: Scan, lines: Lines, best: Origin, *, is_alone: bool) -> tuple
 
 def _surest(scan: Scan, sensor: int, sample: int) -> tuple[Lines, Origin, float]:
     """The kind of lines that shows a sensor more surely, its place, and its certainty."""
-    lines = scan.sight_lines(sample, sensor)
+    lines = lines_of(scan, sample, sensor)
     best = _best_place(lines)
     if (sure := certainty(lines, best)) < _AMPLE:
-        spikes = spike_lines(scan.points, sensor, len(scan.cloud) // _SPIKE_SAMPLE + 1)
-        by_rows = scan.sight_lines(sample, sensor, by_rows=True)
+        spikes = spike_lines(arrays_of(scan), sensor, len(scan.cloud) // _SPIKE_SAMPLE + 1)
+        by_rows = lines_of(scan, sample, sensor, by_rows=True)
         for others, least in ((by_rows, _EXACT), (spikes, FOUND)):
             other = _best_place(others)
             if (surer := certainty(others, other)) > max(least, sure):

@@ -14,13 +14,14 @@ import numpy as np
 from desnow.cloud import Doubles, Origin
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.points import Indices
 from desnow.geometry.index.rays import Sensors
-from desnow.geometry.index.tree import Indices
+from desnow.geometry.scan import Scan
 
 Lines: TypeAlias = Doubles
 """(6, lines): a point on each, and then its unit vector, towards the sensor or away from it."""
-Points: TypeAlias = tuple[Doubles, Indices, Sensors]
-"""A tree's coordinates and `point_of_row`, and each point's sensor."""
+ScanArrays: TypeAlias = tuple[Doubles, Indices, Sensors]
+"""A scan's coordinates and `point_of_row`, and each point's sensor."""
 
 ANY_SENSOR = -1
 AIMED = 0.03
@@ -28,7 +29,7 @@ AIMED = 0.03
 LEAST_RANGE = 1.0
 """Metres. A line from a nearer point says little, since a sensor is no point."""
 
-_WINDOW = 8  # Points on each side in the tree's order. They mostly include the nearest two.
+_WINDOW = 8  # Points on each side in the scan's order. They mostly include the nearest two.
 _STRIDES = (1, 4, 6)  # Rows from one firing of a laser to its next: Livox's sensors have so many.
 _SPINNING_STRIDES = (1, 2, 4, 6, 16, 32, 40, 64, 128)  # The same for drivers that keep every ray.
 _STRIDE_SAMPLE = 48  # Rows. Over half of them must bear a stride out.
@@ -114,9 +115,9 @@ def _with_firings_beside(xyz: Doubles, point_of_row: Indices, row: int) -> tuple
 
 
 @inline
-def _firing_stride(points: Points) -> int:
+def _firing_stride(arrays: ScanArrays) -> int:
     """The rows from one firing of a laser to its next; or 0, if the rows keep no such order."""
-    xyz, point_of_row, sensors = points
+    xyz, point_of_row, sensors = arrays
     last = len(point_of_row) - _SPINNING_STRIDES[-1]
     best, most, step = 0, _STRIDE_SAMPLE // 2, last // _STRIDE_SAMPLE + 1
     for stride in _SPINNING_STRIDES:
@@ -132,18 +133,18 @@ def _firing_stride(points: Points) -> int:
     return best
 
 
-def spike_lines(points: Points, sensor: int, step: int) -> Lines:
+def spike_lines(arrays: ScanArrays, sensor: int, step: int) -> Lines:
     """The lines of the echoes that lie far before or behind their laser's last and next ones.
 
     Few rows have one, but it is so long that rounded coordinates do not turn it.
     """
-    return _spike_lines(points, sensor, step).copy()
+    return _spike_lines(arrays, sensor, step).copy()
 
 
 @kernel
-def _spike_lines(points: Points, sensor: int, step: int) -> Lines:
-    xyz, point_of_row, sensors = points
-    stride = _firing_stride(points)
+def _spike_lines(arrays: ScanArrays, sensor: int, step: int) -> Lines:
+    xyz, point_of_row, sensors = arrays
+    stride = _firing_stride(arrays)
     lines, count = np.empty((6, len(point_of_row) // step + 1)), 0
     for row in range(stride, (len(point_of_row) - stride) * (stride > 0), step):
         point, before = _index(point_of_row[row]), _index(point_of_row[row - stride])
@@ -158,25 +159,34 @@ def _spike_lines(points: Points, sensor: int, step: int) -> Lines:
 
 @kernel
 def lines_at(xyz: Doubles, sensors: Sensors, points: PointIndices) -> Lines:
-    """For each of a tree's points, its line. Where it has none, the direction is zero."""
+    """For each of a scan's points, its line. Where it has none, the direction is zero."""
     lines = np.empty((6, len(points)))
     for line, point in enumerate(points):
         _put_line(xyz, _with_nearest(xyz, sensors, point), lines, line)
     return lines
 
 
-def sample_lines(points: Points, sensor: int, step: int, by_rows: bool) -> Lines:
+def arrays_of(scan: Scan) -> ScanArrays:
+    return scan.coordinates, scan.point_of_row, scan.sensors
+
+
+def lines_of(scan: Scan, sample: int, sensor: int = ANY_SENSOR, *, by_rows: bool = False) -> Lines:
+    """From an even sample of at most so many points, about half of which give a line."""
+    return sample_lines(arrays_of(scan), sensor, len(scan) // sample + 1, by_rows)
+
+
+def sample_lines(arrays: ScanArrays, sensor: int, step: int, by_rows: bool) -> Lines:
     """The lines of every so many points, of one sensor or of `ANY_SENSOR`.
 
     A solid-state sensor's sweeps cross, so its nearest points are rarely successive firings.
     `by_rows` takes a point's neighbours from the rows that would be, instead.
     """
-    return _sample_lines(points, sensor, step, by_rows).copy()
+    return _sample_lines(arrays, sensor, step, by_rows).copy()
 
 
 @kernel
-def _sample_lines(points: Points, sensor: int, step: int, by_rows: bool) -> Lines:
-    xyz, point_of_row, sensors = points
+def _sample_lines(arrays: ScanArrays, sensor: int, step: int, by_rows: bool) -> Lines:
+    xyz, point_of_row, sensors = arrays
     first, last = (_STRIDES[-1], len(point_of_row) - _STRIDES[-1]) if by_rows else (0, len(sensors))
     lines, count = np.empty((6, max(last, 0) // step + 1)), 0
     for index in range(first, last, step):

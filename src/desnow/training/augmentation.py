@@ -12,6 +12,7 @@ from desnow.geometry.beams import beam_numbers
 from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.index.rays import SAME_RAY
 from desnow.geometry.scan import Scan
+from desnow.sensors.placement import as_stated
 from desnow.simulation.physics import Optics
 from desnow.simulation.rods import cast_rods, rod
 from desnow.simulation.snowfall import Returns, snow_on
@@ -36,7 +37,7 @@ class Example:
     def of(
         cls, cloud: PointCloud, snow: Mask | None = None, weight: Floats | None = None
     ) -> "Example":
-        return cls.of_scan(Scan(cloud, threads=1), snow, weight)
+        return cls.of_scan(as_stated(cloud, threads=1), snow, weight)
 
     @classmethod
     def of_scan(

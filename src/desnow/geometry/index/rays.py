@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import kernel
 from desnow.geometry.index.neighbours import PointIndices, nearest
-from desnow.geometry.index.tree import Indices, Tree, build_tree
+from desnow.geometry.index.tree import Indices, build_tree
 
 Sensors = NDArray[np.uint8]
 """For each point or row, the index of its sensor."""
@@ -18,9 +18,11 @@ SAME_RAY = 3e-4
 class Rays:
     """An index of a scan's points by their direction, each from its own sensor."""
 
-    def __init__(self, tree: Tree, ranges: Doubles, origins: Doubles, sensors: Sensors) -> None:
+    def __init__(
+        self, coordinates: Doubles, ranges: Doubles, origins: Doubles, sensors: Sensors
+    ) -> None:
         self._sensors = sensors
-        self._directions = _directions(tree.nodes.coordinates, ranges, origins, sensors)
+        self._directions = _directions(coordinates, ranges, origins, sensors)
         if len(origins) == 1:
             self._trees = [build_tree(self._directions.T)]
             self._ray_of_point = self._trees[0].point_of_row

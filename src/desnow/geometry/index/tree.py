@@ -1,32 +1,19 @@
-"""The spatial index: a cloud's distinct points in Morton order, under a tree of tight boxes."""
+"""The lookup in space: a tree of tight boxes over distinct points."""
 
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Floats, Origin
+from desnow.cloud import Doubles, Floats
 from desnow.compute import lanes
-from desnow.compute.jit import Strided, inline, kernel
+from desnow.compute.jit import inline, kernel
 from desnow.compute.threads import run
-from desnow.geometry.index.morton import NO_BOX, Box, Words, encode, grow, partition, refine
+from desnow.geometry.index.morton import NO_BOX, Box, grow
+from desnow.geometry.index.points import Indices as Indices
+from desnow.geometry.index.points import Points, distinct_points
 
-Indices = NDArray[np.int32]
-
-PADDING = 16
-"""Columns of infinity after each coordinate's points, so that a search may read past the end."""
-
-_LEAF_ROWS = 64  # At most. SIMD scans a leaf faster than a search could descend further.
-_AHEAD = 64  # Rows between a prefetch and its use.
-_CACHED_ROWS = 300_000  # A smaller cloud stays in the cache, and needs no prefetch.
-_GRAIN = 20_000  # Rows worth a thread's waking.
-_NOWHERE: Origin = (np.nan, np.nan, np.nan)
-
-# Once glibc has freed a block this large, it stops handing a scan's working memory back to the
-# system between calls. Faulting those pages in again would triple the time of a build.
-np.empty(31 << 20, np.uint8)
+_GRAIN = 100_000  # Points whose boxes are worth the waking of threads.
 
 
 class Nodes(NamedTuple):
@@ -47,138 +34,27 @@ class Nodes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tree:
+class Tree(Points):
     """Distinct points, ready for the searches of `desnow.geometry.index.neighbours`."""
 
     nodes: Nodes
-    point_of_row: Indices
-    """The point that each input row became, or −1 where the row was left out."""
     threads: int
 
-    def __len__(self) -> int:
-        return len(self.nodes.leaves)
 
-    @property
-    def xyz(self) -> Doubles:
-        """(points, 3), in the tree's order."""
-        return self.nodes.coordinates[:, :-PADDING].T
+def build_tree(xyz: Floats, *, threads: int = 1) -> Tree:
+    """Index the finite rows of an (N, 3) array, merging equal ones."""
+    return tree_over(distinct_points(xyz, threads=threads), threads)
 
 
-class _Piece(NamedTuple):
-    """One thread's distinct points and links, numbered from 0."""
-
-    xyz: Floats
-    links: Indices
-    depth: int
-
-
-def build_tree(xyz: Floats, *, without: Origin = _NOWHERE, threads: int = 1) -> Tree:
-    """Index the finite rows of an (N, 3) array, merging equal ones and leaving out `without`."""
-    words, row_bits = encode(xyz, without, threads)
-    parts = partition(words, row_bits, max(1, min(threads, len(words) // _GRAIN)))
-
-    def divide(index: int) -> _Piece:
-        parts[index].sort()
-        # NumPy asks for huge pages, which a large cloud faults in much faster than Numba's.
-        rows = len(parts[index])
-        distinct, links = np.empty((rows, 3), xyz.dtype), np.empty((2 * rows, 2), np.int32)
-        pending, spare = np.empty((rows, 3), np.int32), np.empty(rows, np.int64)
-        points, nodes, depth = _divide(xyz, parts[index], row_bits, distinct, links, pending, spare)
-        return _Piece(distinct[:points], links[:nodes], depth)
-
-    pieces = run(divide, len(parts), threads)
-    *first_points, point_count = 0, *accumulate(len(piece.xyz) for piece in pieces)
-    *roots, node_count = 0, *accumulate(len(piece.links) for piece in pieces)
-    nodes = Nodes(
-        coordinates=np.empty((3, point_count + PADDING)),
-        leaves=np.empty(point_count, np.int32),
-        boxes=np.empty((node_count, 6)),
-        links=np.empty((node_count, 2), np.int32),
-        parents=np.empty(node_count, np.int32),
-        roots=np.array(roots, np.int32),
-        depth=max((piece.depth for piece in pieces), default=0),
-    )
-    nodes.coordinates[:, -PADDING:] = np.inf
-    point_of_row = np.full(len(xyz), -1, np.int32)
-
-    def join(index: int) -> None:
-        _join(pieces[index], first_points[index], roots[index], nodes)
-        _map_rows(parts[index], row_bits, first_points[index], point_of_row)
-
-    run(join, len(parts), threads)
-    return Tree(nodes, point_of_row, threads)
-
-
-@inline
-def _first_of_upper_half(words: Words, start: int, stop: int) -> int:
-    """Where the highest bit that varies among sorted words turns to 1."""
-    varying = words[start] ^ words[stop - 1]
-    for shift in (1, 2, 4, 8, 16, 32):
-        varying |= varying >> shift
-    highest_of_lower_half = words[start] | varying >> 1
-    count = stop - start
-    while count > 1:  # A binary search without branches to mispredict.
-        half = count >> 1
-        start += half * (words[np.uint64(start + half)] <= highest_of_lower_half)
-        count -= half
-    return start + 1
-
-
-@inline
-def _append_distinct(xyz: Floats, words: Words, row_bits: int, distinct: Floats, end: int) -> int:
-    """Append the words' distinct points, and put each word's point in place of its cell."""
-    cell_start, last_cell = end, -1
-    for index in range(len(words)):
-        cell, row = words[index] >> row_bits, words[index] & ((1 << row_bits) - 1)
-        x, y, z = xyz[np.uint64(row), 0], xyz[np.uint64(row), 1], xyz[np.uint64(row), 2]
-        if cell != last_cell:
-            last_cell, cell_start = cell, end
-        point = np.uint64(cell_start)
-        while point < np.uint64(end) and not (
-            (distinct[point, 0] == x) & (distinct[point, 1] == y) & (distinct[point, 2] == z)
-        ):
-            point += np.uint64(1)
-        distinct[point, 0], distinct[point, 1], distinct[point, 2] = x, y, z
-        end += point == np.uint64(end)
-        words[index] = np.int64(point) << row_bits | row
-    return end
-
-
-@kernel
-def _divide(
-    xyz: Strided,
-    words: Words,
-    row_bits: int,
-    distinct: Floats,
-    links: Indices,
-    pending: Indices,
-    spare: Words,
-) -> tuple[int, int, int]:
-    """Fill in the distinct points and the links. Gives how many there are, and the tree's depth."""
-    point_count, node_count, deepest = 0, 1, 0
-    node, start, stop, depth, top = 0, 0, len(words), 1, 0
-    while True:
-        deepest = max(deepest, depth)
-        crowded = stop - start > _LEAF_ROWS
-        if crowded and (words[start] ^ words[stop - 1]) >> row_bits == 0:
-            refine(xyz, words[start:stop], row_bits, spare)
-        if crowded and (words[start] ^ words[stop - 1]) >> row_bits != 0:
-            middle = _first_of_upper_half(words, start, stop)
-            links[node, 0], links[node, 1] = node_count, 0
-            pending[top, 0], pending[top, 1], pending[top, 2] = node_count + 1, stop, depth + 1
-            node, stop, depth, top = node_count, middle, depth + 1, top + 1
-            node_count += 2
-        else:
-            # A large cloud's rows are far apart in memory: send for those of the leaves to come.
-            ahead = words[start + _AHEAD : stop + _AHEAD]
-            for index in range(len(ahead) * (len(xyz) > _CACHED_ROWS)):
-                lanes.prefetch(xyz, ahead[index] & ((1 << row_bits) - 1))
-            end = _append_distinct(xyz, words[start:stop], row_bits, distinct, point_count)
-            links[node, 0], links[node, 1] = point_count, end - point_count
-            if not top:
-                return end, node_count, deepest
-            point_count, start, top = end, stop, top - 1
-            node, stop, depth = pending[top, 0], pending[top, 1], pending[top, 2]
+def tree_over(points: Points, threads: int = 1) -> Tree:
+    """Put a box around each stretch of the curve. The points keep their order."""
+    links, roots, depth = points.splits
+    leaves, parents = np.empty(len(points), np.int32), np.empty(len(links), np.int32)
+    boxes, ends = np.empty((len(links), 6)), [*roots.tolist(), len(links)]
+    nodes = Nodes(points.coordinates, leaves, boxes, links, parents, roots, depth)
+    busy = threads if len(points) > _GRAIN else 1
+    run(lambda index: _enclose(nodes, ends[index], ends[index + 1]), len(roots), busy)
+    return Tree(points.coordinates, points.point_of_row, points.splits, nodes, threads)
 
 
 @inline
@@ -206,31 +82,20 @@ def _box_of(coordinates: Doubles, first: int, count: int) -> Box:
 
 
 @kernel
-def _join(piece: _Piece, first_point: int, root: int, nodes: Nodes) -> None:
+def _enclose(nodes: Nodes, root: int, stop: int) -> None:
     coordinates, leaves, boxes, links, parents, _, _ = nodes
     parents[root] = -1
-    xs, ys, zs, flat = coordinates[0], coordinates[1], coordinates[2], piece.xyz.flat
-    for point in range(len(piece.xyz)):
-        at = np.uint64(first_point + point)
-        xs[at], ys[at], zs[at] = flat[3 * point], flat[3 * point + 1], flat[3 * point + 2]
-    for node in range(root + len(piece.links) - 1, root - 1, -1):  # Children before parents.
-        link, count = piece.links[node - root, 0], piece.links[node - root, 1]
+    for node in range(stop - 1, root - 1, -1):  # Children before parents.
+        link, count = links[node, 0], links[node, 1]
         box = NO_BOX
         if count:
-            for point in range(first_point + link, first_point + link + count):
+            for point in range(link, link + count):
                 leaves[np.uint64(point)] = node
-            box = _box_of(coordinates, first_point + link, count)
+            box = _box_of(coordinates, link, count)
         else:
-            for child in (root + link, root + link + 1):
+            for child in range(link, link + 2):
                 parents[child] = node
                 box = grow(box, boxes[child, 0], boxes[child, 1], boxes[child, 2])
                 box = grow(box, boxes[child, 3], boxes[child, 4], boxes[child, 5])
-        links[node, 0], links[node, 1] = link + (first_point if count else root), count
         for side in range(6):
             boxes[node, side] = box[side]
-
-
-@kernel
-def _map_rows(words: Words, row_bits: int, first_point: int, point_of_row: Indices) -> None:
-    for word in words:
-        point_of_row[np.uint64(word & ((1 << row_bits) - 1))] = first_point + (word >> row_bits)

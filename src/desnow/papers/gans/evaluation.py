@@ -23,6 +23,7 @@ from desnow.papers.gans.methods import GAN_METHODS
 from desnow.papers.gans.models import Gan, critic_loss, filled
 from desnow.papers.grids.range_image import Projection
 from desnow.papers.segmentation.design import Design
+from desnow.sensors.placement import as_stated
 from desnow.training.unlabelled import Scans
 
 _FULL_RANGE = 200.0  # Metres that count as white in PSNR and SSIM.
@@ -93,7 +94,7 @@ def compare(
         identities = []
         for path in clear.paths:
             with concerning(path):
-                image = own.image(Scan(clear.reading.read(path)))
+                image = own.image(as_stated(clear.reading.read(path)))
             identities.append(own.fidelity(own.cleared(image), image))
         results[name] = {"identity": _mean(identities)}
         if labelled:
@@ -115,12 +116,12 @@ def _on_labelled(
     for sample in labelled:
         cloud, snow = sample.read()
         with concerning(sample.scan):
-            scan = Scan(cloud)
+            scan = as_stated(cloud)
             judged = scan.to_points(sample.judged())
             counts += Confusion.of(
                 own.method.detect_points(scan)[judged], scan.to_points(snow)[judged]
             )
-            image, truth = own.image(scan), own.image(Scan(cloud[~snow]))
+            image, truth = own.image(scan), own.image(as_stated(cloud[~snow]))
         cleared = own.cleared(image)
         corrected.append(own.fidelity(cleared, truth))
         unchanged.append(own.fidelity(image, truth))

@@ -6,17 +6,17 @@ import torch
 from torch import Tensor
 
 from desnow.errors import DesnowError, concerning
-from desnow.geometry.scan import Scan
 from desnow.io.formats import stem
 from desnow.papers.segmentation.design import Design
 from desnow.papers.segmentation.encoding import ImageInput, encode
 from desnow.papers.segmentation.sensor import Measurements
+from desnow.sensors.placement import as_stated
 from desnow.training.unlabelled import Scans
 
 
 def measure(scans: Scans, path: Path) -> Measurements:
     with concerning(path):
-        return Measurements.to_learn_from(Scan(scans.reading.read(path)))
+        return Measurements.to_learn_from(as_stated(scans.reading.read(path)))
 
 
 def images_of(design: Design, scans: Scans) -> Tensor:

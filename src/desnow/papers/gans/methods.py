@@ -12,6 +12,7 @@ from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 from desnow.papers.segmentation.methods import Network
 from desnow.restoring.restoration import Restoration
+from desnow.sensors.placement import as_stated
 
 
 class GanMethod(Network):
@@ -38,7 +39,7 @@ class GanMethod(Network):
 
     def correct(self, cloud: CloudLike, *, origin: ArrayLike | None = None) -> PointCloud:
         """Every row as the generator has it. Rows that own no pixel stay as they are."""
-        scan = Scan(as_cloud(cloud, origin), self.threads)
+        scan = as_stated(as_cloud(cloud, origin), self.threads)
         moved = self.restore_points(scan, np.ones(len(scan), np.bool_))
         corrected = scan.cloud.copy()
         place = np.zeros(len(scan), np.intp)

@@ -15,6 +15,7 @@ from desnow.geometry.beams import beam_elevations, elevations
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import intensity_scale, point_intensities
 from desnow.papers.grids.range_image import Projection
+from desnow.sensors.placement import as_stated
 
 _BIN = 0.1  # Degrees.
 _SAMPLE = 8192  # Points whose elevations describe a scan.
@@ -71,7 +72,7 @@ def beam_rows(cloud: PointCloud) -> Projection:
 
 
 def points_and_rings(cloud: PointCloud) -> tuple[Doubles, NDArray[Any] | None]:
-    scan = Scan(cloud)
+    scan = as_stated(cloud)
     rings = cloud["ring"][scan.first_rows()] if "ring" in cloud else None
     return scan.xyz - scan.origin, rings
 

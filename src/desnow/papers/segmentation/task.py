@@ -14,11 +14,11 @@ from desnow.compute.workers import in_order
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample
 from desnow.errors import concerning
-from desnow.geometry.scan import Scan
 from desnow.papers.segmentation.design import Design
 from desnow.papers.segmentation.encoding import Input, Sector, build_network, encode, move, predict
 from desnow.papers.segmentation.recipes import Recipe
 from desnow.papers.segmentation.sensor import Measurements
+from desnow.sensors.placement import as_stated
 from desnow.training.task import TrainingTask, warm_up_and_anneal
 
 _FEWEST_POINTS = 100  # In a sector; with fewer, another is drawn.
@@ -33,7 +33,7 @@ LabelledInput = tuple[Input, Tensor]
 @lru_cache(maxsize=_SCANS_KEPT)
 def measure(sample: Sample) -> tuple[Measurements, Labels]:
     cloud, snow = sample.read()
-    scan = Scan(cloud, threads=1)
+    scan = as_stated(cloud, threads=1)
     judged = scan.to_points(sample.judged())
     with concerning(sample.scan):
         return Measurements.to_learn_from(scan), np.where(
