@@ -97,6 +97,11 @@ def test_portable_code_runs_only_on_processors_that_have_its_features(package):
     assert len(list(package.rglob("*.nbc"))) == 2
 
 
+def test_an_old_coverage_stops_no_kernel_and_can_still_be_imported(package):
+    (package.parent / "coverage.py").write_text("OLD = True\n")  # It lacks `types.Tracer`.
+    assert run(package, "from coverage import OLD") == "2 compiled"
+
+
 def test_a_processor_without_avx2_is_given_no_code_for_it(monkeypatch):
     features = dict.fromkeys(TARGETS["x86-64-v4"].features.split(), True) | {"avx2": False}
     monkeypatch.setattr(processors.platform, "machine", lambda: "x86_64")

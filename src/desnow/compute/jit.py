@@ -11,7 +11,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
-from desnow.compute.compiler import HelperCompiler, KernelCompiler
 from desnow.compute.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +33,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it. It may not allocate arrays."""
-    return cast(Function, _Helper(function, {}, dict(_HELPER_OPTIONS), HelperCompiler))
+    return cast(Function, _Compiled(function, {}, dict(_HELPER_OPTIONS)))
 
 
 class _Compiled(CPUDispatcher):  # type: ignore[misc]
@@ -43,14 +42,9 @@ class _Compiled(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
 
-class _Helper(_Compiled):
-    def add_overload(self, compiled: Any) -> None:
-        self.overloads[compiled.signature.args] = compiled  # It has no machine code of its own.
-
-
 class _Kernel(_Compiled):
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, {}, dict(_OPTIONS), KernelCompiler)
+        super().__init__(function, {}, dict(_OPTIONS))
         self._cache = KernelCache(function)
         parameters = signature(function).parameters.values()
         self._is_strided = [each.annotation is Strided for each in parameters]
