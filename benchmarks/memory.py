@@ -14,16 +14,13 @@ import numpy as np
 
 import desnow
 from benchmarks.common import DATA, few, print_header, print_row, sized
-from benchmarks.rods import marker_rods
+from benchmarks.rods import marker_rods, standing_in
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import WADS_SNOW, has_class, labels_path
 from desnow.geometry.beams import beam_numbers
-from desnow.geometry.index.places import transformed
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.poses import find_poses, read_poses
-from desnow.simulation.rods import cast_rods
-from desnow.training.augmentation import echo_order
 
 WARM = 3  # Scans before the first that has a full memory.
 WADS = "wads/{}/sequences/36/velodyne"
@@ -50,7 +47,6 @@ def rod_losses(part, draws, scans=None):
     """The share of the standing rods' points that goes, without memory and with it."""
     _, clouds, poses = sequence(WADS.format(part))
     clouds = [cloud[beam_numbers(cloud.xyz) % 4 == 0] for cloud in map(distinct, clouds[:scans])]
-    repeated = [echo_order(cloud.xyz) < 0 for cloud in clouds]
     random, lost, points = np.random.default_rng(0), np.zeros(2), 0
     for _ in range(draws):
         length = min(len(clouds), WARM + 2)
@@ -58,23 +54,8 @@ def rod_losses(part, draws, scans=None):
         rods, cleaner = marker_rods(random), desnow.Cleaner()
         for index in range(first, first + length):
             motion = np.linalg.solve(poses[index], poses[first + length // 2])
-            ends = (
-                transformed(
-                    np.array([(each.first, each.second) for each in rods]).reshape(-1, 3), motion
-                )
-                .reshape(-1, 2, 3)
-                .tolist()
-            )
-            own = [
-                each._replace(first=tuple(foot), second=tuple(top))
-                for each, (foot, top) in zip(rods, ends, strict=True)
-            ]
-            echoes = cast_rods(clouds[index].xyz, own, 0.0015, 0.015, random)
-            rows = np.column_stack([clouds[index].xyz, clouds[index].intensity])
-            is_rod = np.isin(np.arange(len(rows)), echoes.rows)
-            rows[is_rod, :3], rows[is_rod, 3] = echoes.xyz, 0
-            wanted = ~(is_rod & repeated[index])  # A ray that had two echoes meets the rod once.
-            rows, is_rod = rows[wanted], is_rod[wanted]
+            rows, numbers = standing_in(clouds[index], [rod.moved(motion) for rod in rods], random)
+            is_rod = numbers >= 0
             snow = cleaner(rows).snow
             if index >= first + WARM:
                 lost += desnow.detect(rows)[is_rod].sum(), snow[is_rod].sum()

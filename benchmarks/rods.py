@@ -14,8 +14,8 @@ import desnow
 from benchmarks.accuracy import distinct_scans
 from benchmarks.common import few, print_header, print_row
 from desnow.geometry.beams import beam_numbers
-from desnow.simulation.rods import cast_rods, rod
-from desnow.training.augmentation import echo_order
+from desnow.simulation.obstacles import rod
+from desnow.simulation.scanning import cast_things
 
 RODS = 24
 FEWEST_POINTS = 5
@@ -23,27 +23,29 @@ FEWEST_POINTS = 5
 
 def marker_rods(random):
     """Poles of 25 mm and leaning wires of 10 mm, in turn, 4 to 14 m from the sensor."""
-    return [
-        rod(
-            random.uniform(4, 14),
-            math.tau * (number + random.random() / 2) / RODS,
-            *((0.01, random.uniform(0.5, 0.9)) if number % 2 else (0.025, random.normal(0, 0.02))),
-            random,
+    rods = []
+    for number in range(RODS):
+        away, azimuth = random.uniform(4, 14), math.tau * (number + random.random() / 2) / RODS
+        diameter, lean = (
+            (0.01, random.uniform(0.5, 0.9)) if number % 2 else (0.025, random.normal(0, 0.02))
         )
-        for number in range(RODS)
-    ]
+        heading, height = random.uniform(0, math.tau), random.uniform(2, 5)
+        figure = rod(diameter, lean, height / math.cos(lean))
+        rods.append(figure.at(away * math.cos(azimuth), away * math.sin(azimuth), -2, heading))
+    return rods
 
 
 def with_rods(cloud, every, random):
     """Rows of x, y, z and intensity for every so many beams, and each one's rod or −1."""
-    cloud = cloud[beam_numbers(cloud.xyz) % every == 0]
-    echoes = cast_rods(cloud.xyz, marker_rods(random), 0.0015, 0.015, random)
-    rows, numbers = np.column_stack([cloud.xyz, cloud.intensity]), np.full(len(cloud), -1)
-    rows[echoes.rows, :3], numbers[echoes.rows] = echoes.xyz, echoes.rods
-    # A ray that had two echoes meets the rod once.
-    first = echo_order(cloud.xyz) < 0
-    repeated = first & (numbers >= 0)
-    return rows[~repeated], numbers[~repeated]
+    return standing_in(cloud[beam_numbers(cloud.xyz) % every == 0], marker_rods(random), random)
+
+
+def standing_in(cloud, things, random):
+    """The cloud's rows with the things' echoes at intensity 0, and each row's thing or −1."""
+    hidden, seen = cast_things(cloud.xyz, things, random, sky=False)
+    kept = np.column_stack([cloud.xyz, cloud.intensity])[~hidden]
+    rows = np.vstack([kept, np.pad(seen.xyz, ((0, 0), (0, 1)))], dtype=kept.dtype)
+    return rows, np.append(np.full(len(kept), -1), seen.things)
 
 
 def losses(method, scans, every, intensity, draws=2):

@@ -10,9 +10,9 @@ from desnow.geometry.boxes import Posed
 from desnow.io.weights import find_weights, read_weights
 from desnow.objects.classifier import decide
 from desnow.objects.descriptor import _moments, _patch, both_ways, describe
+from desnow.simulation.figures import put
 from desnow.simulation.street import Thing, scan_street
 from desnow.simulation.town import people
-from desnow.simulation.town.layout import put
 from desnow.training.augmentation import rotation
 from tests.objects.towns import scan
 

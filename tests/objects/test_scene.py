@@ -16,11 +16,10 @@ from desnow.geometry.ground import heights_above_ground
 from desnow.methods.base import KeepAll
 from desnow.objects.classifier import kind_of
 from desnow.objects.context import Extent, in_context
+from desnow.simulation.figures import Figure, put
+from desnow.simulation.solids import solid
 from desnow.simulation.street import Thing, scan_street
 from desnow.simulation.town import people, vehicles
-from desnow.simulation.town.figures import Figure
-from desnow.simulation.town.layout import put
-from desnow.simulation.town.solids import solid
 from desnow.training.augmentation import rotation
 from tests.batch.bags import Ros, padded_rows
 from tests.objects.towns import scan

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
+from desnow.simulation.figures import put
+from desnow.simulation.raycast import cast
+from desnow.simulation.scanning import scan_things
 from desnow.simulation.sensors import Sensor, spinning
-from desnow.simulation.town.layout import Town, make_stock, put
-from desnow.simulation.town.scanning import scan_things
-from desnow.simulation.town.solids import BALL, cast, placed, solid, turning
+from desnow.simulation.solids import BALL, placed, solid, turning
+from desnow.simulation.town.layout import Town, make_stock
 
 RAYS = spinning(np.linspace(-15, 15, 31), 0.5)
 
@@ -28,12 +30,12 @@ def test_a_tapered_box_is_hit_on_its_convex_hull(place):
     leaves = np.where(rates >= 0, crossings, np.inf).min(axis=1)
     expected = np.where((enters > 0) & (enters < leaves), enters, np.inf)
     assert np.isfinite(expected).sum() > 200
-    np.testing.assert_allclose(cast(RAYS, solids, 0).ranges, expected, atol=1e-6)
+    np.testing.assert_allclose(cast(RAYS, solids, 0, 0).ranges[0], expected, atol=1e-6)
 
 
 def test_a_ball_hides_a_wall_but_for_its_gaps():
     ball, wall = solid((6, 0, 0), (3, 3, 3), BALL, gaps=0.3), solid((12, 0, 0), (1, 30, 30))
-    ranges, solids = cast(RAYS, np.array([ball, wall]), 0)
+    (ranges, _), (solids, _), _ = cast(RAYS, np.array([ball, wall]), 0, 0)
     on_ball = RAYS[solids == 0] * ranges[solids == 0, None]
     np.testing.assert_allclose(np.linalg.norm(on_ball - (6, 0, 0), axis=1), 1.5)
     aimed = RAYS[:, 0] > np.cos(np.arcsin(1.5 / 6))

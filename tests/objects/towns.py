@@ -6,15 +6,15 @@ import numpy as np
 
 import desnow
 from desnow.geometry.boxes import Posed
+from desnow.simulation.scanning import scan_things
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.town.layout import Town, make_stock
-from desnow.simulation.town.scanning import scan_things
 
 SENSOR = Sensor(spinning(np.linspace(-20, 8, 32), 0.3))
 
 
 def scan(things, random, sensor=SENSOR):
-    return scan_things(things, sensor, np.eye(3), np.array([0, 0, sensor.height]), random)
+    return scan_things(things, sensor, np.eye(3), np.array([0, 0, sensor.height]), random)[:2]
 
 
 def write_boxed(path, seed=0, sensor=SENSOR):

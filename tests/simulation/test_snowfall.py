@@ -5,8 +5,8 @@ from scipy.integrate import quad
 import desnow
 from desnow import Optics, PointCloud, simulate_snow
 from desnow.simulation.physics import Particles, _interpolated, particle_echoes
-from desnow.simulation.raycast import Form, Shape, cast
 from desnow.simulation.sensors import spinning
+from desnow.simulation.shapes import Form, Shape, cast
 from desnow.simulation.snowfall import gust_field
 
 

@@ -1,157 +1,194 @@
-"""Casting a sensor's rays at simple shapes."""
+"""Casting rays at solids."""
 
 import math
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles
+from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.tree import Indices
+from desnow.simulation.solids import CENTRE, DEPTH, ECHO, GAPS, PATCH, ROUNDING, TAPER
 
-Vector = tuple[float, float, float]
+Span = tuple[float, float]
+Triple = tuple[float, float, float]
 
-
-class Form(IntEnum):
-    BOX = 0
-    """`first` is its centre, `second` its half sizes, and `extra` its heading."""
-    CAPSULE = 1
-    """`first` and `second` are its ends, and `extra` its radius."""
-    FOLIAGE = 2
-    """An ellipsoid, given as a box is. `extra` is how far a ray gets into it on average."""
-
-
-class Shape(NamedTuple):
-    form: Form
-    first: Vector
-    second: Vector
-    extra: float
+STOPPED, GRAZED = 0, 1
+SLICES = 4096  # Of a turn. A solid is tried only against the rays of the slices that it spans.
+_THIN = 0.15  # Metres: half the width of a rod to which a beam's width makes no difference.
+_DETECTED = 0.4  # A rod that covers this share of a beam always echoes; a thinner one, by chance.
+_FILLED = 0.7  # A rod that covers less lets enough light pass for a second echo.
+_CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], np.float64)
 
 
 class Hits(NamedTuple):
-    """Row 0 is each ray's nearest hit that stops the beam; row 1, the nearest that grazes it."""
+    """For each ray, in row `STOPPED`, the nearest hit that takes the whole beam; and in row
+    `GRAZED`, the nearest that echoes but lets a part of it pass. No hit has an infinite range."""
 
     ranges: Doubles
-    shapes: Indices
+    solids: Indices
+    swallowed: Mask
+    """For each ray, whether it was stopped without an echo."""
 
 
-def cast(
-    directions: Doubles, shapes: list[Shape], divergence: float, random: np.random.Generator
-) -> Hits:
-    """Cast unit vectors from (0, 0, 0). A ray that hits nothing has an infinite range."""
-    azimuth, order = by_azimuth(directions)
-    hits = Hits(np.full((2, len(order)), np.inf), np.full((2, len(order)), -1, np.int32))
-    rays = directions[order]
-    for index, (form, first, second, extra) in enumerate(shapes):
-        first, second = tuple(map(float, first)), tuple(map(float, second))  # type: ignore[assignment]
-        for start, stop in azimuth.searchsorted(_sectors(shapes[index])):
-            draws = random.random(stop - start)
-            _cast(
-                rays, start, draws, int(form), first, second, float(extra), divergence, index, hits
-            )
-    back = np.argsort(order)
-    return Hits(hits.ranges[:, back], hits.shapes[:, back])
+def slices_of(directions: Doubles) -> NDArray[np.int16]:
+    turns = np.arctan2(directions[:, 1], directions[:, 0]) / math.tau
+    return np.asarray(np.floor(turns * SLICES).astype(np.int16) & (SLICES - 1))
 
 
-def by_azimuth(directions: Doubles) -> tuple[Doubles, NDArray[np.intp]]:
-    """The rays' azimuths, ascending, and the order that sorts them.
+def cast(directions: Doubles, solids: Doubles, divergence: float, seed: int) -> Hits:
+    """Cast unit vectors from (0, 0, 0), as beams that widen by so many radians."""
+    slices = slices_of(directions)
+    order = np.argsort(slices, kind="stable")
+    starts = np.append(0, np.bincount(slices, minlength=SLICES).cumsum())
 
-    That order gives each ray its random numbers. So the beams of one firing keep their own order,
-    which the processor's arctangent and sort would otherwise decide.
-    """
-    azimuths = np.arctan2(directions[:, 1], directions[:, 0]).round(9)
-    order = np.argsort(azimuths, kind="stable")
-    return azimuths[order], order
+    axes, centres = solids[:, :CENTRE].reshape(-1, 3, 3), solids[:, CENTRE:ROUNDING]
+    halves = np.linalg.norm(axes, axis=2)
+    # Seen from above, a solid lies within its corners, unless they surround the sensor.
+    middles = centres[:, 0] + 1j * centres[:, 1] + 1e-9
+    corners = _CORNERS @ (axes[:, :, 0] + 1j * axes[:, :, 1]).T
+    angles = np.angle(1 + corners / middles)
+    margin = divergence + 0.001 / abs(middles)
+    spans = np.angle(middles) + np.array([angles.min(axis=0) - margin, angles.max(axis=0) + margin])
+    spans = np.floor(spans.T / math.tau * SLICES).astype(np.intp, order="C")
+    spans[spans[:, 1] - spans[:, 0] >= SLICES // 2] = 0, SLICES - 1
 
-
-def _sectors(shape: Shape) -> list[tuple[float, float]]:
-    """Spans of azimuth outside which no ray can hit the shape."""
-    (x, y, _), (u, v, _) = shape.first, shape.second
-    radius = math.hypot(u, v)
-    if shape.form == Form.CAPSULE:
-        x, y, radius = (x + u) / 2, (y + v) / 2, math.hypot(x - u, y - v) / 2 + shape.extra
-    if math.hypot(x, y) <= radius:
-        return [(-4.0, 4.0)]
-    middle, half = math.atan2(y, x), math.asin(radius / math.hypot(x, y)) + 0.005
-    turns = (0, -math.copysign(math.tau, middle))
-    return [(middle - half + turn, middle + half + turn) for turn in turns]
+    count = len(directions)
+    hits = Hits(
+        np.full((2, count), np.inf), np.full((2, count), -1, np.int32), np.zeros(count, np.bool_)
+    )
+    inverses = np.ascontiguousarray(np.linalg.inv(axes).transpose(0, 2, 1))
+    rays = np.asarray(directions, np.float64).take(order, axis=0)
+    _cast(rays, order, starts, solids, inverses, halves, spans, float(divergence), seed, hits)
+    return hits
 
 
 @inline
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+def _draw(seed: int, first: int, second: int, third: int) -> float:
+    """From 0 to 1, by a hash, so that the order of the rays and the processor play no part."""
+    word = np.uint64(seed)
+    for number in (first, second, third):
+        word = (word + np.uint64(number) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        word = (word ^ word >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+        word ^= word >> np.uint64(29)
+    return float(word >> np.uint64(11)) / 2.0**53
 
 
 @inline
-def _turned(a: Vector, cosine: float, sine: float) -> Vector:
-    return cosine * a[0] + sine * a[1], cosine * a[1] - sine * a[0], a[2]
+def _behind_plane(span: Span, start: float, rate: float) -> Span:
+    """The part of a span of ranges in which `start + rate * range` is at most 1."""
+    crossing = (1 - start) / abs(rate)
+    return (span[0], min(span[1], crossing)) if rate >= 0 else (max(span[0], -crossing), span[1])
 
 
 @inline
-def _box(ray: Vector, centre: Vector, half: Vector, cosine: float, sine: float) -> float:
-    turned, middle = _turned(ray, cosine, sine), _turned(centre, cosine, sine)
-    enters, leaves = -np.inf, np.inf
-    for axis in range(3):
-        near = (middle[axis] - half[axis]) / turned[axis]
-        far = (middle[axis] + half[axis]) / turned[axis]
-        enters, leaves = max(enters, min(near, far)), min(leaves, max(near, far))
-    return enters if enters < leaves else np.inf
+def _applied(matrix: Doubles, x: float, y: float, z: float) -> Triple:
+    return (
+        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z,
+        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z,
+        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z,
+    )
 
 
 @inline
-def _capsule(
-    ray: Vector, start: Vector, end: Vector, radius: float, divergence: float
-) -> tuple[float, float]:
-    """The range of the ray's closest approach, and the share of the beam that is stopped."""
-    axis = (end[0] - start[0], end[1] - start[1], end[2] - start[2])
-    along = _dot(ray, axis)
-    across = max(_dot(axis, axis) - along**2, 1e-12)
-    share = min(max((along * _dot(ray, start) - _dot(start, axis)) / across, 0.0), 1.0)
-    point = (start[0] + share * axis[0], start[1] + share * axis[1], start[2] + share * axis[2])
-    distance = _dot(ray, point)
-    miss = math.sqrt(max(_dot(point, point) - distance**2, 0.0))
-    beam = divergence * abs(distance) / 2 + 1e-3
-    covered = (min(miss + beam, radius) - max(miss - beam, -radius)) / (2 * beam)
-    return distance - math.sqrt(max(radius**2 - miss**2, 0.0)), covered
+def _weighed(own: Doubles, a: Triple, b: Triple) -> float:
+    x, y, z = own[ROUNDING], own[ROUNDING + 1], own[ROUNDING + 2]
+    return float(x * a[0] * b[0] + y * a[1] * b[1] + z * a[2] * b[2])
 
 
 @inline
-def _foliage(ray: Vector, centre: Vector, half: Vector, depth: float) -> float:
-    scaled = (ray[0] / half[0], ray[1] / half[1], ray[2] / half[2])
-    middle = (centre[0] / half[0], centre[1] / half[1], centre[2] / half[2])
-    scale = _dot(scaled, scaled)
-    closest = _dot(scaled, middle) / scale
-    spread = closest**2 - (_dot(middle, middle) - 1) / scale
-    if spread <= 0 or depth**2 > 4 * spread:
-        return np.inf
-    return closest - math.sqrt(spread) + depth
+def _within(own: Doubles, eye: Triple, ray: Triple) -> Span:
+    """The ranges at which a ray enters and leaves a solid, in whose frame it is given."""
+    span = _behind_plane(_behind_plane((-np.inf, np.inf), eye[2], ray[2]), -eye[2], -ray[2])
+    for axis, sign, taper in ((0, 1, 0), (0, -1, 1), (1, 1, 2), (1, -1, 2)):
+        lean = own[TAPER + taper] / 2
+        start, rate = sign * eye[axis] + lean * (eye[2] + 1), sign * ray[axis] + lean * ray[2]
+        span = _behind_plane(span, start, rate)
+    a, b, c = _weighed(own, ray, ray), _weighed(own, ray, eye), _weighed(own, eye, eye)
+    if a == 0:
+        return span
+    root = b * b - a * (c - 1)
+    if root <= 0:
+        return np.inf, -np.inf
+    return max(span[0], (-b - math.sqrt(root)) / a), min(span[1], (-b + math.sqrt(root)) / a)
+
+
+@inline
+def _widened(point: Triple, halves: Doubles, by: float) -> Triple:
+    """In the frame of a solid that is so many metres thicker on each side."""
+    x, y, z = point
+    return x / (1 + by / halves[0]), y / (1 + by / halves[1]), z / (1 + by / halves[2])
+
+
+@inline
+def _echo_share(own: Doubles, halves: Doubles, eye: Triple, ray: Triple, reach: float) -> float:
+    """At the place that is hit. Patches move with their solid, and their mean is its share."""
+    echo, patch = float(own[ECHO]), own[PATCH]
+    if patch == 0 or not 0 < echo < 1:
+        return echo
+    x = math.floor((eye[0] + reach * ray[0]) * halves[0] / patch)
+    y = math.floor((eye[1] + reach * ray[1]) * halves[1] / patch)
+    z = math.floor((eye[2] + reach * ray[2]) * halves[2] / patch)
+    return float(_draw(int(patch * 1e9), x, y, z) ** (1 / echo - 1))
 
 
 @kernel
 def _cast(
     rays: Doubles,
-    start: int,
-    draws: Doubles,
-    form: int,
-    first: Vector,
-    second: Vector,
-    extra: float,
+    numbers: NDArray[np.intp],
+    starts: NDArray[np.intp],
+    solids: Doubles,
+    inverses: Doubles,
+    sizes: Doubles,
+    spans: NDArray[np.intp],
     divergence: float,
-    shape: int,
+    seed: int,
     hits: Hits,
 ) -> None:
-    cosine, sine = math.cos(extra), math.sin(extra)
-    for index in range(start, start + len(draws)):
-        ray, draw = (rays[index, 0], rays[index, 1], rays[index, 2]), draws[index - start]
-        if form == Form.BOX:
-            distance, grazes = _box(ray, first, second, cosine, sine), False
-        elif form == Form.CAPSULE:
-            distance, covered = _capsule(ray, first, second, extra, divergence)
-            distance, grazes = distance if covered > 0.4 * draw else np.inf, covered < 0.7
-        else:
-            distance = _foliage(ray, first, second, -extra * math.log(1 - draw))
-            grazes = index % 3 == 0
-        if 0 < distance < hits.ranges[int(grazes), index]:
-            hits.ranges[int(grazes), index], hits.shapes[int(grazes), index] = distance, shape
+    for index in range(len(solids)):
+        own, inverse, halves = solids[index], inverses[index], sizes[index]
+        u, v, w = own[CENTRE], own[CENTRE + 1], own[CENTRE + 2]
+        a, b, c = halves[0], halves[1], halves[2]
+        eye, away = _applied(inverse, -u, -v, -w), math.sqrt(u * u + v * v + w * w)
+        beam, half_width = divergence * away / 2 + 1e-3, max(min(a, b), min(max(a, b), c))
+        radius = math.sqrt(a * a + b * b + c * c) + 2 * beam
+        is_rod = half_width < _THIN and own[DEPTH] == 0
+        for part in range(spans[index, 0], spans[index, 1] + 1):
+            for at in range(starts[part % SLICES], starts[part % SLICES + 1]):
+                x, y, z, number = rays[at, 0], rays[at, 1], rays[at, 2], numbers[at]
+                along = x * u + y * v + z * w
+                if along * along < away * away - radius * radius:
+                    continue
+                if along - radius > hits.ranges[STOPPED, number]:
+                    continue
+                ray = _applied(inverse, x, y, z)
+                enters, leaves = _within(own, eye, ray)
+                if not (is_rod or enters < leaves):
+                    continue
+                draw, grazes = _draw(seed, number, index, 0), own[GAPS] >= 0.5 and own[ECHO] > 0
+                if is_rod:
+                    needed = _DETECTED * draw
+                    if half_width < needed * beam:
+                        continue
+                    grazes |= half_width < _FILLED * beam or enters >= leaves
+                    if enters >= leaves:  # The beam's edge may still touch it.
+                        by = beam * (1 - 2 * needed)
+                        enters, leaves = _within(
+                            own, _widened(eye, halves, by), _widened(ray, halves, by)
+                        )
+                        enters = min(enters + by, (enters + leaves) / 2)
+                elif own[DEPTH] > 0:
+                    enters -= own[DEPTH] * math.log(1 - draw)
+                    grazes = number % 3 == 0
+                row = GRAZED if grazes else STOPPED
+                if not 0 < enters < min(leaves, hits.ranges[row, number]):
+                    continue
+                if _draw(seed, number, index, 1) < own[GAPS]:
+                    continue
+                share = _echo_share(own, halves, eye, ray, enters)
+                echoes = _draw(seed, number, index, 2) < share
+                if row == STOPPED:
+                    hits.swallowed[number] = not echoes
+                if echoes or row == STOPPED:
+                    hits.ranges[row, number], hits.solids[row, number] = enters, index

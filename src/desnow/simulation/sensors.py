@@ -6,6 +6,7 @@ import numpy as np
 
 from desnow.cloud import Doubles
 from desnow.geometry.beams import unit_vectors
+from desnow.simulation.physics import Optics
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Sensor:
     """The chance that a ray which grazes one surface before another reports a range between."""
     dual_return: bool = False
     sees_own_vehicle: bool = False
+    divergence: float = Optics.divergence
+    """The angle by which a beam widens, in radians."""
 
 
 def spinning(

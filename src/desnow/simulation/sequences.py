@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from desnow.cloud import Doubles, Mask
 from desnow.simulation import street
-from desnow.simulation.raycast import Shape, Vector
 from desnow.simulation.sensors import Sensor, demo_sensor
+from desnow.simulation.shapes import Shape, Vector
 from desnow.simulation.street import Object, Parts, Street, Thing, block, moved, rod
 
 _WALKING = 1.4  # Metres a second.

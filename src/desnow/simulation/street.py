@@ -10,10 +10,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, PointCloud
-from desnow.simulation import raycast
+from desnow.simulation import shapes as raycast
 from desnow.simulation.physics import Optics
-from desnow.simulation.raycast import Form, Shape, Vector
 from desnow.simulation.sensors import Sensor, demo_sensor, random_sensor
+from desnow.simulation.shapes import Form, Shape, Vector
 
 REFLECTIVITIES = (0.04, 0.4)  # From asphalt's to pale paint's.
 

@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.index.neighbours import are_isolated
-from desnow.geometry.index.rays import SAME_RAY
 from desnow.geometry.scan import Scan
 from desnow.sensors.placement import as_stated
+from desnow.simulation.obstacles import rod
 from desnow.simulation.physics import Optics
-from desnow.simulation.rods import cast_rods, rod
+from desnow.simulation.scanning import cast_things
 from desnow.simulation.snowfall import Returns, snow_on
 
 _FLAKES_PER_PLUME = 250  # At the least. Light snow forms none.
 _PLUME_DEPTHS = (0.04, 0.35)  # Metres: the span of a plume's thickness along the rays.
 _PLUME_CLEARANCE = 0.5  # Metres between a plume and the surface behind it.
 _NEAR_BLIND_RANGE = 1.2  # Metres. A sensor that sees nearer than this meets flakes on many rays.
+_GROUND = -2.0  # Metres: the foot of a rod, at or under the road of a roof-mounted sensor.
 _ROD_COST = 6.0  # Of removing a point of a thin obstacle, against leaving a flake.
 
 
@@ -112,28 +113,23 @@ def finer(example: Example, random: Generator) -> Example:
 
 def with_rods(example: Example, random: Generator) -> Example:
     """With thin poles and wires standing in its rays."""
-    azimuths = np.arctan2(*random.choice(example.xyz, random.integers(2, 16)).T[1::-1])
-    rods = [
-        rod(
-            random.uniform(2, 18),
-            azimuth,
-            log_uniform(random, 0.006, 0.06),
-            random.choice(
-                [random.normal(0, 0.03), random.uniform(0.3, 1.1), 1.5], p=[0.45, 0.45, 0.1]
-            ),
-            random,
-        )
-        for azimuth in azimuths
-    ]
-    noise, divergence = random.uniform(0.002, 0.025), random.uniform(0, 0.003)
-    echoes = cast_rods(example.xyz, rods, divergence, noise, random)
-    # A ray with two echoes meets a rod once.
-    rays = np.round(echoes.xyz / np.linalg.norm(echoes.xyz, axis=1, keepdims=True) / SAME_RAY / 3)
-    xyz = echoes.xyz[np.unique(rays, axis=0, return_index=True)[1]]
-    seen_past = random.random(len(echoes.rows)) < random.choice([0, 0, 0.8])
-    kept = np.ones(len(example.xyz), np.bool_)
-    kept[echoes.rows[~seen_past]] = False
-    return example[kept].joined(xyz, snow=False, weight=_ROD_COST)
+    rods = []
+    for x, y, _ in random.choice(example.xyz, random.integers(2, 16)):
+        leans = [random.normal(0, 0.03), random.uniform(0.3, 1.1), 1.5]
+        lean, away = random.choice(leans, p=[0.45, 0.45, 0.1]), random.uniform(2, 18)
+        figure = rod(log_uniform(random, 0.006, 0.06), lean, random.uniform(2, 5) / math.cos(lean))
+        x, y = np.multiply((x, y), away / (math.hypot(x, y) + 1e-9))
+        rods.append(figure.at(x, y, _GROUND, random.uniform(0, math.tau)))
+    hidden, seen = cast_things(
+        example.xyz,
+        rods,
+        random,
+        divergence=random.uniform(0, 0.003),
+        noise=random.uniform(0.002, 0.025),
+        dual_return=random.random() < 1 / 3,
+        sky=False,
+    )
+    return example[~hidden].joined(seen.xyz, snow=False, weight=_ROD_COST)
 
 
 def lighter(example: Example, random: Generator) -> Example:

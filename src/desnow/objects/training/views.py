@@ -12,10 +12,10 @@ from desnow.geometry.boxes import Posed
 from desnow.geometry.ground import heights_above_ground
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.segmenting import CLEARANCE, segment
+from desnow.simulation.figures import put
+from desnow.simulation.scanning import any_sensor, scan_things
 from desnow.simulation.street import Thing, scan_random_street
 from desnow.simulation.town import people
-from desnow.simulation.town.layout import put
-from desnow.simulation.town.scanning import any_sensor, scan_things
 from desnow.training.augmentation import log_uniform
 
 FEWEST_POINTS = 15  # In a view: as many as segmenting a scan asks of a group.

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from desnow.simulation.town.figures import Figure, log_between, one_of
-from desnow.simulation.town.solids import BALL, COLUMN, SQUARE, limb, solid
+from desnow.simulation.figures import Figure, log_between, one_of
+from desnow.simulation.solids import BALL, COLUMN, SQUARE, limb, solid
 
 
 def post(random: Generator) -> Figure:
@@ -166,17 +166,23 @@ def tree(random: Generator) -> Figure:
     return Figure.of(parts, (thickness + 0.1, thickness + 0.1, fork + 2 * crown))
 
 
+def hedge(random: Generator, airiest: float = 0.35) -> Figure:
+    """A ray gets up to `airiest` metres into it on average."""
+    length, height = log_between(random, 1.5, 16), log_between(random, 0.5, 2.6)
+    width, depth = random.uniform(0.5, 2), log_between(random, 0.04, airiest)
+    parts = [solid((0, 0, height / 2), (length, width, height), (0.1, 0.6, 0.6), depth=depth)]
+    for x in random.uniform(-0.5, 0.5, one_of(random, (0, int(length)))) * length:
+        size = random.uniform(0.5, 1.3, 3) * (1.2, width, height)
+        parts.append(solid((x, random.normal(0, 0.2), 0.6 * height), size, BALL, depth=depth))
+    return Figure.of(parts, (length, width, height))
+
+
 def boundary(random: Generator) -> Figure:
     """A stretch of wall, hedge, fence or guard rail."""
-    length, height = log_between(random, 1.5, 16), log_between(random, 0.5, 2.6)
     style, width = one_of(random, ("wall", "hedge", "hedge", "mesh", "rails")), 0.15
     if style == "hedge":
-        width, depth = random.uniform(0.5, 2), log_between(random, 0.04, 0.35)
-        parts = [solid((0, 0, height / 2), (length, width, height), (0.1, 0.6, 0.6), depth=depth)]
-        for x in random.uniform(-0.5, 0.5, one_of(random, (0, int(length)))) * length:
-            size = random.uniform(0.5, 1.3, 3) * (1.2, width, height)
-            parts.append(solid((x, random.normal(0, 0.2), 0.6 * height), size, BALL, depth=depth))
-        return Figure.of(parts, (length, width, height))
+        return hedge(random)
+    length, height = log_between(random, 1.5, 16), log_between(random, 0.5, 2.6)
     if style == "rails":
         rail = log_between(random, 0.04, 0.3)
         parts = [solid((0, 0, z * height), (length, 0.06, rail)) for z in (0.55, 0.95)]

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from desnow.cloud import Doubles
+from desnow.simulation.figures import Figure, Placed, log_between, one_of, put
+from desnow.simulation.solids import BALL, solid
 from desnow.simulation.town import clutter, people, vehicles
-from desnow.simulation.town.figures import Figure, log_between, one_of
-from desnow.simulation.town.solids import BALL, placed, solid, turning
 
 Stock = Mapping[str, Sequence[Figure]]
 """Figures by their role. Making one takes longer than placing it, so towns share them."""
@@ -44,26 +42,6 @@ def make_stock(random: Generator, each: int) -> Stock:
         role: [one_of(random, makers)(random) for _ in range(each)]
         for role, makers in _MAKERS.items()
     }
-
-
-class Placed(NamedTuple):
-    solids: Doubles
-    kind: str | None
-    foot: tuple[float, float, float]
-    """Under its middle."""
-    size: tuple[float, float, float]
-
-
-def put(
-    figure: Figure, foot: tuple[float, float, float], heading: float, random: Generator
-) -> Placed:
-    """Of a slightly other build. A real figure turns the side that was seen towards (0, 0)."""
-    build = np.exp(random.normal(0, 0.035, 3))
-    length, width, height = figure.size * build
-    if figure.aspect is not None:
-        heading = math.atan2(foot[1], foot[0]) + figure.aspect
-    solids = placed(figure.solids, turning(heading) * build, foot)
-    return Placed(solids, figure.kind, foot, (length, width, height))
 
 
 class Town:

@@ -1,4 +1,4 @@
-"""People who stand, walk, run, stoop, sit and carry things; and cycles, ridden or parked."""
+"""People in many poses; animals; and cycles, ridden or parked."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import Doubles
-from desnow.simulation.town.figures import Figure, one_of
-from desnow.simulation.town.solids import BALL, WHEEL, Solid, limb, placed, solid
+from desnow.simulation.figures import Figure, log_between, one_of
+from desnow.simulation.solids import BALL, WHEEL, Solid, limb, placed, solid
 
 _BLUNT = (0.6, 0.6, 0.5)
 
@@ -52,9 +52,10 @@ def _body(
         yield solid(0.35 * hip + 0.65 * neck - (0.2, 0, 0), size, _BLUNT)
 
 
-def person(random: Generator, *, seated: bool = False) -> Figure:
+def person(random: Generator, *, seated: bool = False, child: bool = False) -> Figure:
     """A seat is no part of the person."""
-    tall = random.uniform(1.0, 1.5) if random.random() < 0.05 else random.normal(1.72, 0.09)
+    child |= random.random() < 0.05
+    tall = random.uniform(0.95, 1.5) if child else random.normal(1.72, 0.09)
     pose = random.choice(["stand", "walk", "run", "stoop"], p=[0.37, 0.57, 0.03, 0.03])
     pose = "sit" if seated else pose
     stride = {"walk": 0.45, "run": 0.8}.get(pose, 0.08) * math.sin(random.uniform(0, math.tau))
@@ -89,6 +90,25 @@ def person(random: Generator, *, seated: bool = False) -> Figure:
         parts.append(solid((0.1, 0.1, top + 0.12), (0.95, 0.95, 0.25), BALL))
         top += 0.25
     return Figure.of(parts, (0.6 + abs(stride) / 2, 0.6, top), "pedestrian")
+
+
+def animal(random: Generator) -> Figure:
+    """On four legs, from a cat to an elk."""
+    tall = log_between(random, 0.25, 1.8)
+    length, girth, stride = tall * random.uniform([1, 0.3, 0], [1.5, 0.5, 0.25])
+    back = np.array([0, 0, tall - girth / 2])
+    neck = back + np.array([0.4 * length, 0, 0])
+    head = _step(neck, 0.4 * tall, random.uniform(1, 2.7))
+    parts = [
+        solid(back, (length, 0.8 * girth, girth), (0.5, 0.9, 0.9)),
+        limb(neck, head, 0.45 * girth),
+        solid(head, (0.3 * tall, 0.15 * tall, 0.17 * tall), BALL),
+    ]
+    for end in (-1, 1):
+        for side in (-1, 1):
+            hip = back + np.array([0.38 * end * length, 0.25 * side * girth, 0])
+            parts.append(limb(hip, (hip[0] + end * side * stride, hip[1], 0), 0.03 + 0.04 * tall))
+    return Figure.of(parts, (length + 0.4 * tall, girth, max(tall, head[2])))
 
 
 def _bicycle(random: Generator, base: float, seat: float, bar: float) -> Iterator[Solid]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from numpy.random import Generator
 
-from desnow.simulation.town.figures import Figure, one_of
-from desnow.simulation.town.solids import BALL, WHEEL, Solid, limb, solid
+from desnow.simulation.figures import Figure, one_of
+from desnow.simulation.solids import BALL, WHEEL, Solid, limb, solid
 
 # The least and the most of: length, width, height, and the metres from the nose to the cabin's
 # foot, from the tail to it, and by which the windscreen and the rear window lean.

@@ -21,9 +21,9 @@ from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.formats import read
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED, PARKED_HEIGHT, Scene
 from desnow.objects.segmenting import CLEARANCE, segment
-from desnow.simulation.town.figures import Figure, log_between
+from desnow.simulation.figures import Figure, log_between
+from desnow.simulation.solids import blocks_at, placed, turning
 from desnow.simulation.town.layout import Stock
-from desnow.simulation.town.solids import blocks_at, placed, turning
 from desnow.training.thinning import voxel_grid
 
 _SYDNEY_KINDS: dict[str, str | None] = {

@@ -13,10 +13,10 @@ from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.index.tree import Indices
 from desnow.objects.detector.training.scenes import NONE, UNLABELLED, Scene
 from desnow.objects.segmenting import CLEARANCE
-from desnow.simulation.town.figures import log_between, one_of
-from desnow.simulation.town.layout import Placed, Stock, Town, put
-from desnow.simulation.town.scanning import any_sensor, in_view, scan_things
-from desnow.simulation.town.solids import cast, solid, turning
+from desnow.simulation.figures import Placed, log_between, one_of, put
+from desnow.simulation.scanning import any_sensor, cast_things, in_view, scan_things
+from desnow.simulation.solids import solid, turning
+from desnow.simulation.town.layout import Stock, Town
 from desnow.training.augmentation import Example, rotation, snowed_on, sparser
 from desnow.training.thinning import voxel_grid
 
@@ -55,12 +55,12 @@ def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
     across = turning(heading + math.pi / 2)
     turn = across @ rotation(0, random.normal()) @ across.T @ turn  # A roll.
     place = np.array([0, 0, sensor.height])
-    scene = _scene_of(things, *scan_things(things, sensor, turn, place, random))
+    scene = _scene_of(things, *scan_things(things, sensor, turn, place, random)[:2])
     scene = replace(scene, centres=(scene.centres - place) @ turn)
     if random.random() < _MERGED_SHARE:
         shift = random.normal(0, [0.5, 0.5, 0.2]) * one_of(random, (0.2, 1, 1.5))
         second = any_sensor(random, _HALF_WIDTH)
-        xyz, owners = scan_things(things, second, turn, place + turn @ shift, random)
+        xyz, owners = scan_things(things, second, turn, place + turn @ shift, random)[:2]
         scene = scene.with_points(xyz + shift, owners)
     return _finished(scene, random)
 
@@ -111,15 +111,9 @@ def _with_figures(scene: Scene, random: Generator, stock: Stock, real: Stock) ->
             taken = np.vstack([taken, np.add(outline, (x, y))])
     if not figures:
         return scene
-    directions = scene.xyz / ranges[:, None]
-    solids = np.concatenate([each.solids for each in figures])
-    echoes = cast(directions, solids, int(random.integers(1 << 31)))
-    stopped = echoes.ranges < ranges
-    seen = stopped & (random.random(len(ranges)) > 0.3 * random.random())
-    noisy = echoes.ranges[seen] + random.normal(0, 0.015, seen.sum())
-    owners = np.repeat(np.arange(len(figures)), [len(each.solids) for each in figures])
-    added = _scene_of(figures, directions[seen] * noisy[:, None], owners[echoes.solids[seen]])
-    return scene[~stopped].joined(added)
+    hidden, seen = cast_things(scene.xyz, figures, random, sky=False)
+    kept = random.random(len(seen.xyz)) > 0.3 * random.random()
+    return scene[~hidden].joined(_scene_of(figures, seen.xyz[kept], seen.things[kept]))
 
 
 def _finished(scene: Scene, random: Generator) -> Scene:
