@@ -22,10 +22,11 @@ from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.methods import guard
+from desnow.simulation.draws import log_uniform
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_random_street, scan_street
 from desnow.training import thinning
-from desnow.training.augmentation import Example, log_uniform, snowed_on
+from desnow.training.augmentation import Example, snowed_on
 
 RAW, THINNED, EAGER, BLUNT = (
     "raw scans in snow",

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from scipy.spatial import KDTree
 
 import desnow
 from desnow import Optics, PointCloud, simulate_snow
+from desnow.simulation.gusts import gust_field
 from desnow.simulation.physics import Particles, _interpolated, particle_echoes
 from desnow.simulation.sensors import spinning
 from desnow.simulation.shapes import Form, Shape, cast
-from desnow.simulation.snowfall import gust_field
 
 
 def unit(xyz):
@@ -116,7 +117,16 @@ def test_tiny_clouds_work(rows):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"rate": -1}, {"rate": 1e9}, {"kind": "hail"}, {"returns": "all"}, {"seed": -1}]
+    "settings",
+    [
+        {"rate": -1},
+        {"rate": 1e9},
+        {"kind": "hail"},
+        {"returns": "all"},
+        {"seed": -1},
+        {"plumes": 1.5},
+        {"flake_size": 3},
+    ],
 )
 def test_bad_settings_are_refused(street, settings):
     with pytest.raises(desnow.DesnowError):
@@ -173,3 +183,43 @@ def test_gusts_are_a_sum_of_cosines():
     waves = np.cos(directions @ random.normal(0, 3, (8, 3)).T + random.uniform(0, 7, 8))
     found = gust_field(directions, 1.0, np.random.default_rng(2))
     np.testing.assert_allclose(np.log(found), waves.sum(axis=1) / 2 - 0.5, atol=1e-12)
+
+
+DOME = spinning(np.linspace(-8, 8, 32), 0.2) * 40
+INTENSITY = np.arange(len(DOME)) % 20 + 1
+
+
+def flakes_in(cloud, rate=1.0, **settings):
+    fall = simulate_snow(cloud, rate, gusts=0, **settings)
+    return fall.cloud[fall.snow]
+
+
+def test_a_core_stops_far_more_of_its_rays_than_even_snow():
+    def densest(cores):
+        xyz = flakes_in(DOME, 0.3, cores=cores).xyz
+        return np.histogram(np.arctan2(xyz[:, 1], xyz[:, 0]), 90)[0].max() / (len(DOME) / 90)
+
+    assert densest(0) < 0.1
+    assert densest(3) > 0.25
+
+
+@pytest.mark.parametrize("settings", [{"plumes": 20}, {"flake_size": 0.01}])
+def test_plumes_and_large_flakes_put_echoes_side_by_side(settings):
+    def crowded(**more):
+        xyz = flakes_in(DOME, optics=Optics(blind_range=1, full_range=4, sharing=0), **more).xyz
+        return np.mean(KDTree(xyz).query(xyz, 2)[0][:, 1] / np.linalg.norm(xyz, axis=1) < 0.01)
+
+    assert crowded(**settings) > 1.2 * crowded()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_flakes_are_nearly_black_except_near_the_sensor_and_in_plumes(dtype):
+    cloud = PointCloud.from_fields(
+        dict(zip("xyz", DOME.T, strict=True), intensity=INTENSITY.astype(dtype))
+    )
+    assert 0.95 < np.mean(flakes_in(cloud).intensity == 0) < 1
+    flakes = flakes_in(cloud, optics=Optics(blind_range=0.8, full_range=2.5))
+    near = flakes.intensity[np.linalg.norm(flakes.xyz, axis=1) < 2]
+    assert 1 <= np.median(near) <= 4
+    assert (near == near.round()).all()
+    assert np.mean(flakes_in(cloud, plumes=30).intensity == 0) < 0.95

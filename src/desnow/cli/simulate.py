@@ -16,6 +16,9 @@ def simulate(
     rate: Annotated[float, Option(help="Millimetres of water an hour.")] = 2.0,
     kind: Annotated[str, Option(help="snow or rain.")] = "snow",
     gusts: Annotated[float, Option(help="How uneven the fall is; 0 is even.")] = 0.7,
+    cores: Annotated[int, Option(help="How many gusts have a dense core.")] = 0,
+    plumes: Annotated[int, Option(help="Into how many thin sheets snow gathers.")] = 0,
+    flake_size: Annotated[float, Option(help="The mean width of clumped flakes, in metres.")] = 0.0,
     returns: Annotated[
         str, Option(help="Echoes: the single strongest, dual with the surface, or first.")
     ] = "single",
@@ -41,6 +44,7 @@ def simulate(
     planned = plan_simulation(source, outputs, reading.columns)
     failures = list(planned.copy(overwrite=overwrite))
     weather = {"rate": rate, "kind": kind, "gusts": gusts, "returns": returns}
+    weather |= {"cores": cores, "plumes": plumes, "flake_size": flake_size}
     job = SimulationJob(weather, seed, bool(planned.tree), reading.settings(), overwrite)
     running = run_each(job, planned.tasks, workers=default_threads())
     outcomes = [each for _, each in progress(running, len(planned.tasks), "Simulating")]

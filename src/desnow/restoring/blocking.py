@@ -7,21 +7,21 @@ from desnow.cloud import Mask, PointCloud, Singles
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
-from desnow.simulation.snowfall import gust_field
-from desnow.training import augmentation
+from desnow.simulation.draws import log_uniform
+from desnow.simulation.gusts import gust_field
 
 _FEWEST_BEHIND = 1000  # Echoes behind real flakes, for a scan to need no flakes of ours.
 
 
 def random_reach(random: Generator) -> float:
     """Whatever lies beyond it becomes sky, which gives the sky true outlines."""
-    return augmentation.log_uniform(random, 12, 400)
+    return log_uniform(random, 12, 400)
 
 
 def in_gusts(scan: Scan, random: Generator) -> Mask:
     """The points whose rays are to be blocked."""
     directions = scan.xyz / scan.ranges[:, None]
-    chance = augmentation.log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
+    chance = log_uniform(random, 0.02, 0.4) * gust_field(directions, 1.0, random)
     # A flake more easily outshines a far surface.
     chance *= np.minimum(scan.ranges / np.median(scan.ranges), 4) ** random.uniform(0, 1.5)
     return random.random(len(scan)) < chance

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 
 from desnow.cloud import Doubles
 from desnow.simulation.solids import Solid, painted, placed, turning
-
-Option = TypeVar("Option")
 
 
 class Placed(NamedTuple):
@@ -67,11 +65,3 @@ def put(
         heading = math.atan2(foot[1], foot[0]) + figure.aspect
     solids = placed(figure.solids, turning(heading) * build, foot)
     return Placed(solids, figure.kind, foot, (length, width, height))
-
-
-def one_of(random: Generator, options: Sequence[Option]) -> Option:
-    return options[int(random.random() * len(options))]
-
-
-def log_between(random: Generator, low: float, high: float) -> float:
-    return low * math.exp(random.random() * math.log(high / low))

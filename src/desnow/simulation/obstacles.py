@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from desnow.simulation.figures import Figure, log_between, one_of
+from desnow.simulation.draws import log_uniform, one_of
+from desnow.simulation.figures import Figure
 from desnow.simulation.solids import BALL, rods, solid
 from desnow.simulation.town import clutter, people, vehicles
 
@@ -18,10 +19,10 @@ _MOST_STALKS = 1200  # In a bed. A dense one is smaller.
 
 def darkened(figure: Figure, random: Generator) -> Figure:
     """From 2% to 70% of its rays echo, evenly or in patches, and some parts more than others."""
-    count, share = len(figure.solids), log_between(random, 0.02, 0.7)
+    count, share = len(figure.solids), log_uniform(random, 0.02, 0.7)
     shares = share * np.exp(random.normal(0, one_of(random, (0, 0.3, 0.8)), count))
-    patch = one_of(random, (0, log_between(random, 0.03, 0.25))) * random.uniform(0.8, 1.2, count)
-    reflectivity = one_of(random, (0, 0, log_between(random, 0.002, 0.05)))
+    patch = one_of(random, (0, log_uniform(random, 0.03, 0.25))) * random.uniform(0.8, 1.2, count)
+    reflectivity = one_of(random, (0, 0, log_uniform(random, 0.002, 0.05)))
     return figure.painted(reflectivity, shares.clip(max=1), patch)
 
 
@@ -35,7 +36,7 @@ def rod(diameter: float, lean: float, length: float) -> Figure:
 def any_rod(random: Generator) -> Figure:
     """A marker pole, or a guy wire."""
     lean = one_of(random, (random.normal(0, 0.03), random.uniform(0.3, 1.1)))
-    return rod(log_between(random, 0.006, 0.06), lean, random.uniform(1, 5) / math.cos(lean))
+    return rod(log_uniform(random, 0.006, 0.06), lean, random.uniform(1, 5) / math.cos(lean))
 
 
 def wire(random: Generator) -> Figure:
@@ -63,17 +64,17 @@ def stalks(
 
 def any_stalks(random: Generator) -> Figure:
     """Reeds, canes or dry weeds."""
-    density, (length, width) = log_between(random, 1, 30), random.uniform([2, 1], [14, 8])
+    density, (length, width) = log_uniform(random, 1, 30), random.uniform([2, 1], [14, 8])
     shrunk = min(math.sqrt(_MOST_STALKS / (density * length * width)), 1)
     size = (shrunk * length, shrunk * width, random.uniform(0.6, 2.6))
-    diameter, lean = log_between(random, 0.002, 0.01), log_between(random, 0.02, 0.3)
+    diameter, lean = log_uniform(random, 0.002, 0.01), log_uniform(random, 0.02, 0.3)
     return stalks(random, diameter, density, size, lean)
 
 
 def grass(random: Generator) -> Figure:
     """Tall, and so airy that a ray gets up to metres into it: even, or in tufts."""
     length, width, height = size = random.uniform([2, 1, 0.4], [12, 6, 1.6])
-    depth = log_between(random, 0.4, 12)
+    depth = log_uniform(random, 0.4, 12)
     if random.random() < 0.5:
         bed = solid((0, 0, 0), (length, width, 2 * height), (0.4, 0.6, 0.8), depth=depth)
         return Figure.of([bed], list(size))
@@ -86,7 +87,7 @@ def grass(random: Generator) -> Figure:
 def glass(random: Generator, echo: float | None = None) -> Figure:
     """A pane that returns a share of the rays, by default 1% to 5%, and lets the others through."""
     length, height, sill = random.uniform([1, 1, 0], [8, 3, 0.8])
-    gaps = 1 - (echo or log_between(random, 0.01, 0.05))
+    gaps = 1 - (echo or log_uniform(random, 0.01, 0.05))
     pane = solid((0, 0, sill + height / 2), (length, 0.01, height), gaps=gaps)
     return Figure.of([pane], (length, 0.01, sill + height))
 
@@ -114,7 +115,7 @@ def _dark(*makers: Maker) -> Maker:
 
 def _dim(*makers: Maker) -> Maker:
     def make(random: Generator) -> Figure:
-        reflectivity = one_of(random, (0, *[log_between(random, 0.005, 0.3)] * 2))
+        reflectivity = one_of(random, (0, *[log_uniform(random, 0.005, 0.3)] * 2))
         return one_of(random, makers)(random).painted(reflectivity)
 
     return make

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles
+from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import kernel
 from desnow.errors import unknown
 
@@ -66,6 +66,12 @@ class Optics:
     """The chance that a particle where two beams overlap shows on both."""
     noise: float = 0.015
     """The standard deviation of a faint echo's range, in metres."""
+    range_step: float = 0.0
+    """Some receivers place a faint echo only to the nearest sample, so many metres long."""
+    black_level: float = 0.015
+    """The reflectivity up to which an echo has an intensity of 0."""
+    bright_range: float = 2.0
+    """Nearer than so many metres, flakes seem brighter."""
 
     def width(self, ranges: Doubles) -> Doubles:
         """How wide the beam is.
@@ -93,9 +99,21 @@ class Optics:
 
 @dataclass(frozen=True)
 class Echoes:
+    """Of particles, before the receiver has chosen among those of each ray."""
+
     ray: NDArray[np.intp]
     ranges: Doubles
     strength: Doubles
+
+    def __getitem__(self, kept: Mask | NDArray[np.intp]) -> "Echoes":
+        return Echoes(self.ray[kept], self.ranges[kept], self.strength[kept])
+
+    def __add__(self, other: "Echoes") -> "Echoes":
+        return Echoes(
+            np.append(self.ray, other.ray),
+            np.append(self.ranges, other.ranges),
+            np.append(self.strength, other.strength),
+        )
 
 
 def particle_echoes(

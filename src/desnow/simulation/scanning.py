@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan
+from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.empty_rays import empty_rays
-from desnow.simulation.figures import Placed, log_between, one_of
+from desnow.simulation.figures import Placed
 from desnow.simulation.raycast import GRAZED, SLICES, STOPPED, Hits, cast, slices_of
 from desnow.simulation.sensors import Sensor, rosette, spinning
 from desnow.simulation.solids import REFLECTIVITY, painted, placed
@@ -135,7 +136,7 @@ def any_sensor(random: Generator, half_width: float = 180) -> Sensor:
         apart = one_of(random, (0.35, 0.42, 0.5, 0.7, 1, 1.33, 1.33, 1.33, 1.4, 2))
         elevations = np.arange(high, low, -apart * random.uniform(0.9, 1.1))
         if style == "crowded":
-            apart = log_between(random, 0.17, 0.7)
+            apart = log_uniform(random, 0.17, 0.7)
             crowd = np.arange(random.uniform(-7, -4), random.uniform(1.5, 3), apart)
             steps = np.cumsum(apart * random.uniform(1.2, 3) * 1.3 ** np.arange(12))
             elevations = np.concatenate([crowd[0] - steps, crowd, crowd[-1] + steps])

@@ -1,7 +1,9 @@
 """A scan as other sensors, mountings and weather would have given it, for training and testing."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -12,17 +14,19 @@ from desnow.geometry.beams import beam_numbers
 from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.sensors.placement import as_stated
+from desnow.simulation.draws import log_uniform, one_of
+from desnow.simulation.figures import Placed
+from desnow.simulation.flakes import Returns, Weather, draw_flakes
+from desnow.simulation.intensities import as_intensities, intensities_of
 from desnow.simulation.obstacles import rod
 from desnow.simulation.physics import Optics
 from desnow.simulation.scanning import cast_things
-from desnow.simulation.snowfall import Returns, snow_on
 
-_FLAKES_PER_PLUME = 250  # At the least. Light snow forms none.
-_PLUME_DEPTHS = (0.04, 0.35)  # Metres: the span of a plume's thickness along the rays.
-_PLUME_CLEARANCE = 0.5  # Metres between a plume and the surface behind it.
+_FLAKES_PER_PLUME = 250  # At the least.
+_USUAL_SHARE = 0.1  # Of the rays meet a flake, unless the flakes are thinned.
 _NEAR_BLIND_RANGE = 1.2  # Metres. A sensor that sees nearer than this meets flakes on many rays.
 _GROUND = -2.0  # Metres: the foot of a rod, at or under the road of a roof-mounted sensor.
-_ROD_COST = 6.0  # Of removing a point of a thin obstacle, against leaving a flake.
+_THING_COST = 6.0  # Of removing a point of an obstacle, against leaving a flake.
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Example:
     snow: Mask
     weight: NDArray[np.float32]
     """How much a wrong verdict on each point costs."""
+    intensity: NDArray[np.float32] | None = None
+    """On the scan's own scale, if it has any."""
 
     @classmethod
     def of(
@@ -44,24 +50,34 @@ class Example:
     def of_scan(
         cls, scan: Scan, snow: Mask | None = None, weight: Floats | None = None
     ) -> "Example":
+        intensity = intensities_of(scan.cloud)
         return cls(
             (scan.xyz - scan.origin).astype(np.float32),
             np.zeros(len(scan), np.bool_) if snow is None else scan.to_points(snow),
             np.ones(len(scan), np.float32) if weight is None else scan.largest(weight),
+            None if intensity is None else scan.largest(intensity),
         )
 
     def __getitem__(self, kept: Mask | NDArray[np.intp]) -> "Example":
-        return Example(self.xyz[kept], self.snow[kept], self.weight[kept])
+        intensity = None if self.intensity is None else self.intensity[kept]
+        return Example(self.xyz[kept], self.snow[kept], self.weight[kept], intensity)
 
-    def joined(self, xyz: Floats, *, snow: bool, weight: float) -> "Example":
+    def joined(self, xyz: Floats, reflectivity: Doubles, *, snow: bool, weight: float) -> "Example":
+        """With more points after its own. Their reflectivities are put on its scale."""
+        intensity = self.intensity
+        if intensity is not None:
+            added = as_intensities(reflectivity, intensity)
+            intensity = np.concatenate([intensity, added], dtype=np.float32)
         return Example(
             np.concatenate([self.xyz, xyz], dtype=np.float32),
             np.append(self.snow, np.full(len(xyz), snow)),
             np.append(self.weight, np.full(len(xyz), weight, np.float32)),
+            intensity,
         )
 
-    def cloud(self) -> PointCloud:
-        return PointCloud.from_array(self.xyz.astype(np.float32))
+    def cloud(self, *, intensity: bool = False) -> PointCloud:
+        fields = [self.intensity] if intensity and self.intensity is not None else []
+        return PointCloud.from_array(np.column_stack([self.xyz, *fields]).astype(np.float32))
 
 
 def echo_order(xyz: Floats) -> NDArray[np.int8]:
@@ -78,10 +94,6 @@ def rotation(heading: float, tilt: float) -> Floats:
     tilted: Doubles = np.array([[ct, 0, st], [0, 1, 0], [-st, 0, ct]])
     turned: Doubles = np.array([[c, -s, 0], [s, c, 0], [0, 0, 1]])
     return tilted @ turned
-
-
-def log_uniform(random: Generator, low: float, high: float) -> float:
-    return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
 def in_sector(xyz: Floats, width: float, random: Generator) -> Mask:
@@ -119,17 +131,25 @@ def with_rods(example: Example, random: Generator) -> Example:
         lean, away = random.choice(leans, p=[0.45, 0.45, 0.1]), random.uniform(2, 18)
         figure = rod(log_uniform(random, 0.006, 0.06), lean, random.uniform(2, 5) / math.cos(lean))
         x, y = np.multiply((x, y), away / (math.hypot(x, y) + 1e-9))
+        figure = figure.painted(one_of(random, (0, log_uniform(random, 0.005, 0.3))))
         rods.append(figure.at(x, y, _GROUND, random.uniform(0, math.tau)))
+    return with_things(example, rods, random, sky=False)
+
+
+def with_things(
+    example: Example, things: Sequence[Placed], random: Generator, *, sky: bool = True
+) -> Example:
+    """As any sensor would see them. Their echoes come last."""
     hidden, seen = cast_things(
         example.xyz,
-        rods,
+        things,
         random,
         divergence=random.uniform(0, 0.003),
         noise=random.uniform(0.002, 0.025),
         dual_return=random.random() < 1 / 3,
-        sky=False,
+        sky=sky,
     )
-    return example[~hidden].joined(seen.xyz, snow=False, weight=_ROD_COST)
+    return example[~hidden].joined(seen.xyz, seen.reflectivity, snow=False, weight=_THING_COST)
 
 
 def lighter(example: Example, random: Generator) -> Example:
@@ -158,32 +178,10 @@ def remounted(example: Example, random: Generator) -> Example:
     return replace(example, xyz=turned)
 
 
-def _with_plumes(flakes: Floats, free_path: Floats, random: Generator) -> Floats:
-    """Real snow gathers into thin sheets, often at the far edge of where it is seen."""
-    ranges = np.linalg.norm(flakes, axis=1)
-    directions = flakes / ranges[:, None]
-    plumes = random.integers(min(len(flakes) // _FLAKES_PER_PLUME, 30) + 1) * (
-        random.random() < 0.6
-    )
-    for centre in random.choice(len(flakes), plumes) if plumes else ():
-        offsets = directions - directions[centre]
-        pull = np.exp(-((offsets / random.uniform([0.03, 0.03, 0.02], 0.15)) ** 2).sum(axis=1))
-        middle = np.quantile(ranges, random.uniform(0.3, 0.99))
-        sheet = middle * (1 + offsets @ random.normal(0, 0.5, 3))
-        sheet += random.normal(0, log_uniform(random, *_PLUME_DEPTHS), len(flakes))
-        drawn = random.random(len(flakes)) < pull * random.uniform(0.2, 1)
-        drawn &= (sheet > 0) & (sheet < free_path - _PLUME_CLEARANCE)
-        ranges[drawn] = sheet[drawn]
-    if random.random() < 0.1:  # Some receivers place a faint echo only to the nearest sample.
-        step = random.uniform(0.04, 0.12)
-        ranges = np.ceil(ranges / step - 1).clip(1) * step
-    return np.asarray(directions * ranges[:, None])
-
-
-def snowed_on(example: Example, random: Generator) -> Example:
-    """With simulated weather, on a receiver of any sensitivity and any blind range."""
+def any_optics(random: Generator) -> Optics:
+    """A receiver of any sensitivity and any blind range."""
     blind = log_uniform(random, 0.3, 3.5) if random.random() < 0.65 else random.uniform(2, 3.5)
-    optics = Optics(
+    return Optics(
         divergence=random.uniform(0.002, 0.004),
         aperture=random.uniform(0.005, 0.02),
         floor=log_uniform(random, 6e-6, 1e-4),
@@ -191,53 +189,44 @@ def snowed_on(example: Example, random: Generator) -> Example:
         full_range=blind * random.uniform(1.1, 3.5),
         sharing=random.random() ** (1 if blind < _NEAR_BLIND_RANGE else 4),
         noise=random.uniform(0.003, 0.03),
+        range_step=random.uniform(0.04, 0.12) * (random.random() < 0.1),
+        black_level=one_of(random, (0, *[log_uniform(random, 0.003, 0.06)] * 2)),
+        bright_range=random.uniform(1, 3),
     )
-    # Surfaces of unknown brightness: the darker they are, the more often a flake outshines them.
-    brightness = np.exp(random.normal(0, random.uniform(0, 1.5), len(example.xyz)))
-    modes: tuple[Returns, ...] = ("single", "dual", "first")
-    returns = modes[random.choice(3, p=[0.35, 0.3, 0.35])]
-    clear = Scan(PointCloud.from_array(np.column_stack([example.xyz, brightness])), threads=1)
-    fall = snow_on(
-        clear,
-        log_uniform(random, 0.15, 4),
-        seed=int(random.integers(1 << 31)),
+
+
+def any_weather(random: Generator, optics: Optics, rays: int) -> Weather:
+    """For a scan of so many rays. Light snow forms no plumes and no cores."""
+    most = log_uniform(random, one_of(random, (0.0007, 0.02)), 0.5)
+    sheets = int(min(min(most, _USUAL_SHARE) * rays // _FLAKES_PER_PLUME, 30))
+    is_near = optics.blind_range < _NEAR_BLIND_RANGE
+    return Weather(
+        rate=log_uniform(random, 0.15, 4),
         kind="rain" if random.random() < 0.1 else "snow",
         gusts=random.uniform(0, 1.2),
-        returns=returns,
-        optics=optics,
+        cores=int(random.integers(min(sheets, 3) + 1)) * (random.random() < 0.5),
+        plumes=int(random.integers(sheets + 1)) * (random.random() < 0.6),
+        flake_size=random.uniform(0.002, 0.012) * (is_near and random.random() < 0.6),
+        most=most,
     )
-    # Thinning the flakes gives light snow that still reaches far, and bounds the heaviest.
-    share = (
-        log_uniform(random, random.choice([0.0007, 0.02]), 0.5)
-        * len(fall.snow)
-        / max(fall.snow.sum(), 1)
-    )
-    flakes = fall.snow & (random.random(len(fall.snow)) < share)
-    rows = fall.source_rows[flakes]
-    free_path = np.where(rows >= 0, np.linalg.norm(example.xyz[rows], axis=1), np.inf)
-    xyz = _with_plumes(fall.cloud.xyz[flakes], free_path, random)
-    if blind < _NEAR_BLIND_RANGE and random.random() < 0.6:
-        xyz, rows = _with_large_flakes(clear, xyz, rows, random)
-    kept = np.ones(len(example.xyz), np.bool_)
-    kept[rows[rows >= 0]] = returns == "dual"
-    return example[kept].joined(xyz, snow=True, weight=1)
 
 
-def _with_large_flakes(
-    clear: Scan, flakes: Floats, rows: NDArray[np.intp], random: Generator
-) -> tuple[Floats, NDArray[np.intp]]:
-    """Close to the sensor, one flake is wider than the gap between firings, and shows on several.
-
-    `rows` are the clear scan's rows on the flakes' rays, or −1. It gives both with the new echoes.
-    """
-    own = np.flatnonzero((rows >= 0) & (clear.point_of_row[rows] >= 0))
-    points, ranges = clear.point_of_row[rows[own]], np.linalg.norm(flakes[own], axis=1)
-    beside = clear.rays.nearest(points.astype(np.intp), 8)
-    noisy = ranges[:, None] + random.normal(0, random.uniform(0, 0.015), beside.shape)
-    directions = clear.xyz[beside] / clear.ranges[beside, None]
-    gaps = directions * ranges[:, None, None] - flakes[own, None]
-    gaps[..., 2] *= random.choice([1, 20, 20])  # Other beams mostly pass when it has fallen on.
-    radii = random.exponential(random.uniform(0.001, 0.006), (len(own), 1))
-    hit = (np.linalg.norm(gaps, axis=2) < radii) & (noisy < clear.ranges[beside] - 0.2)
-    echoes = directions[hit] * noisy[hit, None]
-    return np.concatenate([flakes, echoes]), np.append(rows, clear.first_rows()[beside[hit]])
+def snowed_on(
+    example: Example,
+    random: Generator,
+    weather: Weather | None = None,
+    optics: Optics | None = None,
+    returns: Returns | None = None,
+) -> Example:
+    """With simulated weather, whose flakes come last. What is not given is drawn."""
+    optics = optics or any_optics(random)
+    weather = weather or any_weather(random, optics, len(example.xyz))
+    returns = returns or one_of(random, get_args(Returns))
+    scan = Scan(PointCloud.from_array(example.xyz), threads=1)
+    # The darker the surfaces are, the more often a flake outshines them.
+    surfaces = random.lognormal(math.log(0.12), random.uniform(0, 1.5), len(scan)).clip(0.02, 1)
+    flakes = draw_flakes(scan, surfaces, weather, optics, returns, random)
+    hidden = np.zeros(len(scan), np.bool_)
+    hidden[flakes.points[~flakes.in_sky]] = returns != "dual"
+    reflectivity = flakes.reflectivity * log_uniform(random, 0.5, 4)  # Calibrations differ.
+    return example[~scan.to_rows(hidden)].joined(flakes.xyz, reflectivity, snow=True, weight=1)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Floats, Mask, PointCloud
 from desnow.geometry.scan import Scan
-from desnow.training.augmentation import log_uniform
+from desnow.simulation.draws import log_uniform
 
 Thinned = tuple[Floats, NDArray[np.intp]]
 Thinning = Callable[[Floats], Thinned]

@@ -12,11 +12,11 @@ from desnow.geometry.boxes import Posed
 from desnow.geometry.ground import heights_above_ground
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.segmenting import CLEARANCE, segment
+from desnow.simulation.draws import log_uniform
 from desnow.simulation.figures import put
 from desnow.simulation.scanning import any_sensor, scan_things
 from desnow.simulation.street import Thing, scan_random_street
 from desnow.simulation.town import people
-from desnow.training.augmentation import log_uniform
 
 FEWEST_POINTS = 15  # In a view: as many as segmenting a scan asks of a group.
 _TALL = 2.1  # Metres: above a car or a person.

@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.random import Generator
 
-from desnow.simulation.figures import Figure, log_between, one_of
+from desnow.simulation.draws import log_uniform, one_of
+from desnow.simulation.figures import Figure
 from desnow.simulation.solids import BALL, COLUMN, SQUARE, limb, solid
 
 
 def post(random: Generator) -> Figure:
     """A bollard, a meter, a sign, a lamp or a pillar."""
-    height, thickness = log_between(random, 0.6, 7), log_between(random, 0.05, 0.5)
+    height, thickness = log_uniform(random, 0.6, 7), log_uniform(random, 0.05, 0.5)
     rounding = one_of(random, (COLUMN, COLUMN, SQUARE))
     parts = [solid((0, 0, height / 2), (thickness, thickness, height), rounding)]
     for _ in range(one_of(random, (0, 0, 1, 1, 2))):
@@ -25,7 +26,7 @@ def post(random: Generator) -> Figure:
 
 def bollard(random: Generator) -> Figure:
     """Or a hydrant, a meter or a wrapped sapling: a post with swellings, as tall as a person."""
-    height, thickness = random.uniform(0.7, 2), log_between(random, 0.07, 0.45)
+    height, thickness = random.uniform(0.7, 2), log_uniform(random, 0.07, 0.45)
     lean = random.normal(0, 0.03)
     parts = [limb((0, 0, 0), (lean, 0, height), thickness, thickness * random.uniform(0.6, 1.6))]
     for z in (1, *random.uniform(0.1, 0.9, random.integers(3))):
@@ -37,7 +38,7 @@ def bollard(random: Generator) -> Figure:
 
 def thicket(random: Generator) -> Figure:
     """Undergrowth: stems and small clumps of leaves, with gaps between them."""
-    size, depth = random.uniform([1, 0.8, 0.7], [7, 3.5, 3.5]), log_between(random, 0.08, 1)
+    size, depth = random.uniform([1, 0.8, 0.7], [7, 3.5, 3.5]), log_uniform(random, 0.08, 1)
     parts = []
     for x, y, z in size * random.uniform(
         [-0.5, -0.5, 0.1], [0.5, 0.5, 1], (random.integers(6, 30), 3)
@@ -50,7 +51,7 @@ def thicket(random: Generator) -> Figure:
 
 def cabinet(random: Generator) -> Figure:
     """A bin, a cone, a hydrant, a switch box, a planter, a pump or a board."""
-    size = (log_between(random, 0.25, 1.6), log_between(random, 0.15, 0.9), random.uniform(0.4, 2))
+    size = (log_uniform(random, 0.25, 1.6), log_uniform(random, 0.15, 0.9), random.uniform(0.4, 2))
     length, width, height = size
     rounding = one_of(random, (SQUARE, SQUARE, COLUMN, (0.55, 0.55, 0.3)))
     taper = one_of(random, ((0, 0, 0), (0, 0, 0), (0, 0, 0.9), (0.8, 0.8, 0.8), (0.2, 0.2, 0.2)))
@@ -129,9 +130,9 @@ def hut(random: Generator) -> Figure:
 
 
 def bush(random: Generator) -> Figure:
-    length, height = log_between(random, 0.4, 4.5), log_between(random, 0.5, 2.6)
+    length, height = log_uniform(random, 0.4, 4.5), log_uniform(random, 0.5, 2.6)
     size = np.array([length, length * random.uniform(0.4, 1), height])
-    depth, clumps = log_between(random, 0.03, 0.5), one_of(random, (1, 3, 6, 10))
+    depth, clumps = log_uniform(random, 0.03, 0.5), one_of(random, (1, 3, 6, 10))
     parts = [solid((0, 0, 0.45 * height), size * (0.7 if clumps > 1 else 1.1), BALL, depth=depth)]
     for _ in range(clumps - 1):
         centre = size * random.uniform([-0.35, -0.35, 0.15], [0.35, 0.35, 0.85])
@@ -149,11 +150,11 @@ def snowbank(random: Generator) -> Figure:
 
 
 def tree(random: Generator) -> Figure:
-    thickness, fork = log_between(random, 0.07, 0.8), random.uniform(0.8, 4)
+    thickness, fork = log_uniform(random, 0.07, 0.8), random.uniform(0.8, 4)
     top, crown = np.array([*random.normal(0, 0.1 * fork, 2), fork]), random.uniform(0.6, 3.5)
     knee = top / 2 + random.normal(0, 0.04, 3)
     parts = [limb((0, 0, 0), knee, 1.1 * thickness), limb(knee, top, thickness)]
-    depth = log_between(random, 0.15, 3)  # Up to a winter tree's twigs.
+    depth = log_uniform(random, 0.15, 3)  # Up to a winter tree's twigs.
     if random.random() < 0.12:  # A conifer.
         size = (crown, crown, 2.5 * crown)
         middle = (0, 0, size[2] / 2 + random.uniform(0.1, 1))
@@ -168,8 +169,8 @@ def tree(random: Generator) -> Figure:
 
 def hedge(random: Generator, airiest: float = 0.35) -> Figure:
     """A ray gets up to `airiest` metres into it on average."""
-    length, height = log_between(random, 1.5, 16), log_between(random, 0.5, 2.6)
-    width, depth = random.uniform(0.5, 2), log_between(random, 0.04, airiest)
+    length, height = log_uniform(random, 1.5, 16), log_uniform(random, 0.5, 2.6)
+    width, depth = random.uniform(0.5, 2), log_uniform(random, 0.04, airiest)
     parts = [solid((0, 0, height / 2), (length, width, height), (0.1, 0.6, 0.6), depth=depth)]
     for x in random.uniform(-0.5, 0.5, one_of(random, (0, int(length)))) * length:
         size = random.uniform(0.5, 1.3, 3) * (1.2, width, height)
@@ -182,15 +183,15 @@ def boundary(random: Generator) -> Figure:
     style, width = one_of(random, ("wall", "hedge", "hedge", "mesh", "rails")), 0.15
     if style == "hedge":
         return hedge(random)
-    length, height = log_between(random, 1.5, 16), log_between(random, 0.5, 2.6)
+    length, height = log_uniform(random, 1.5, 16), log_uniform(random, 0.5, 2.6)
     if style == "rails":
-        rail = log_between(random, 0.04, 0.3)
+        rail = log_uniform(random, 0.04, 0.3)
         parts = [solid((0, 0, z * height), (length, 0.06, rail)) for z in (0.55, 0.95)]
     else:
         width = random.uniform(0.1, 0.6) if style == "wall" else 0.04
         gaps = random.uniform(0.3, 0.9) * (style == "mesh")
         parts = [solid((0, 0, height / 2), (length, width, height), gaps=gaps)]
-    thickness = log_between(random, 0.05, 0.3) + width * (random.random() < 0.5)
+    thickness = log_uniform(random, 0.05, 0.3) + width * (random.random() < 0.5)
     for x in np.arange(-length / 2, length / 2, random.uniform(1.2, 3.5)):
         parts.append(solid((x, 0, height / 2 + 0.05), (thickness, thickness, height + 0.1)))
     return Figure.of(parts, (length, width, height))
@@ -200,7 +201,7 @@ def building(random: Generator) -> Figure:
     """With piers, windows, steps and awnings on both long sides."""
     length, width, height = size = random.uniform([5, 5, 3], [24, 10, 10])
     recess, sill, lintel = (
-        log_between(random, 0.1, 2),
+        log_uniform(random, 0.1, 2),
         random.uniform(0.1, 1.2),
         random.uniform(2, 3),
     )
@@ -208,7 +209,7 @@ def building(random: Generator) -> Figure:
         solid((0, 0, height / 2), (length - 0.1, width - 2 * recess, height)),
         solid((0, 0, (lintel + height) / 2), (length, width, height - lintel + 0.1)),
     ]
-    pier, bay = log_between(random, 0.15, 1.5), random.uniform(1.6, 5)
+    pier, bay = log_uniform(random, 0.15, 1.5), random.uniform(1.6, 5)
     for x in np.arange((pier - length) / 2, length / 2 - pier / 2, bay):
         for y in (-1, 1):
             depth = min(recess, 0.6)

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from desnow.simulation.figures import Figure, Placed, log_between, one_of, put
+from desnow.simulation.draws import log_uniform, one_of
+from desnow.simulation.figures import Figure, Placed, put
 from desnow.simulation.solids import BALL, solid
 from desnow.simulation.town import clutter, people, vehicles
 
@@ -149,9 +150,9 @@ class Town:
 
     def _side(self, side: int) -> None:
         random = self.random
-        road, parking = log_between(random, 1.5, 10), one_of(random, (0, 0, 0, 2.1, 2.1, 5))
+        road, parking = log_uniform(random, 1.5, 10), one_of(random, (0, 0, 0, 2.1, 2.1, 5))
         kerb, rise = road + parking, one_of(random, (0, 0.1, 0.15, random.uniform(0, 0.3)))
-        edge = kerb + log_between(random, 1.5, 9)
+        edge = kerb + log_uniform(random, 1.5, 9)
         self._raised[side] = kerb, rise
         self._ground(solid((0, side * (kerb + 100), rise - 0.5), (400, 200, 1)))
         if random.random() < 0.25:  # At a stop, or unloading.
@@ -242,7 +243,7 @@ class Town:
         for _ in range(random.integers(10)):  # Rough grass.
             size = random.uniform([2, 2, 0.3], [14, 6, 1.3])
             middle = (1.3 * self._along(), side * (edge + size[1] / 2 + random.uniform(0, 10)), 0)
-            self._ground(solid(middle, size, BALL, depth=log_between(random, 0.03, 1)))
+            self._ground(solid(middle, size, BALL, depth=log_uniform(random, 0.03, 1)))
         if random.random() < 0.3:  # An embankment.
             size = random.uniform([20, 10, 2], [90, 25, 8])
             middle = (self._along(), side * (edge + size[1] / 2 + random.uniform(2, 15)), 0)

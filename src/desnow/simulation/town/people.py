@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from desnow.cloud import Doubles
-from desnow.simulation.figures import Figure, log_between, one_of
+from desnow.simulation.draws import log_uniform, one_of
+from desnow.simulation.figures import Figure
 from desnow.simulation.solids import BALL, WHEEL, Solid, limb, placed, solid
 
 _BLUNT = (0.6, 0.6, 0.5)
@@ -94,7 +95,7 @@ def person(random: Generator, *, seated: bool = False, child: bool = False) -> F
 
 def animal(random: Generator) -> Figure:
     """On four legs, from a cat to an elk."""
-    tall = log_between(random, 0.25, 1.8)
+    tall = log_uniform(random, 0.25, 1.8)
     length, girth, stride = tall * random.uniform([1, 0.3, 0], [1.5, 0.5, 0.25])
     back = np.array([0, 0, tall - girth / 2])
     neck = back + np.array([0.4 * length, 0, 0])

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from numpy.random import Generator
 
-from desnow.simulation.figures import Figure, one_of
+from desnow.simulation.draws import one_of
+from desnow.simulation.figures import Figure
 from desnow.simulation.solids import BALL, WHEEL, Solid, limb, solid
 
 # The least and the most of: length, width, height, and the metres from the nose to the cabin's

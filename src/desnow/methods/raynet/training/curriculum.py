@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.random import Generator
 
+from desnow.simulation.draws import log_uniform
 from desnow.simulation.sensors import random_sensor, rosette
 from desnow.simulation.street import Thing, scan_street
 from desnow.training import augmentation, thinning
-from desnow.training.augmentation import Example, log_uniform
+from desnow.training.augmentation import Example
 
 # Deleting an obstacle is worse than leaving a flake, and deleting it in clear weather is worst.
 _OBSTACLES = (Thing.VEHICLE, Thing.PERSON, Thing.POLE, Thing.WIRE, Thing.BRANCHES, Thing.FENCE)

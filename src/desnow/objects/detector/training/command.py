@@ -20,7 +20,7 @@ from desnow.objects.detector.training import cutouts, variants
 from desnow.objects.detector.training.scenes import NONE, Scene
 from desnow.objects.detector.training.sectors import Sector
 from desnow.objects.detector.training.task import DetectorTask
-from desnow.simulation.figures import one_of
+from desnow.simulation.draws import one_of
 from desnow.simulation.town.layout import make_stock
 from desnow.training.devices import fast_dtype, find_device
 from desnow.training.run import Run, Trained

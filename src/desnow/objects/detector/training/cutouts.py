@@ -21,7 +21,8 @@ from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.formats import read
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED, PARKED_HEIGHT, Scene
 from desnow.objects.segmenting import CLEARANCE, segment
-from desnow.simulation.figures import Figure, log_between
+from desnow.simulation.draws import log_uniform
+from desnow.simulation.figures import Figure
 from desnow.simulation.solids import blocks_at, placed, turning
 from desnow.simulation.town.layout import Stock
 from desnow.training.thinning import voxel_grid
@@ -106,7 +107,7 @@ def _pieces(xyz: Doubles, count: int, random: Generator) -> Iterator[tuple[str, 
     """Of crowns, hedges and walls, set on the ground: real textures at the size of road users."""
     spots = voxel_grid(xyz, 1.0)[0]
     for spot in random.permutation(spots)[:count]:
-        half = log_between(random, 0.3, 2.5)
+        half = log_uniform(random, 0.3, 2.5)
         piece = xyz[(((xyz - spot) / (half, half, random.uniform(0.4, 1.3))) ** 2).sum(axis=1) < 1]
         if len(piece):
             yield from _figures(piece, piece[:, 2].min() - 0.1, None)

@@ -13,7 +13,8 @@ from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.index.tree import Indices
 from desnow.objects.detector.training.scenes import NONE, UNLABELLED, Scene
 from desnow.objects.segmenting import CLEARANCE
-from desnow.simulation.figures import Placed, log_between, one_of, put
+from desnow.simulation.draws import log_uniform, one_of
+from desnow.simulation.figures import Placed, put
 from desnow.simulation.scanning import any_sensor, cast_things, in_view, scan_things
 from desnow.simulation.solids import solid, turning
 from desnow.simulation.town.layout import Stock, Town
@@ -125,7 +126,7 @@ def _finished(scene: Scene, random: Generator) -> Scene:
         scene = scene[snowy.weight[~snowy.snow].astype(np.intp)]
         scene = scene.with_points(np.asarray(left, np.float64), np.zeros(len(left), np.int32))
     if random.random() < 0.04:
-        scene = scene[voxel_grid(scene.xyz, log_between(random, 0.05, 0.2), centroid=False)[1]]
+        scene = scene[voxel_grid(scene.xyz, log_uniform(random, 0.05, 0.2), centroid=False)[1]]
     if random.random() < 0.04:  # In a vehicle's frame, with a sensor that could not be found.
         scene = scene.moved(np.eye(3), random.uniform([-1.5, -1.5, 0], [1.5, 1.5, 2]))
     return scene
