@@ -16,6 +16,7 @@ WADS = (DATA / sized("wads/train", "wads/val"), "--val", DATA / "wads/val")
 def add_options(parser):
     parser.add_argument("folder", type=Path, nargs="?", help="keeps the weights for the next run")
     parser.add_argument("--jobs", type=int, default=1, help="trainings side by side")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--minutes", type=float, help="the most that one training may take")
 
 
@@ -33,11 +34,11 @@ def weights_in(folder, name):
     return folder / f"{name}.safetensors"
 
 
-def train_what_is_missing(folder, commands, jobs=1):
+def train_what_is_missing(folder, commands, jobs=1, seed=0):
     """`commands` has the arguments of `desnow train` under each weights file's name."""
     folder.mkdir(parents=True, exist_ok=True)
     missing = [
-        ["train", *map(str, arguments), "-o", str(weights_in(folder, name))]
+        ["train", *map(str, arguments), f"--seed={seed}", "-o", str(weights_in(folder, name))]
         for name, arguments in commands.items()
         if not weights_in(folder, name).exists()
     ]

@@ -170,7 +170,7 @@ def main():
         prepare(folder)
         commands = network_commands(folder, size, arguments.minutes)
         commands |= {} if large else raynet_commands(folder)
-        training.train_what_is_missing(folder, commands, arguments.jobs)
+        training.train_what_is_missing(folder, commands, arguments.jobs, arguments.seed)
         methods = methods_in(folder, with_raynet=not large)
         print_masks(methods)
         print_corrections(folder)

@@ -25,6 +25,7 @@ ADDED = {
     r"train (raynet|restorer|detector)": "--examples 8 --epochs 1",
     r"train (polarnet|basic-segmenter|\S+gan)": "--epochs 1 --width 4 --depth 1",
     r"train classifier|cross-validate|voxnet-table": "--epochs 1",
+    r"^thesis-tables": "--width 2 --sector 6 --share 0 --seeds 1",
     r"--seeds": "--seeds 1",
     r"^tune": "--trials 3",
     r"^(clean|evaluate) .*(cylinder3d|polarnet)": "--any-sensor",

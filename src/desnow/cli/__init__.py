@@ -23,6 +23,7 @@ from desnow.cli import (
     node,
     prepare,
     simulate,
+    thesis_tables,
     train,
     tune,
     view,
@@ -57,7 +58,12 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         audit.audit,
     ],
     _TRAINING: [tune.tune, simulate.simulate, prepare.prepare, cross_validate.cross_validate],
-    "The papers' models": [evaluate_gans.evaluate_gans, voxnet_table.voxnet_table, export.export],
+    "The papers' models": [
+        evaluate_gans.evaluate_gans,
+        thesis_tables.thesis_tables,
+        voxnet_table.voxnet_table,
+        export.export,
+    ],
 }
 for heading, commands in _COMMANDS.items():
     for command in commands:
