@@ -24,6 +24,11 @@ _SHIPPED = Path(__file__).parents[1] / "weights"
 _KEY = "desnow"
 _VERSION = 1  # Of the file's layout.
 
+NON_COMMERCIAL = "non_commercial"
+"""A card's field: whether terms forbid commercial use of the weights. Every card has it."""
+# The first two releases said that in prose, which began so.
+_NON_COMMERCIAL_TERMS = ("Treat as CC BY-NC-SA", "KITTI and nuScenes are CC BY-NC-SA")
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -93,7 +98,15 @@ def card_for(
     inherited = dict(parent.card) if parent else {}
     inherited.pop("scores", None)
     card = {**(notes or {}), "drives": sorted({*inherited.get("drives", ()), *drives})}
-    return card | {"started_from": inherited} if parent else card
+    return _with_terms(card | {"started_from": inherited} if parent else card)
+
+
+def _with_terms(card: dict[str, Any]) -> dict[str, Any]:
+    """With `NON_COMMERCIAL`, by its own terms and by those of the weights that it started from."""
+    own = card.get(NON_COMMERCIAL, str(card.get("terms")).startswith(_NON_COMMERCIAL_TERMS))
+    parent = card.get("started_from")
+    inherited = isinstance(parent, dict) and _with_terms(parent)[NON_COMMERCIAL]
+    return card | {NON_COMMERCIAL: bool(own or inherited)}
 
 
 def checkpoints_for(path: Path) -> Path:
@@ -110,9 +123,12 @@ def read_notes(path: Path) -> dict[str, Any]:
     """What a user has written for a card, as a JSON object."""
     with concerning(path):
         try:
-            return dict(json.loads(path.read_bytes()).items())
+            notes = dict(json.loads(path.read_bytes()).items())
         except (ValueError, AttributeError) as error:
             raise DesnowError(f"does not hold a JSON object: {error}") from error
+        if not isinstance(notes.get(NON_COMMERCIAL, False), bool):
+            raise DesnowError(f'"{NON_COMMERCIAL}" must be true or false')
+        return notes
 
 
 def write_weights(path: Path, weights: Weights, *, overwrite: bool = True) -> None:
@@ -140,7 +156,7 @@ def read_weights(path: Path, model: str | None = None) -> Weights:
             case {"version": int(version)} if version > _VERSION:
                 raise DesnowError(f"has format version {version}; upgrade desnow to read it")
             case {"model": str(kind), "sha256": digest, "config": dict(config), "card": dict(card)}:
-                weights = Weights(kind, arrays, config, card)
+                weights = Weights(kind, arrays, config, _with_terms(card))
             case _:
                 raise DesnowError("is not a weights file, as `desnow train` writes them")
         if weights.digest != digest:

@@ -1,8 +1,8 @@
 """The surface points on the rays that snow blocked."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.rays import Rays
 from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
-from desnow.io.weights import Stamp, Weights, kept_loaded, stamped_weights
+from desnow.io.weights import NON_COMMERCIAL, Stamp, Weights, kept_loaded, stamped_weights
 from desnow.methods.base import Method
 from desnow.restoring import candidates
 from desnow.restoring import earlier as recalled
@@ -28,7 +28,6 @@ FEATURES_VERSION = 1  # Stored in the weights, which fit these features alone.
 CONFIDENCE = 0.62  # The default probability above which a point is restored.
 
 _GRAIN = 250  # The fewest flakes that are worth a thread.
-_NON_COMMERCIAL = "Treat as CC BY-NC-SA"  # How the terms of the default weights begin.
 
 
 class _Judges(NamedTuple):
@@ -51,14 +50,7 @@ def _load(weights: Weights) -> _Judges:
 def weights_beside(methods: Iterable[Method]) -> str:
     """The restorer that binds the user to no terms that one of these methods' weights avoids."""
     cards = [card for method in methods for card in method.cards()]
-    return "default" if all(map(_is_non_commercial, cards)) else "simulated"
-
-
-def _is_non_commercial(card: Mapping[str, Any]) -> bool:
-    """By its own terms, or by those of the weights from which it was fine-tuned."""
-    parent = card.get("started_from")
-    inherited = isinstance(parent, Mapping) and _is_non_commercial(parent)
-    return inherited or str(card.get("terms")).startswith(_NON_COMMERCIAL)
+    return "default" if all(card.get(NON_COMMERCIAL) for card in cards) else "simulated"
 
 
 def propose(

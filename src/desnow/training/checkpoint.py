@@ -13,7 +13,7 @@ from desnow.training.run import Epoch
 from desnow.training.state import Arrays, to_arrays
 
 _MODEL = "a checkpoint"
-_VERSION = 2  # Version 1 has the same parts, but its perceptrons learnt from other examples.
+_VERSION = 3  # Versions 1 and 2 have the same parts, but learnt from other simulated examples.
 _PARTS = ("network", "best", "moments")
 
 
@@ -29,6 +29,10 @@ class Checkpoint:
     """The optimiser's."""
     version: int = _VERSION
     """Of the file that it was read from."""
+
+    @property
+    def is_older(self) -> bool:
+        return self.version < _VERSION
 
     def keep_moments(self, optimiser: torch.optim.Optimizer) -> None:
         state = optimiser.state_dict()["state"]

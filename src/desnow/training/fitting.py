@@ -98,7 +98,7 @@ class _TableTask(TrainingTask):
         for name, old in weights.items():
             units = own[name][: len(old)]
             units[:] = 0
-            if name == "0.weight" and self.first_inputs:
+            if name == "0.weight" and self.first_inputs and len(self.first_inputs) == old.shape[1]:
                 units[:, self.first_inputs] = old
             else:
                 units[..., : old.shape[-1]] = old

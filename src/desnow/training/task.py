@@ -45,7 +45,7 @@ class TrainingTask(ABC):
         return None
 
     def take_over(self, weights: Arrays) -> bool:
-        """Start from the weights of a version 1 checkpoint, if its examples can no longer be made.
+        """Start from the weights of an older checkpoint, if its examples can no longer be made.
 
         Returns:
             Whether it did.

@@ -54,9 +54,9 @@ def _resume(task: TrainingTask, path: Path, fingerprint: str) -> Checkpoint:
         load_arrays(task.network, state.network)
         _log.info("%s: resuming after epoch %d", task.title, len(state.history))
         return state
-    if state.version == 1 and task.take_over(state.network):
+    if state.is_older and task.take_over(state.network):
         _log.info(
-            "%s: training on from the first release's checkpoint, on new examples", task.title
+            "%s: training on from an earlier release's checkpoint, on new examples", task.title
         )
         return Checkpoint(fingerprint)
     raise DesnowError(

@@ -17,6 +17,7 @@ from desnow.objects.detector.network import CLASSES, LENGTH, Layer
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED
 from desnow.objects.detector.training.sectors import STEPS, Sector, stacked
 from desnow.training.muon import Muon
+from desnow.training.state import Arrays, load_arrays
 from desnow.training.task import TrainingTask
 
 _BATCH = 10  # Sectors in a step.
@@ -110,6 +111,10 @@ class DetectorTask(TrainingTask):
         self.fingerprint = f"{zlib.crc32(repr(sums).encode())} {peak_rate}"
         torch.manual_seed(seed)
         self.network, self.dtype = Network(), dtype
+
+    def take_over(self, weights: Arrays) -> bool:
+        load_arrays(self.network, weights)
+        return True
 
     def steps(self, processes: int) -> int:
         return max(len(self.sectors) // _BATCH, 1)
