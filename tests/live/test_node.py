@@ -7,6 +7,7 @@ import pytest
 import desnow
 from benchmarks._ros import wait_until
 from desnow.live.node import run_node
+from desnow.live.stamps import Stamps
 from tests.batch.bags import padded_rows, selected
 from tests.drives import STRICT, drive
 from tests.live.graph import Graph, node_settings, odd_messages, running_node
@@ -104,6 +105,14 @@ def test_gaps_in_the_stamps_count_as_lost_scans(street):
         for step in [*range(1, 13), 16, 17, 20, 1, 2]:
             graph.clean(message, stamp=step / 10)
         assert graph.status("scans", "lost before", received="17").values["lost on the way"] == "5"
+
+
+@pytest.mark.parametrize("offsets", [(0, 0.004), (0, 0.03), (0, 0.001, 0.002, 0.02)])
+def test_sensors_that_take_turns_on_a_topic_lose_nothing(offsets):
+    stamps, jitter = Stamps(), np.random.default_rng(0).uniform
+    turns = [turn for turn in range(1, 40) if turn not in (30, 31)]
+    times = [turn / 10 + offset + jitter(0, 5e-4) for turn in turns for offset in offsets]
+    assert sum(map(stamps.lost_before, times)) == 2 * len(offsets)
 
 
 def test_silence_is_explained():

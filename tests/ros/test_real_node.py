@@ -212,14 +212,37 @@ def test_it_follows_what_the_publishers_offer(peer, node, street):
         assert asked() == [("BEST_EFFORT", "VOLATILE")]
 
 
-@only_ros2
-def test_a_transform_that_was_latched_before_it_started_places_the_sensor(
-    peer, node, fall, tmp_path, monkeypatch
-):
-    # This rclpy lacks tf2_msgs. DDS does not look at the bytes, so another type can carry them.
+@pytest.fixture
+def foreign_types(tmp_path, monkeypatch):
+    """This rclpy lacks them. DDS does not look at the bytes, so another type can carry them."""
     (package := tmp_path / "tf2_msgs").mkdir()
     (package / "msg.py").write_text("from std_msgs.msg import String as TFMessage")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+
+
+@only_ros2
+def test_it_subscribes_before_any_publisher_and_a_busy_tf_starves_nothing(
+    peer, node, street, foreign_types
+):
+    bags = Ros("sqlite")
+    moved = bags.transforms(("odom", "lidar", (1, 0, 0), (0, 0, 0, 1)))
+    moved = bytes(bags.store.serialize_cdr(moved, moved.__msgtype__))
+    with node("/on_demand", "-m", "ror", "--queue", "50"):
+        ros.wait_until(lambda: peer.node.count_subscribers("/on_demand"))
+        tf, cleaned = talk(peer, "/tf", String), listen(peer, "/on_demand/clean")
+        publisher = talk(peer, "/on_demand")
+        for number in range(20):
+            publisher.publish(ros.point_cloud2(street.cloud.xyz[:500], 1 + number / 10))
+            for _ in range(100):
+                tf.publish(moved)
+                time.sleep(0.0002)
+        ros.wait_until(lambda: len(cleaned) == 20, 10)
+
+
+@only_ros2
+def test_a_transform_that_was_latched_before_it_started_places_the_sensor(
+    peer, node, fall, foreign_types
+):
     bags = Ros("sqlite")
     mount = bags.transforms(("base_link", "roof", (1.25, 0, 2.125), (0, 0, 0, 1)))
     latched = peer.publisher("/tf_static", String, latched=True)

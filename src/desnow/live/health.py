@@ -11,12 +11,12 @@ from typing import NamedTuple
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.weather.report import Weather
 from desnow.cloud import Origin
+from desnow.live.stamps import Stamps
 
 RECENT = 2.0
 """Seconds for which a scan, or a fault, counts in a status."""
 
 _KEPT = 1000  # Scans. They fill those seconds at up to 500 Hz.
-_STEPS = 20  # Between stamps. Their lower quartile is the sensor's period, even if most are lost.
 _MOST_LOST = 0.1  # Of the recent scans. Fewer may be a driver's jitter.
 _COUNTS = ("received", "cleaned", "passed on unchanged", "dropped", "lost on the way")
 
@@ -73,23 +73,13 @@ class Health:
         self._counts = Counter(dict.fromkeys(_COUNTS, 0))
         self._received: deque[_Received] = deque(maxlen=_KEPT)
         self._finished: deque[_Finished] = deque(maxlen=_KEPT)
-        self._steps: deque[float] = deque(maxlen=_STEPS)
-        self._stamp = 0.0
+        self._stamps = Stamps()
 
     def note_arrival(self, stamp: float, *, dropped_one: bool) -> None:
         with self._lock:
-            lost = self._lost_before(stamp)
+            lost = self._stamps.lost_before(stamp)
             self._received.append(_Received(time.monotonic(), dropped_one, lost))
             self._counts.update({"received": 1, "dropped": dropped_one, "lost on the way": lost})
-
-    def _lost_before(self, stamp: float) -> int:
-        """The scans that a gap in the stamps would have held."""
-        step, self._stamp = stamp - self._stamp, stamp
-        if not 0 < step < RECENT:  # A bag has looped or paused, or the stamp is no time.
-            return 0
-        self._steps.append(step)
-        period = sorted(self._steps)[len(self._steps) // 4]
-        return max(round(step / period) - 1, 0) if 2 * len(self._steps) >= _STEPS else 0
 
     def note_result(self, arrival: float, findings: Findings | None, notes: Sequence[str]) -> None:
         now = time.monotonic()

@@ -15,11 +15,15 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from desnow.errors import DesnowError
+from desnow.io.ros.decoding import TRANSFORMS
 from desnow.live.fastdds import large_message_profile
 from desnow.live.middleware import Bytes
 
 _DEPTH = 5  # Messages that wait in the middleware. The node's own queue takes them at once.
-_LATCHED_DEPTH = 100  # As tf2 has it: each publisher of /tf_static sends one message.
+_TF_DEPTH = 100  # As tf2 has it: /tf comes in bursts, and each publisher of /tf_static sends one.
+# Seconds. With any other timeout than its last, rclpy begins its round of the topics again, so
+# that a busy one would starve those after it.
+_WAIT = 0.02
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -43,6 +47,7 @@ class _Input:
     full_name: str
     type: Any
     receive: Callable[[bytes], None]
+    depth: int
     subscription: Any = None
     profile: Any = None
 
@@ -90,11 +95,13 @@ class Ros2:
     ) -> bool:
         if not find_spec(kind.partition("/")[0]):
             return False
+        depth = _TF_DEPTH if kind == TRANSFORMS else _DEPTH
         if latched:
-            profile = QoSProfile(depth=_LATCHED_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            profile = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             self._node.create_subscription(_type(kind), topic, receive, profile, raw=True)
         else:
-            self._inputs.append(_Input(topic, self.resolve(topic), _type(kind), receive))
+            self._inputs.append(_Input(topic, self.resolve(topic), _type(kind), receive, depth))
+            self._match(self._inputs[-1])
         return True
 
     def published(self, topic: str) -> str | None:
@@ -115,26 +122,31 @@ class Ros2:
         for each in self._inputs:
             self._match(each)
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            self._executor.spin_once(left)
+        while time.monotonic() < end:
+            self._executor.spin_once(_WAIT)
         return bool(rclpy.ok())
 
     def _match(self, each: _Input) -> None:
-        """Subscribe with the most that all the publishers offer. More would leave some out."""
+        """Subscribe with the most that all the publishers offer. More would leave some out.
+
+        Until one shows, ask for the least. A discovery server tells of no publisher, and a bridge
+        makes none, unless there is a subscription.
+        """
         publishers = self._node.get_publishers_info_by_topic(each.full_name)
         offers = [publisher.qos_profile for publisher in publishers]
-        profile = QoSProfile(depth=_DEPTH)
-        if any(offer.reliability != ReliabilityPolicy.RELIABLE for offer in offers):
-            profile.reliability = ReliabilityPolicy.BEST_EFFORT
-        if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+        profile = QoSProfile(depth=each.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        if offers and all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers):
+            profile.reliability = ReliabilityPolicy.RELIABLE
+        if offers and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
             profile.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        if offers and profile != each.profile:
-            if each.subscription:
-                self._node.destroy_subscription(each.subscription)
-            each.profile = profile
-            each.subscription = self._node.create_subscription(
-                each.type, each.topic, each.receive, profile, raw=True
-            )
+        if each.subscription and (not offers or profile == each.profile):
+            return
+        earlier, each.profile = each.subscription, profile
+        each.subscription = self._node.create_subscription(
+            each.type, each.topic, each.receive, profile, raw=True
+        )
+        if earlier:  # Only now, so that a bridge never sees the topic unwanted.
+            self._node.destroy_subscription(earlier)
 
     def close(self) -> None:
         self._executor.shutdown()
