@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from desnow.cloud import Doubles, Floats, Origin
+from desnow.cloud import Doubles, Floats, Origin, as_origin
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.levelling import Z_UP, level_axes
 
 _HEADINGS = 30  # Tried in a quarter turn: one every 3°.
 _POINTS_FOR_HEADING = 256  # A sample, for speed.
@@ -24,6 +25,8 @@ class Box:
     """Length, width and height. The length is the longer side."""
     heading: float
     """Of the length, in radians from x towards y, within ±π/2. Front and back are not told."""
+    up: Origin = Z_UP
+    """Along its height. If the sensor is tilted, the heading turns about this, from x laid flat."""
 
     def corners(self) -> Doubles:
         """Find its eight corners.
@@ -35,7 +38,20 @@ class Box:
         local = np.array([(x, y, z) for z in (-1, 1) for x, y in ring]) * self.size / 2
         cosine, sine = math.cos(self.heading), math.sin(self.heading)
         turn = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
-        return np.asarray(local @ turn + self.centre, np.float64)
+        return np.asarray(local @ turn @ level_axes(self.up) + self.centre, np.float64)
+
+    def tilted(self, up: Origin) -> "Box":
+        """Take a box that was fitted in level axes back to a tilted cloud's.
+
+        Args:
+            up: Which way is up in that cloud.
+
+        Returns:
+            The same box, in the cloud's frame.
+        """
+        if up == Z_UP:
+            return self
+        return replace(self, centre=as_origin(self.centre @ level_axes(up)), up=up)
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.points import Indices, Points, distinct_points
 from desnow.geometry.index.rays import Rays, Sensors
 from desnow.geometry.index.tree import Tree, tree_over
+from desnow.geometry.levelling import Z_UP
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 ZERO: Origin = (0.0, 0.0, 0.0)
-Z_UP: Origin = (0.0, 0.0, 1.0)
 _AT_ORIGIN = 0.002  # Metres. A change of frame and rounding leave an empty row this near.
 
 Basis = Literal["given", "assumed", "confirmed", "found", "unsure"]

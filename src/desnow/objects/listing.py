@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cloud import PointCloud
 from desnow.errors import DesnowError, warn_of
+from desnow.geometry.boxes import Box
+from desnow.geometry.levelling import Z_UP
 from desnow.io.atomic import atomic
 from desnow.io.labels import CLASS_BITS, write_labels
 from desnow.methods.base import Method
@@ -31,7 +34,7 @@ class Listing:
     def to_json(self) -> str:
         """On one line: indented, each row's index would take its own."""
         objects = [
-            {**vars(each), "box": asdict(each.box), "rows": each.rows.tolist()}
+            {**vars(each), "box": _box_as_json(each.box), "rows": each.rows.tolist()}
             for each in self.objects
         ]
         classes = dict(enumerate(self.classes, start=1))
@@ -73,3 +76,8 @@ class Lister:
         cleaning = self._cleaner(cloud, time=time, pose=pose)
         warn_of(cleaning.notes)
         return Listing(name, len(cloud), self._classes, self._find(cleaning))
+
+
+def _box_as_json(box: Box) -> dict[str, Any]:
+    """Only a tilted sensor's boxes say which way is up."""
+    return {name: value for name, value in asdict(box).items() if (name, value) != ("up", Z_UP)}

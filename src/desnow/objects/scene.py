@@ -15,11 +15,12 @@ from desnow.errors import DesnowError, check_confidence, warn_of
 from desnow.geometry.boxes import Box
 from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.levelling import levelled
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll
 from desnow.objects.classifier import CONFIDENCE, Classification, decide
 from desnow.objects.finders import load_finder
-from desnow.objects.segmenting import Points, grouped
+from desnow.objects.segmenting import Scene, grouped
 from desnow.sensors.placement import locate, located
 from desnow.sensors.plausibility import check_centred
 
@@ -44,7 +45,7 @@ def find_objects(
     confidence: float = CONFIDENCE,
     threads: int | None = None,
 ) -> list[FoundObject]:
-    """Remove the snow and the ground from a scan with z up, and name what stands there.
+    """Remove the snow and the ground from a scan, and name what stands there.
 
     Args:
         cloud: The scan, as `desnow.clean` takes it. For a stream, pass what its `Cleaner` gave,
@@ -91,13 +92,15 @@ def objects_among(
     check_centred(scan)
     finder, chosen = load_finder(fspath(weights)), np.flatnonzero(kept)
     columns = scan.coordinates.take(chosen, axis=1)  # NumPy is slow along short rows.
-    xyz, centred = columns.T, (columns - np.reshape(scan.origin, (3, 1))).T
-    points = Points(xyz, centred, heights_above_ground(centred))
-    things = finder.find(points, confidence, scan.threads)
+    centred = levelled(columns - np.reshape(scan.origin, (3, 1)), scan.up).T
+    scene = Scene(levelled(columns, scan.up).T, centred, heights_above_ground(centred))
+    things = finder.find(scene, confidence, scan.threads)
     things.sort(key=lambda each: scan.ranges[chosen[each.points]].min())
     rows = _rows_of(scan, [chosen[each.points] for each in things])
     return [
-        FoundObject(**vars(decide(each.probabilities, confidence)), box=each.box, rows=own)
+        FoundObject(
+            **vars(decide(each.probabilities, confidence)), box=each.box.tilted(scan.up), rows=own
+        )
         for each, own in zip(things, rows, strict=True)
     ]
 

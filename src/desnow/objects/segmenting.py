@@ -21,11 +21,11 @@ _PART_GAP_FACTOR = 0.55  # On the gap that separates clusters, when they are spl
 _FEWEST_IN_A_PART = 40  # Points. Splitting leaves many small scraps.
 
 
-class Points(NamedTuple):
-    """A scan's distinct points without its snow, in metres."""
+class Scene(NamedTuple):
+    """A scan's distinct points without its snow, in metres and in level axes."""
 
     xyz: Doubles
-    """In the cloud's frame."""
+    """From the cloud's (0, 0, 0)."""
     centred: Doubles
     """Around the first sensor."""
     heights: Singles

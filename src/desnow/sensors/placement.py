@@ -9,6 +9,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Origin, PointCloud, as_origin
 from desnow.geometry.index.rays import Sensors
+from desnow.geometry.levelling import Z_UP
 from desnow.geometry.scan import ZERO, Basis, Scan
 from desnow.sensors import ownership
 from desnow.sensors.confirmation import LEAST_GAP, is_about, is_confirmed
@@ -21,6 +22,7 @@ from desnow.sensors.sight_lines import (
     support,
     unexplained,
 )
+from desnow.sensors.vertical import find_up
 
 _FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
 _FIRST_SAMPLE = 192  # Points. They confirm most sensors.
@@ -35,11 +37,23 @@ def located(
     *,
     unasked: bool = True,
     expected: Sequence[Origin] = (),
+    up: Origin = Z_UP,
 ) -> Scan:
-    """A cloud's scan, with its sensors found if the cloud asks for that, or else if `unasked`."""
+    """A cloud's scan, which knows which way is up.
+
+    Args:
+        cloud: The scan's rows.
+        threads: By default all cores, up to 8.
+        unasked: Whether its sensors are looked for though the cloud does not ask for that.
+        expected: Where the stream's other scans were taken from, in metres.
+        up: Which way was up in those. It holds unless this scan shows otherwise.
+    """
     scan = as_stated(cloud, threads)
     if unasked or cloud.seeks_origin:
         locate(scan, expected)
+    scan.up = find_up(scan, scan.origin, up)
+    if scan.as_stated is not None:
+        scan.as_stated.up = scan.up
     return scan
 
 

@@ -10,6 +10,7 @@ from desnow.compute.sampling import evenly
 from desnow.errors import DesnowError
 from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan, Unjudged
+from desnow.sensors.vertical import find_up
 
 _FARTHEST_MEDIAN = 300.0  # Metres. No vehicle's sensor has half its echoes farther away.
 _LEAVES = 256  # Of the tree, sampled. They show a scan's thinning to within a tenth.
@@ -55,7 +56,7 @@ def _sorted_ranges(scan: Scan) -> Doubles:
 
 def _seems_in_feet(scan: Scan, median: float) -> bool:
     step = len(scan) // _LEAVES + 1
-    drops = scan.origins[scan.sensors[::step], 2] - scan.xyz[::step, 2]
+    drops = (scan.origins[scan.sensors[::step]] - scan.xyz[::step]) @ scan.up
     drops = drops[drops > _STEEP_SINE * scan.ranges[::step]]
     high = np.count_nonzero(drops > _HIGH_MOUNT)
     return bool(median > _HIGH_MEDIAN or high > max(len(drops) / 2, _FEWEST_STEEP))
@@ -79,7 +80,8 @@ def is_plausible(scan: Scan, place: Origin) -> bool:
     offsets = evenly(scan.xyz, _LEAVES) - place
     ranges = np.linalg.norm(offsets, axis=1)
     median = np.median(ranges)
-    is_raised = np.mean(offsets[ranges <= median, 2] < -_LOW_MOUNT) > _LEAST_BELOW
+    heights = offsets[ranges <= median] @ find_up(scan, place)
+    is_raised = np.mean(heights < -_LOW_MOUNT) > _LEAST_BELOW
     return bool(is_raised and median <= _FARTHEST_MEDIAN and not _spreading_fault(scan, place))
 
 

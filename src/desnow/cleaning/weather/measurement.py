@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Mask, Singles
+from desnow.cloud import Doubles, Mask, Origin, Singles
 from desnow.compute.sampling import quantile
 from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.levelling import Z_UP, levelled
 from desnow.geometry.scan import Scan, Unjudged
+from desnow.sensors.beams_axis import beams_axis
 
 SECTORS = 72  # In a turn. At 5° each, any 20° hold three whole ones.
 
@@ -66,9 +68,8 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
     after a third of `_PATH` counts as a third, so that a narrow street reads as a field does.
     """
     step, found = len(scan) // _SAMPLE + 1, np.flatnonzero(snow)
-    scene = _sample(scan, step * np.flatnonzero(~snow[::step]), step)
-    step = len(found) // _SAMPLE + 1
-    flakes = _sample(scan, found[::step], step)
+    solid = step * np.flatnonzero(~snow[::step])
+    scene = _sample(scan, solid, step, Z_UP)  # The profile's sectors are the cloud's own.
 
     def total(sample: _Sample, weights: Mask | Singles) -> Doubles:
         sums = np.bincount(sample.sectors, weights, SECTORS * len(scan.origins))
@@ -81,10 +82,14 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
         [echoes, total(scene, scene.ranges > _BESIDE), depth], np.finfo(_STORED).max
     )
 
-    tilted = np.count_nonzero(scene.level) < _LEAST_LEVEL * len(scene.level)
-    counted = beyond & (scene.level | tilted)
+    if (axis := beams_axis(scan, _LEVEL)) != Z_UP:
+        scene = _sample(scan, solid, step, axis)
+    step = len(found) // _SAMPLE + 1
+    flakes = _sample(scan, found[::step], step, axis)
+    steep = np.count_nonzero(scene.level) < _LEAST_LEVEL * len(scene.level)
+    counted = beyond & (scene.level | steep)
     in_air = (flakes.ranges > _WINDOW) & (flakes.ranges < _PATH)
-    stopped = total(flakes, in_air & (flakes.level | tilted))
+    stopped = total(flakes, in_air & (flakes.level | steep))
     beams = sum(map(_beams_fired, total(scene, counted) + stopped))
     cut_short = counted * np.maximum(1 - scene.ranges / _PATH, 0)
     open_beams = beams - scene.step * float(cut_short.sum())
@@ -94,10 +99,10 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
     return Measurement(round(min(float(severity), 1.0), 5), profile.astype(_STORED).tobytes())
 
 
-def _sample(scan: Scan, points: PointIndices, step: int) -> _Sample:
+def _sample(scan: Scan, points: PointIndices, step: int, axis: Origin) -> _Sample:
     sensors = scan.sensors[points].astype(np.intp)
     origins = scan.origins.T if len(scan.origins) == 1 else scan.origins.T.take(sensors, axis=1)
-    offsets = scan.coordinates.take(points, axis=1) - origins
+    offsets = levelled(scan.coordinates.take(points, axis=1) - origins, axis)
     x, y, z = offsets.clip(-1e9, 1e9).astype(np.float32)  # Their squares must not overflow.
     ranges = np.sqrt(x * x + y * y + z * z)
     turns = np.arctan2(-y, -x) / np.float32(2 * np.pi) + np.float32(0.5)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.levelling import level_axes
 from desnow.geometry.scan import Scan
 
 _CELL = 0.5  # Metres. Half of it is well within the reach of the refinement.
@@ -33,6 +34,8 @@ class Footprint(NamedTuple):
     """Where a scan's upright things stand."""
 
     origin: Origin
+    axes: Doubles
+    """The scan's `level_axes`, along which the cells lie."""
     grid: Bytes
     """Around the origin: 2 in a cell that holds one, 1 beside such a cell, and otherwise 0."""
     spots: Doubles
@@ -40,30 +43,35 @@ class Footprint(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Footprint":
-        grid, spots = _upright(scan.coordinates, usable, scan.origin)
-        return cls(scan.origin, grid, spots)
+        axes = level_axes(scan.up)
+        return cls(scan.origin, axes, *_upright(scan.coordinates, usable, scan.origin, axes))
 
 
 def rough_motion(earlier: Footprint, later: Footprint) -> Doubles:
-    """The turn about z and the level shift that lay the later footprint best on the earlier."""
+    """The level turn and shift that lay the later footprint best on the earlier."""
     turn, x, y = _best_overlap(earlier.grid, later.spots)
     motion = np.eye(4)
     motion[:2, :2] = (math.cos(turn), -math.sin(turn)), (math.sin(turn), math.cos(turn))
-    motion[:3, 3] = np.add(earlier.origin, (x, y, 0)) - motion[:3, :3] @ later.origin
+    # A mount is rigid, so the later scan's own idea of up would only add its error.
+    motion[:3, :3] = earlier.axes.T @ motion[:3, :3] @ earlier.axes
+    motion[:3, 3] = earlier.origin + (x, y, 0) @ earlier.axes - motion[:3, :3] @ later.origin
     return motion
 
 
 @kernel
-def _upright(xyz: Doubles, usable: Mask, origin: Origin) -> tuple[Bytes, Doubles]:
+def _upright(xyz: Doubles, usable: Mask, origin: Origin, axes: Doubles) -> tuple[Bytes, Doubles]:
     first_heights, grid = np.empty((_SIDE, _SIDE), np.float32), np.zeros((_SIDE, _SIDE), np.uint8)
     seen = np.zeros((_SIDE, _SIDE), np.uint8)  # 1 once a cell has a point, and 2 if it is upright.
     cells, count = np.empty((_SAMPLE + 1, 2)), 0
     for point in range(0, len(usable), len(usable) // _SAMPLE + 1):
-        x, y = (xyz[0, point] - origin[0]) / _CELL, (xyz[1, point] - origin[1]) / _CELL
+        u, v, w = xyz[0, point] - origin[0], xyz[1, point] - origin[1], xyz[2, point] - origin[2]
+        x = (axes[0, 0] * u + axes[0, 1] * v + axes[0, 2] * w) / _CELL
+        y = (axes[1, 0] * u + axes[1, 1] * v + axes[1, 2] * w) / _CELL
         is_inside = max(abs(x), abs(y)) < _SIDE // 2 - 1
         if not (usable[point] & is_inside & (x * x + y * y > (_OWN_VEHICLE / _CELL) ** 2)):
             continue
-        row, column, z = int(x + _SIDE // 2), int(y + _SIDE // 2), xyz[2, point] - origin[2]
+        row, column = int(x + _SIDE // 2), int(y + _SIDE // 2)
+        z = axes[2, 0] * u + axes[2, 1] * v + axes[2, 2] * w
         if not seen[row, column]:
             seen[row, column], first_heights[row, column] = 1, z
         elif seen[row, column] == 1 and abs(z - first_heights[row, column]) > _LEAST_HEIGHT:

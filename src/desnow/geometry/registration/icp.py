@@ -9,6 +9,7 @@ from desnow.cloud import Doubles, Mask, Origin
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.places import find_nearest
 from desnow.geometry.index.tree import Nodes
+from desnow.geometry.levelling import level_axes
 from desnow.geometry.registration.patches import Patches
 from desnow.geometry.scan import Scan
 
@@ -43,7 +44,7 @@ def fit(
         earlier.tree.nodes, usable, earlier.origin, patches, moved, scales
     )
     directions = np.ascontiguousarray(np.linalg.eigh(normal).eigenvectors, np.float64)
-    support = _support(patches.points, slopes, weights, directions)
+    support = _support(patches.points @ level_axes(earlier.up).T, slopes, weights, directions)
     return Fit(moved if refine else motion, is_settled, support[0], support[1], support[2])
 
 

@@ -1,6 +1,6 @@
 """Flat patches of a scan's surfaces.
 
-Points that follow each other in the tree's order are mostly close, so no search is needed. The
+Points that follow each other in a scan's order are mostly close, so no search is needed. The
 tree's leaves would serve too, but they depend on the number of threads.
 """
 
@@ -23,7 +23,7 @@ _MOST_THICKNESS = 0.4  # Of the width.
 _EDGE_ON = 0.04  # Radians. One beam's echoes on rough ground lie flat, but in the beam's own cone.
 _NEAREST = 2.5  # Metres. What is nearer may travel with the sensor.
 _SPACING = 1.0  # Metres from the last patch, so that a near truck does not outvote the street.
-_LEVEL = 0.8  # The z of a normal, from which a patch counts as ground.
+_LEVEL = 0.8  # The upward part of a normal, from which a patch counts as ground.
 _MOST_LEVEL = 100  # Patches. The ground fixes only the height and the tilt.
 _MOST_UPRIGHT = 220  # Patches. With 3 cm of noise each, they fix the rest to a few millimetres.
 
@@ -41,7 +41,7 @@ class Patches(NamedTuple):
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Patches":
         found = _flat_runs(scan.coordinates, usable, scan.ranges, scan.origins, scan.sensors)
-        is_level = np.abs(found[:, 5]) > _LEVEL
+        is_level = np.abs(found[:, 3:6] @ scan.up) > _LEVEL
         kinds = (found[is_level], _MOST_LEVEL), (found[~is_level], _MOST_UPRIGHT)
         some = np.concatenate([_evenly(each, most) for each, most in kinds])
         lever = np.sort(some[:, 6])[len(some) // 3] if len(some) else 1.0
