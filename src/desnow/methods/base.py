@@ -205,7 +205,7 @@ class Method(ABC):
         Returns:
             The method itself.
         """
-        scan = Scan(warm_up_cloud(), self.threads)
+        scan = located(warm_up_cloud(), self.threads, unasked=False)
         scan.to_rows(self.judge(scan).snow)
         if self.finds_sensors:
             warm_up_search()

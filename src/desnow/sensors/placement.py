@@ -12,6 +12,7 @@ from desnow.geometry.index.rays import Sensors
 from desnow.geometry.levelling import Z_UP
 from desnow.geometry.scan import ZERO, Basis, Scan
 from desnow.sensors import ownership
+from desnow.sensors.beams_axis import beams_axis
 from desnow.sensors.confirmation import LEAST_GAP, is_about, is_confirmed
 from desnow.sensors.search import search
 from desnow.sensors.sight_lines import (
@@ -118,6 +119,7 @@ def warm_up_search() -> None:
     spike_lines(arrays_of(scan), ANY_SENSOR, 1)
     scan.place(origins, ownership.warm_up(scan.points, origins))
     scan.rays.nearest(np.arange(len(scan)), 1)
+    beams_axis(scan, 0.0)
 
 
 def _locate_groups(scan: Scan, groups: Sensors, expected: Sequence[Origin]) -> bool:

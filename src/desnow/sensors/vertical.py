@@ -5,7 +5,7 @@ plane would turn the scan over, the more it must show.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -160,7 +160,7 @@ def _planes(xyz: Doubles, count: int, place: Origin, expected: Origin) -> Double
     state = np.uint64(1)  # Of Knuth's generator: the same scan must give the same planes.
     for _ in range(_TRIES):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        draw = np.int64(state >> np.uint64(24))
+        draw: Any = np.int64(state >> np.uint64(24))
         first, second, third = draw % _SPOTS, (draw >> 16) % _REACH, (draw >> 28) % _REACH
         plane = _through(spots, first, (first + second) % _SPOTS, (first - third) % _SPOTS)
         if not _HEIGHTS[0] < plane[3] < _HEIGHTS[1]:
