@@ -92,6 +92,48 @@ def test_a_data_frame_is_read_by_its_names_and_keeps_its_columns(table, snow, li
     assert desnow.read(tmp_path / "scan.csv")["name"].tolist() == names.tolist()
 
 
+def test_an_arrow_table_and_a_dict_are_read_by_their_names(table, snow):
+    arrow = pytest.importorskip("pyarrow")
+    columns = {"name": ["a"] * len(table), **dict(zip(COLUMNS[::-1], table.T[::-1], strict=True))}
+    whole = arrow.table(columns)
+    for given in (
+        columns,
+        arrow.record_batch(columns),
+        arrow.concat_tables([whole[:9], whole[9:]]),
+    ):
+        assert np.array_equal(desnow.detect(given), snow)
+    assert len(desnow.restore(whole, arrow.array(snow))) == len(desnow.restore(table, snow))
+
+
+def test_a_cloud_turns_back_into_an_array_or_a_tensor(table):
+    cloud = desnow.PointCloud.from_array(table)
+    assert np.array_equal(np.asarray(cloud), table)
+    assert np.asarray(cloud).dtype == table.dtype
+    assert np.array_equal(pytest.importorskip("torch").from_dlpack(cloud), table)
+    mixed = desnow.PointCloud.from_fields(
+        {"ring": [7], "name": ["a"], "reflectivity": [4], "z": [3.0], "y": [2.0], "x": [1.0]}
+    )
+    assert np.asarray(mixed, np.float32).tolist() == [[1, 2, 3, 4, 7]]
+    assert mixed.to_array(["ring", "x"]).tolist() == [[7, 1]]
+    with pytest.raises(DesnowError, match="numeric"):
+        mixed.to_array(["name"])
+
+
+def test_an_image_of_points_gives_images(table):
+    flat = table[: len(table) // 24 * 24]
+    image, snow = flat.reshape(24, -1, 4), desnow.detect(flat).reshape(24, -1)
+    records = desnow.PointCloud.from_array(flat).rows.reshape(24, -1)
+    for found in (desnow.detect(image), desnow.load_method().detect(records)):
+        assert np.array_equal(found, snow)
+    assert np.array_equal(desnow.score(image) > 0.5, snow)
+    assert len(desnow.restore(image, snow)) == len(desnow.restore(flat, snow.ravel()))
+    cleaned = np.asarray(desnow.PointCloud.from_array(image).without(snow))
+    assert np.array_equal(np.isnan(cleaned[..., 0]), snow)
+    for array, message in ((image.transpose(2, 0, 1), "transposing"), ([flat, flat], "batch")):
+        with pytest.raises(DesnowError, match=message):
+            desnow.detect(array)
+
+
 def test_a_data_frame_with_other_names_is_refused_and_one_with_none_is_a_table(table, snow):
     pandas = pytest.importorskip("pandas")
     with pytest.raises(DesnowError, match="x, y and z"):

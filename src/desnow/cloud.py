@@ -1,12 +1,12 @@
 """`PointCloud`: the rows of a scan, with all their fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Final, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from desnow.errors import DesnowError, unknown
 from desnow.fields import AXES, USUAL_COLUMNS, default_columns, find_field, has_axes, range_fields
@@ -27,6 +27,7 @@ MAX_SENSORS = 16  # In one merged cloud. No vehicle that we know has more than t
 MAX_POINTS = 50_000_000  # In one cloud: a hundred times the densest sensor's scan.
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 """The units that coordinates may have."""
+_WIDEST_IMAGE = 10_000  # Columns. The finest spinning sensors have 7,200.
 _UNIT_NAMES = {"metres": "m", "meters": "m", "feet": "ft", "foot": "ft", "inches": "in"}
 
 
@@ -78,11 +79,11 @@ class PointCloud:
         """Wrap an array or a tensor. The cloud may share its memory.
 
         Args:
-            array: Numbers of the shape (N, C), or records with x, y and z.
+            array: Numbers of the shape (N, C) or (H, W, C), or records with x, y and z.
             columns: The names of the C columns. By default, x, y, z, intensity and ring.
 
         Returns:
-            A cloud with a row for each of its rows.
+            A cloud with a row for each point. That of an (H, W, C) array is organised.
 
         Raises:
             DesnowError: If it is no such array, or the names do not fit its columns.
@@ -91,11 +92,13 @@ class PointCloud:
             table = as_array(array)
         except ValueError as error:
             raise DesnowError(f"the points do not form an array: {error}") from error
+        if table.ndim == (2 if table.dtype.names else 3):
+            return cls._from_image(table, columns)
         if table.dtype.names:
             return cls(table)
         if table.ndim != 2 or table.shape[1] < 3 or table.dtype.kind not in "fiu":
             raise DesnowError(
-                "expected a PointCloud or numbers of the shape (N, 3) or (N, 4), "
+                "expected a PointCloud or numbers of the shape (N, 3), (N, 4) or (H, W, C), "
                 f"not {table.dtype} of the shape {table.shape}"
             )
         count, width = table.shape
@@ -107,6 +110,16 @@ class PointCloud:
             raise DesnowError(f"{width} columns need as many different names, not {list(names)}")
         layout = np.dtype([(name, table.dtype) for name in names])
         return cls(np.ascontiguousarray(table).view(layout).reshape(count))
+
+    @classmethod
+    def _from_image(cls, image: NDArray[Any], columns: Sequence[str] | None) -> "PointCloud":
+        height, width, *channels = image.shape
+        if columns is None and channels and channels[0] > max(height, len(USUAL_COLUMNS)):
+            raise DesnowError(f"the shape {image.shape} needs transposing: channels come last")
+        if height > 1 and width > _WIDEST_IMAGE:
+            raise DesnowError(f"the shape {image.shape} is a batch's; give each scan by itself")
+        cloud = cls.from_array(image.reshape(height * width, *channels), columns)
+        return replace(cloud, grid=(height, width), header={"image": True})
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, ArrayLike]) -> "PointCloud":
@@ -150,6 +163,38 @@ class PointCloud:
         """The metres in one unit of the coordinates."""
         return METRES_IN[self.units or "m"]
 
+    def to_array(self, fields: Sequence[str] | None = None) -> NDArray[Any]:
+        """Copy the points into a plain array, as `numpy.asarray` and `torch.from_dlpack` do too.
+
+        Args:
+            fields: Its columns. By default x, y, z and intensity, and then the other numbers.
+
+        Returns:
+            (N, C) numbers, in a type that holds every field; (H, W, C) if the cloud came so.
+
+        Raises:
+            DesnowError: If a field is unknown, or holds no numbers.
+        """
+        numeric = [name for name in self.fields if self.rows.dtype[name].base.kind in "fiub"]
+        if fields is None:
+            usual = (find_field(name, self.fields) for name in (*AXES, "intensity"))
+            fields = list(dict.fromkeys([*(name for name in usual if name in numeric), *numeric]))
+        if not fields or not set(map(self._name, fields)) <= set(numeric):
+            raise DesnowError(f"an array needs some of the numeric fields, {', '.join(numeric)}")
+        return self.shaped(np.column_stack([self[name] for name in fields]))
+
+    def shaped(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Lay out a value for each row as the points were given.
+
+        Args:
+            values: One for each row.
+
+        Returns:
+            The same values: of the shape (H, W) if the cloud came from an (H, W, C) array.
+        """
+        is_image = self.grid and self.header.get("image")
+        return values.reshape(*self.grid or (), *values.shape[1:]) if is_image else values
+
     def marker_in_rows(self) -> float | None:
         """Find how the rows mark a missing echo.
 
@@ -182,6 +227,7 @@ class PointCloud:
         Raises:
             DesnowError: If the mask does not fit the rows.
         """
+        unwanted = self._by_row(unwanted)
         if flatten or not self.grid:
             return self[~unwanted]
         blanked = self.copy()
@@ -216,6 +262,20 @@ class PointCloud:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __iter__(self) -> Iterator[np.void]:
+        return iter(self.rows)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a cloud's rows become an array only by a copy")
+        return np.asarray(self.to_array(), dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.to_array().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0  # The CPU.
+
     def __contains__(self, name: str) -> bool:
         return find_field(name, self.fields) is not None
 
@@ -227,13 +287,17 @@ class PointCloud:
         if isinstance(key, str):
             return self.rows[self._name(key)]
         try:
-            selected = np.atleast_1d(_opaque(self.rows)[key])
+            selected = np.atleast_1d(_opaque(self.rows)[self._by_row(key)])
         except IndexError as error:
             raise DesnowError(f"cannot select from {len(self)} rows: {error}") from error
         return replace(self, rows=selected.view(self.rows.dtype), grid=None)
 
     def __repr__(self) -> str:
         return f"PointCloud({len(self)} rows of {', '.join(self.fields)})"
+
+    def _by_row(self, key: Any) -> Any:
+        """A mask may have the grid's shape."""
+        return key.reshape(-1) if self.grid and getattr(key, "shape", None) == self.grid else key
 
     def _name(self, name: str) -> str:
         if found := find_field(name, self.fields):
@@ -315,8 +379,8 @@ def as_units(units: str) -> str:
     return name
 
 
-def as_mask(mask: ArrayLike, rows: int) -> Mask:
-    given = as_array(mask)
+def as_mask(mask: ArrayLike, cloud: PointCloud) -> Mask:
+    given, rows = cloud._by_row(as_array(mask)), len(cloud)
     if given.shape != (rows,) or (given.dtype != np.bool_ and rows):
         raise DesnowError(
             f"a mask needs True or False for each of the {rows:,} rows, as detect gives it, not "

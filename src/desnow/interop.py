@@ -1,5 +1,6 @@
 """Other libraries' clouds, tensors and tables as NumPy arrays, without importing any of them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,18 @@ def as_array(values: Any) -> NDArray[Any]:
     if hasattr(values, "requires_grad") and hasattr(values, "detach"):
         is_short = values.is_floating_point() and values.element_size() < 4  # NumPy lacks bfloat16.
         values = (values.float() if is_short else values).numpy(force=True)
-    elif hasattr(values, "is_cpu"):
+    elif hasattr(values, "is_cpu") and hasattr(values, "cpu"):
         values = values.cpu().numpy()
     return np.asarray(values)
 
 
 def named_columns(cloud: Any) -> dict[str, NDArray[Any]] | None:
-    """The fields of an Open3D cloud or a data frame. None for anything else."""
+    """The fields of an Open3D cloud, a data frame, a table or a dict. None for anything else."""
+    if isinstance(cloud, Mapping):
+        return {str(name): as_array(values) for name, values in cloud.items()}
+    if hasattr(cloud, "column_names") and hasattr(cloud, "schema"):  # Arrow's.
+        named = zip(cloud.column_names, cloud.columns, strict=True)
+        return {name: _column(column) for name, column in named}
     if hasattr(cloud, "columns") and hasattr(cloud, "dtypes"):
         if any(isinstance(name, str) for name in cloud.columns):  # Else it is a plain table.
             return {str(name): _column(cloud[name]) for name in cloud.columns}

@@ -178,3 +178,11 @@ def test_ply_says_what_it_changes(tmp_path):
     with pytest.warns(DesnowWarning, match="rounds t; stores n as n_0 to n_1"):
         desnow.write(tmp_path / "a.ply", cloud)
     assert desnow.read(tmp_path / "a.ply")["n_1"].tolist() == [5]
+
+
+@pytest.mark.parametrize("suffix", ["pcd", "ply"])
+@pytest.mark.parametrize("encoding", ["ascii", "binary"])
+def test_an_encoding_may_be_in_capitals(tmp_path, suffix, encoding):
+    desnow.write(path := tmp_path / f"a.{suffix}", np.eye(3, dtype="f4"), encoding=encoding)
+    path.write_bytes(path.read_bytes().replace(encoding.encode(), encoding.upper().encode()))
+    assert np.array_equal(desnow.read(path).xyz, np.eye(3))

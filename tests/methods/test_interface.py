@@ -2,11 +2,13 @@ import json
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 import desnow
+from desnow.methods.base import Verdict
 from tests.methods.test_filters import FILTERS
 
 METHODS = ["raynet", *FILTERS]
@@ -78,6 +80,51 @@ def test_a_method_survives_pickling(fall):
 def test_bad_settings_are_named(method, parameters, message):
     with pytest.raises(desnow.DesnowError, match=message):
         desnow.detect([[1, 2, 3]], method, **parameters)
+
+
+@pytest.mark.parametrize("repeats", [0, 5])
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        lambda scan: Verdict(scan.cloud.xyz[:, 0] > 3),  # Of the rows, which may be as many.
+        lambda scan: Verdict(np.zeros(7, bool)),
+        lambda scan: Verdict(np.zeros(len(scan), int)),
+        lambda scan: Verdict(np.zeros((len(scan), 1), bool)),
+        lambda scan: Verdict(None),
+        lambda scan: Verdict(scan.xyz[:, 0] > 3, np.zeros(7)),
+    ],
+)
+def test_a_users_mask_must_fit_the_points(street, verdict, repeats):
+    @dataclass(frozen=True, kw_only=True)
+    class Mine(desnow.Method):
+        name = "mine"
+        detect_points = None
+
+        def verdict_on(self, scan):
+            return verdict(scan)
+
+    cloud = street.cloud[np.arange(-repeats, 900)]
+    for method in (Mine(), desnow.vote([Mine(), "dror"])):
+        with pytest.raises(desnow.DesnowError, match=r"mine must give .* distinct points"):
+            desnow.detect(cloud, method)
+
+
+def test_a_users_mask_of_the_points_reaches_their_rows(street):
+    class Ahead(desnow.Method):
+        name = "ahead"
+
+        def detect_points(self, scan):
+            return (scan.xyz[:, 0] > 9).tolist()
+
+    assert np.array_equal(desnow.detect(street.cloud, Ahead()), street.cloud["x"] > 9)
+
+
+@pytest.mark.parametrize("setting", [{"restore": True}, {"memory": 3}, {"flatten": True}])
+def test_a_setting_that_would_do_nothing_is_refused(setting):
+    calls = [desnow.detect, desnow.score, lambda cloud, **it: desnow.restore(cloud, [True], **it)]
+    for call in calls + [desnow.clean] * ("memory" in setting):
+        with pytest.raises(desnow.DesnowError, match=f"`{next(iter(setting))}=` has no effect"):
+            call([[1, 2, 3]], **setting)
 
 
 def test_a_parameter_file_of_version_one_opens(tmp_path):

@@ -45,6 +45,21 @@ def test_kittis_labels_come_into_the_lidars_frame(tmp_path, encoding, newline):
     assert box.heading == pytest.approx(1 - math.pi / 2)
 
 
+def test_labels_in_the_lidars_own_axes_give_the_same_box(tmp_path):
+    identity = CALIBRATION.replace("0 -1 0 0 0 0 -1 0 1 0 0 -0.3", "1 0 0 0 0 1 0 0 0 0 1 0")
+    labels = LABELS.replace("-2.00 1.70 9.70", "10 2 -1.7")
+    ((box,),) = (file.boxes for file in find_boxed(kitti(tmp_path, labels, identity)))
+    assert (*box.centre, box.heading) == pytest.approx((10, 2, -0.8, 1 - math.pi / 2))
+
+
+def test_an_unknown_class_is_other_and_further_columns_are_ignored(tmp_path):
+    (control,) = find_boxed(kitti(tmp_path))
+    labels = LABELS.replace("Cyclist", "Rider").replace("-1.00", "-1.00 0.9 3 True")
+    with pytest.warns(desnow.DesnowWarning, match="count as other.*: Rider$"):
+        (file,) = find_boxed(kitti(tmp_path, labels))
+    assert (file.kinds, file.boxes) == (["other"], control.boxes)
+
+
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(DesnowError, match="not UTF-8"):
         find_boxed(kitti(tmp_path, encoding="utf-16"))
@@ -58,7 +73,6 @@ def test_labels_behind_the_camera_show_that_all_around_is_labelled(tmp_path):
 @pytest.mark.parametrize(
     ("labels", "calibration", "message"),
     [
-        (LABELS.replace("Cyclist", "Cyclst"), CALIBRATION, "line 1: unknown class.*'cyclist'"),
         (LABELS.replace(" -1.00", ""), CALIBRATION, "line 1: needs 14 numbers, and has 13"),
         (LABELS.replace("1.80", "1,80"), CALIBRATION, "decimal point"),
         (LABELS.replace("1.80", "nan"), CALIBRATION, "finite"),

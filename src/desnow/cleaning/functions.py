@@ -8,18 +8,24 @@ from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_mask
-from desnow.errors import warn_of
+from desnow.errors import DesnowError, warn_of
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll, Verdict
 from desnow.restoring.restorer import CONFIDENCE, Restorer
+
+_USED_BY = {
+    "restore": "`desnow.clean` gives a restored cloud",
+    "flatten": "`desnow.clean` gives a flat cloud",
+    "memory": "a `Cleaner` weighs each scan of a stream against the last few",
+}
 
 
 def clean(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Cleaning:
     """Take the snow out of one scan.
 
     Args:
-        cloud: A `PointCloud`; an (N, 3) or (N, 4) array or tensor; an Open3D cloud; or a record
-            array or data frame with x, y and z.
+        cloud: A `PointCloud`; an (N, 3), (N, 4) or (H, W, C) array or tensor; an Open3D cloud; or
+            a record array, dict, data frame or Arrow table with x, y and z.
         method: A method's name, a parameter file from `desnow tune`, or a `Method`.
         **settings: `origin`, `units`, `restore` and `flatten`, as `Cleaner` takes them; and the
             method's parameters, such as `threshold`, `weights` or `threads`.
@@ -30,6 +36,7 @@ def clean(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Cl
     Raises:
         DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
     """
+    _refuse(settings, "memory")
     return Cleaner(method, **settings)(cloud)
 
 
@@ -47,8 +54,8 @@ def detect(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> M
     Raises:
         DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
     """
-    scan, verdict = _judged(Cleaner(method, **settings), cloud)
-    return scan.to_rows(verdict.snow)
+    scan, verdict = _judged(cloud, method, settings)
+    return scan.cloud.shaped(scan.to_rows(verdict.snow))
 
 
 def score(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Singles:
@@ -65,11 +72,20 @@ def score(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Si
     Raises:
         DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
     """
-    scan, verdict = _judged(Cleaner(method, **settings), cloud)
-    return scan.to_rows(verdict.probability)
+    scan, verdict = _judged(cloud, method, settings)
+    return scan.cloud.shaped(scan.to_rows(verdict.probability))
 
 
-def _judged(cleaner: Cleaner, cloud: CloudLike) -> tuple[Scan, Verdict]:
+def _refuse(settings: dict[str, Any], *unused: str) -> None:
+    """A `Cleaner` takes these, but they would do nothing in this call."""
+    for name in unused:
+        if settings.pop(name, None):
+            raise DesnowError(f"`{name}=` has no effect in this call; {_USED_BY[name]}")
+
+
+def _judged(cloud: CloudLike, method: MethodLike, settings: dict[str, Any]) -> tuple[Scan, Verdict]:
+    _refuse(settings, *_USED_BY)
+    cleaner = Cleaner(method, **settings)
     scan = cleaner.index(cloud)
     verdict = cleaner.judge(scan)
     warn_of(scan.notes, depth=2)
@@ -101,6 +117,7 @@ def restore(
     Raises:
         DesnowError: If an argument is not valid, or the cloud is no scan around its sensor.
     """
+    _refuse(settings, *_USED_BY)
     restorer = Restorer(confidence, weights)
     scan = Cleaner(KeepAll(), restore=restorer, **settings).index(cloud)
-    return restorer.restore_points(scan, scan.to_points(as_mask(snow, len(scan.cloud)))).cloud
+    return restorer.restore_points(scan, scan.to_points(as_mask(snow, scan.cloud))).cloud

@@ -12,7 +12,7 @@ import numpy as np
 from desnow.cloud import Floats, Mask, PointCloud
 from desnow.datasets import kitti_labels
 from desnow.datasets.reading import AS_STORED, ReadSettings
-from desnow.errors import DesnowError, concerning, unknown
+from desnow.errors import DesnowError, concerning, unknown, warn_of
 from desnow.geometry.boxes import Box
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.folders import find_scans
@@ -24,6 +24,7 @@ ALL_AROUND = 180.0
 """The labelled azimuth of a scan that is labelled in every direction."""
 
 _VERSION = 1  # Of the JSON.
+_MOST_NAMED = 20  # Of the unknown classes, in a note.
 _MARGIN = 0.15  # Metres by which a box is widened, and raised to leave out the ground.
 
 
@@ -91,14 +92,19 @@ class BoxedFile:
 
 def find_boxed(root: Path) -> list[BoxedFile]:
     """The scans under a folder that have boxes. KITTI's own test scans, for one, have none."""
-    files, from_kitti = [], []
+    files, from_kitti, other_classes = [], [], set[str]()
     for path in find_scans(root):
         name = path.relative_to(root).as_posix() if root.is_dir() else path.name
         if beside := _json_beside(path):
             with concerning(beside):
                 files.append(BoxedFile(name, path, *_read_json(beside)))
-        elif labels := kitti_labels.read_for(path):
+        elif labels := kitti_labels.read_for(path, other_classes):
             from_kitti.append(BoxedFile(name, path, *labels, kitti_labels.CAMERA_AZIMUTH))
+    if other_classes:
+        names = ", ".join(sorted(other_classes)[:_MOST_NAMED])
+        warn_of(
+            [f"{root}: classes that are not known count as {OTHER}, not as road users: {names}"]
+        )
     if not kitti_labels.are_in_front([box for each in from_kitti for box in each.boxes]):
         from_kitti = [replace(each, labelled_azimuth=ALL_AROUND) for each in from_kitti]
     if not (files or from_kitti):

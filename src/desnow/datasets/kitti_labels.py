@@ -1,14 +1,15 @@
 """KITTI's object labels, which are in its camera's frame, as boxes in the LiDAR's."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from desnow.cloud import Doubles, as_origin
-from desnow.errors import DesnowError, concerning, unknown
+from desnow.errors import DesnowError, concerning
 from desnow.geometry.boxes import Box
+from desnow.io.calibration import Calibration, lines_of, numbers
 
 CAMERA_AZIMUTH = 38.0
 """Degrees to either side of +x that KITTI's camera sees, and that are labelled."""
@@ -20,11 +21,14 @@ _KINDS = {
     **dict.fromkeys(("misc", "sign", "other"), "other"),
 }
 _NO_BOX = "dontcare"  # It marks a part of the image only.
-_NUMBERS = 14  # After the class. A detector's output adds its score.
+_NUMBERS = 14  # After the class. Detectors and other data sets add more.
 
 
-def read_for(scan: Path) -> tuple[list[str], list[Box]] | None:
-    """The kinds and boxes of a scan in velodyne/, if label_2/ has a file for it."""
+def read_for(scan: Path, unknown: set[str]) -> tuple[list[str], list[Box]] | None:
+    """The kinds and boxes of a scan in velodyne/, if label_2/ has a file for it.
+
+    A class that is not known is `other`, and is added to `unknown`.
+    """
     folder, name = scan.absolute().parent.parent, f"{scan.stem}.txt"
     labels, calibration = folder / "label_2" / name, folder / "calib" / name
     if scan.absolute().parent.name != "velodyne" or not labels.is_file():
@@ -33,14 +37,14 @@ def read_for(scan: Path) -> tuple[list[str], list[Box]] | None:
         to_lidar = _camera_to_lidar(calibration)
     kinds, boxes = [], []
     with concerning(labels):
-        for line, (word, *values) in _lines(labels):
+        for line, (word, *values) in lines_of(labels):
             if word.lower() == _NO_BOX:
                 continue
+            if word.lower() not in _KINDS:
+                unknown.add(word)
+            kinds.append(_KINDS.get(word.lower(), "other"))
             with concerning(f"line {line}"):
-                if word.lower() not in _KINDS:
-                    raise unknown("class", word, _KINDS)
-                kinds.append(_KINDS[word.lower()])
-                boxes.append(_box(_numbers(values, _NUMBERS, _NUMBERS + 1), to_lidar))
+                boxes.append(_box(numbers(values[:_NUMBERS], _NUMBERS), to_lidar))
     return kinds, boxes
 
 
@@ -50,39 +54,19 @@ def are_in_front(boxes: Sequence[Box]) -> bool:
 
 
 def _box(values: Doubles, to_lidar: Doubles) -> Box:
-    height, width, length, x, y, z, turn = values[7:_NUMBERS].tolist()
+    height, width, length, x, y, z, turn = values[7:].tolist()
     if min(height, width, length) <= 0:
         raise DesnowError("has no size in three dimensions")
-    centre = to_lidar @ (x, y - height / 2, z, 1)  # The camera's y points down, to the box's foot.
-    ahead = to_lidar @ (math.cos(turn), 0, -math.sin(turn), 0)
+    sine, cosine = math.sin(turn), math.cos(turn)
+    # The place is the box's foot. A set without a camera keeps the LiDAR's axes, and KITTI's angle.
+    if to_lidar[2, 2] > math.sqrt(0.5):
+        centre, ahead = to_lidar @ (x, y, z + height / 2, 1), to_lidar @ (-sine, -cosine, 0, 0)
+    else:  # A camera's y points down.
+        centre, ahead = to_lidar @ (x, y - height / 2, z, 1), to_lidar @ (cosine, 0, -sine, 0)
     return Box(as_origin(centre[:3]), (length, width, height), math.atan2(ahead[1], ahead[0]))
 
 
 def _camera_to_lidar(path: Path) -> Doubles:
-    entries = {key.rstrip(":").lower(): values for _, (key, *values) in _lines(path)}
-    rectifying, to_camera = np.eye(4), np.eye(4)
-    for key, matrix in (("R0_rect", rectifying[:3, :3]), ("Tr_velo_to_cam", to_camera[:3])):
-        with concerning(key):
-            matrix[:] = _numbers(entries.get(key.lower(), []), matrix.size).reshape(3, -1)
-    if abs(np.linalg.det(rectifying @ to_camera) - 1) > 0.1:
-        raise DesnowError("R0_rect and Tr_velo_to_cam must each hold a rotation")
-    return np.asarray(np.linalg.inv(rectifying @ to_camera), np.float64)
-
-
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise DesnowError("is not UTF-8 text; save it in that encoding") from error
-    for number, line in enumerate(lines, start=1):
-        if words := line.split():
-            yield number, words
-
-
-def _numbers(words: Sequence[str], *counts: int) -> Doubles:
-    if len(words) not in counts:
-        raise DesnowError(f"needs {counts[0]} numbers, and has {len(words)}")
-    try:
-        return np.asarray_chkfinite(words, np.float64)
-    except ValueError as error:
-        raise DesnowError(f"needs finite numbers with a decimal point: {error}") from error
+    calibration = Calibration(path)
+    to_camera = calibration.transform("R0_rect", 3) @ calibration.transform("Tr_velo_to_cam")
+    return np.asarray(np.linalg.inv(to_camera), np.float64)

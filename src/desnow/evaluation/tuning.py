@@ -11,7 +11,7 @@ from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, check_has_snow
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method
+from desnow.methods.base import Method, checked_verdict
 from desnow.methods.parameters import Parameter, parameters_of
 from desnow.sensors.placement import located
 
@@ -45,7 +45,7 @@ def tune(
 
     def fit(candidate: Method) -> Fit:
         counts = (
-            Confusion.of(candidate.detect_points(scan)[judged], snow)
+            Confusion.of(checked_verdict(candidate, scan).snow[judged], snow)
             for scan, judged, snow in scans
         )
         return Fit(candidate, sum(counts, Confusion()).f1 or 0.0)

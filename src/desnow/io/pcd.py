@@ -100,7 +100,8 @@ def _read_header(file: BinaryIO) -> _Header:
         viewpoint = tuple(map(float, entries.get("VIEWPOINT", ()))) or IDENTITY
         if len(viewpoint) != 7:
             raise ValueError("the viewpoint needs seven numbers")
-        encodings = [name for name, data in _DATA.items() if entries["DATA"] == [data]]
+        stated = " ".join(entries["DATA"]).lower()
+        encodings = [name for name, data in _DATA.items() if stated == data]
         if not encodings:
             raise ValueError(f"the encoding must be one of {', '.join(_DATA.values())}")
     except KeyError as error:

@@ -135,7 +135,7 @@ def _order(encoding: str | None) -> str:
 
 def _read_header(file: BinaryIO) -> tuple[str, list[Element], list[str]]:
     lines = header_lines(file)
-    if next(lines) != "ply":
+    if next(lines).lower() != "ply":
         raise DesnowError("is not a PLY file: it does not begin with the word ply")
     encodings = {name: encoding for encoding, name in _FORMATS.items()}
     encoding, comments = None, []
@@ -144,8 +144,8 @@ def _read_header(file: BinaryIO) -> tuple[str, list[Element], list[str]]:
         match line.split():
             case ["end_header"] if encoding:
                 break
-            case ["format", name, _] if name in encodings:
-                encoding = encodings[name]
+            case ["format", name, _] if name.lower() in encodings:
+                encoding = encodings[name.lower()]
             case ["comment" | "obj_info", *_]:
                 comments.append(line)
             case ["element", name, count] if count.isdecimal() and len(count) < 20:

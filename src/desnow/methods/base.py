@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
+from weakref import WeakSet
 
 import numpy as np
 from typing_extensions import Self
 
 from desnow.cloud import CloudLike, Mask, PlacementLike, PointCloud, Singles, as_cloud
-from desnow.errors import warn_of
+from desnow.errors import DesnowError, warn_of
 from desnow.geometry.scan import Scan, Unjudged
+from desnow.interop import as_array
 from desnow.methods.parameters import About, parameters_of
 from desnow.sensors.placement import located, warm_up_search
 
@@ -19,6 +22,7 @@ _UNSURE = (
     "nothing was removed{}, since the points do not show where the sensor was; "
     "give its place with `origin=`"
 )
+_JUDGE_POINTS: WeakSet[type] = WeakSet()  # The classes that have shown it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +118,7 @@ class Method(ABC):
         if not len(scan.cloud):
             return Verdict(np.zeros(0, np.bool_))
         own = view_for(self, scan)
-        verdict = self.verdict_on(own).carried(own, scan)
+        verdict = checked_verdict(self, own).carried(own, scan)
         if own.unplaced is not None:
             verdict = verdict.sparing(own.unplaced)
             part = "" if own.unplaced.all() else " from part of the cloud"
@@ -145,7 +149,7 @@ class Method(ABC):
             DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
         """
         scan, verdict = self._judged(as_cloud(cloud, origin, units))
-        return scan.to_rows(verdict.snow)
+        return scan.cloud.shaped(scan.to_rows(verdict.snow))
 
     def score(
         self, cloud: CloudLike, *, origin: PlacementLike | None = None, units: str | None = None
@@ -164,7 +168,7 @@ class Method(ABC):
             DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
         """
         scan, verdict = self._judged(as_cloud(cloud, origin, units))
-        return scan.to_rows(verdict.probability)
+        return scan.cloud.shaped(scan.to_rows(verdict.probability))
 
     def _judged(self, cloud: PointCloud) -> tuple[Scan, Verdict]:
         scan = located(cloud, self.threads, unasked=self.finds_sensors)
@@ -210,6 +214,39 @@ class Method(ABC):
         if self.finds_sensors:
             warm_up_search()
         return self
+
+
+def checked_verdict(method: Method, scan: Scan) -> Verdict:
+    """A method's own verdict. Kernels carry it to the rows, and check no bounds."""
+    verdict, kind = method.verdict_on(scan), type(method)
+    snow, scores = as_array(verdict.snow), verdict.scores
+    if snow.dtype != np.bool_ or snow.shape != (len(scan),):
+        raise _misfit(method, f"{snow.dtype} of the shape {snow.shape} for {len(scan):,} points")
+    if scores is not None and (scores := as_array(scores)).shape != snow.shape:
+        raise _misfit(method, f"scores of the shape {scores.shape} for {len(scan):,} points")
+    if len(scan) == len(scan.cloud) and kind not in _JUDGE_POINTS:
+        if not kind.__module__.startswith("desnow.") and _judges_rows(method, scan):
+            raise _misfit(method, "a value for each row, and the points are in another order")
+        _JUDGE_POINTS.add(kind)
+    return Verdict(snow, None if scores is None else scores.astype(np.float32, copy=False))
+
+
+def _judges_rows(method: Method, scan: Scan) -> bool:
+    """Where each row is one point, only a repeated row shows which of the two a mask is of."""
+    rows: Any = np.arange(-1, len(scan))
+    probe = scan.seen_by(scan.cloud[rows], rows)
+    probe.notes = []
+    with suppress(Exception):  # The method may need the grid, which this cloud has lost.
+        return len(method.verdict_on(probe).snow) == len(rows)
+    return False
+
+
+def _misfit(method: Method, given: str) -> DesnowError:
+    return DesnowError(
+        f"the method {getattr(method, 'name', type(method).__name__)} must give True or False for "
+        f"each of a scan's distinct points, but gave {given}; return `scan.to_points(mask)` for a "
+        "mask of the rows, or pass a plain function of the cloud as the method"
+    )
 
 
 def view_for(method: Method, scan: Scan) -> Scan:

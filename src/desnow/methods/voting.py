@@ -9,7 +9,7 @@ import numpy as np
 from desnow.cloud import Mask
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method, Verdict, view_for
+from desnow.methods.base import Method, Verdict, checked_verdict, view_for
 from desnow.methods.parameters import About, Parameter
 
 Rule = Literal["unanimous", "majority", "weighted"]
@@ -49,7 +49,7 @@ class Vote(Method):
 
     def verdict_on(self, scan: Scan) -> Verdict:
         views = ((each, view_for(each, scan)) for each in self.members)
-        verdicts = (Verdict(each.detect_points(own)).carried(own, scan) for each, own in views)
+        verdicts = (checked_verdict(each, own).carried(own, scan) for each, own in views)
         return self.count(verdict.snow for verdict in verdicts)
 
     def detect_points(self, scan: Scan) -> Mask:
