@@ -10,10 +10,9 @@ import numpy as np
 
 from desnow.cloud import Singles
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.index.direction_grid import DirectionGrid, direction_grid, nearest_directions
 from desnow.geometry.index.neighbours import PointIndices
-from desnow.geometry.index.places import nearest_to
 from desnow.geometry.index.rays import SAME_RAY
-from desnow.geometry.index.tree import Tree, build_tree
 from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan
 
@@ -49,7 +48,7 @@ class EarlierScene:
         self._scan = scan
         self._views = [self._view(sensor, earlier[:SCANS]) for sensor in range(len(scan.origins))]
 
-    def _view(self, sensor: int, earlier: Sequence[Registered]) -> tuple[Tree, Singles]:
+    def _view(self, sensor: int, earlier: Sequence[Registered]) -> tuple[DirectionGrid, Singles]:
         parts = []
         for scan, snow, motion in earlier:
             place = motion[:3] @ (*self._scan.origins[sensor], 1)
@@ -57,22 +56,20 @@ class EarlierScene:
             offsets = scan.coordinates.take(kept, axis=1) - place[:, None]
             parts.append(np.einsum("ij,in->jn", motion[:3, :3], offsets, dtype=np.float64))
         xyz = np.hstack(parts)
-        with np.errstate(all="ignore"):  # The index leaves out what is not finite.
+        with np.errstate(all="ignore"):  # The grid leaves out what is not finite.
             ranges = np.sqrt(np.einsum("in,in->n", xyz, xyz))
-            tree = build_tree((xyz / ranges).astype(np.float32).T, threads=self._scan.threads)
-            of_point = np.zeros(len(tree) + 1, np.float32)
-            of_point[tree.point_of_row] = ranges
-        of_point[-1] = 0  # For the echoes that a search does not find.
-        return tree, of_point
+            grid = direction_grid((xyz / ranges).astype(np.float32, order="C"))
+            # The 0 is for the echoes that a search does not find.
+            return grid, np.append(ranges, 0).astype(np.float32)
 
     def around(self, flakes: PointIndices) -> Echoes:
         scan = self._scan
         offsets = scan.xyz[flakes] - scan.origins[scan.sensors[flakes]]
         directions = offsets / scan.ranges[flakes, None]
         angles, ranges = np.empty((2, len(flakes), _ECHOES), np.float32)
-        for sensor, (tree, of_point) in enumerate(self._views):
+        for sensor, (grid, of_point) in enumerate(self._views):
             own = scan.sensors[flakes] == sensor
-            found, angles[own] = nearest_to(tree, directions[own], _ECHOES, within=_REACH)
+            found, angles[own] = nearest_directions(grid, directions[own], _ECHOES, within=_REACH)
             ranges[own] = of_point[found]
         return Echoes(angles, ranges)
 

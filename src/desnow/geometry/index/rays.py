@@ -1,15 +1,13 @@
 """Neighbours by direction: the echoes on the rays beside a point's own, at whatever range."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import kernel
-from desnow.geometry.index.neighbours import PointIndices, nearest
-from desnow.geometry.index.tree import Indices, build_tree
-
-Sensors = NDArray[np.uint8]
-"""For each point or row, the index of its sensor."""
+from desnow.geometry.index.direction_grid import Sensors as Sensors
+from desnow.geometry.index.direction_grid import direction_grid, nearest_members
+from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.points import Indices
 
 SAME_RAY = 3e-4
 """Radians; a fifth of the finest spacing between real rays."""
@@ -23,25 +21,11 @@ class Rays:
     ) -> None:
         self._sensors = sensors
         self._directions = _directions(coordinates, ranges, origins, sensors)
-        if len(origins) == 1:
-            self._trees = [build_tree(self._directions.T)]
-            self._ray_of_point = self._trees[0].point_of_row
-            self._points_of_rays = [_invert(self._ray_of_point)]
-            return
-        self._trees, self._points_of_rays = [], []
-        self._ray_of_point = np.empty(len(ranges), np.int32)
-        for sensor in range(len(origins)):
-            own = np.flatnonzero(sensors == sensor)
-            self._trees.append(build_tree(self._directions.take(own, axis=1).T))
-            self._ray_of_point[own] = rays = self._trees[-1].point_of_row
-            self._points_of_rays.append(own.astype(np.int32).take(_invert(rays), mode="clip"))
+        self._grid = direction_grid(self._directions, sensors, len(origins))
 
     def order(self, points: PointIndices) -> PointIndices:
         """The order of some points in which `nearest` is fastest."""
-        rays = self._ray_of_point[points]
-        if len(self._trees) == 1:
-            return np.argsort(rays)
-        return np.argsort(self._sensors[points].astype(np.int64) << 32 | rays)
+        return np.argsort(points)
 
     def nearest(self, points: PointIndices, k: int) -> Indices:
         """(points, k): the same sensor's points that are nearest in direction, nearest first.
@@ -49,26 +33,20 @@ class Rays:
         Another echo of a point's own ray counts, unless it is only millimetres away. If its sensor
         has too few, each is the point.
         """
-        if len(self._trees) == 1:
-            return self._nearest_of(0, points, k)
-        found, sensors = np.empty((len(points), k), np.int32), self._sensors[points]
-        for sensor in range(len(self._trees)):
-            own = np.flatnonzero(sensors == sensor)
-            found[own] = self._nearest_of(sensor, points[own], k)
+        found = nearest_members(self._grid, points, self._sensors[points], k)
+        if (short := found[:, -1] < 0).any():
+            found[short] = points[short, None]
         return found
-
-    def _nearest_of(self, sensor: int, points: PointIndices, k: int) -> Indices:
-        if len(self._trees[sensor]) <= k:
-            return np.repeat(points.astype(np.int32), k).reshape(-1, k)
-        rays = self._ray_of_point[points].astype(np.intp)
-        return self._points_of_rays[sensor].take(nearest(self._trees[sensor], rays, k))
 
     def other_echoes(self) -> PointIndices:
         """For each point, another echo of its ray, or else the point itself."""
-        points, directions = np.arange(len(self._sensors)), self._directions.T.astype(np.float64)
-        others = self.nearest(points, 1)[:, 0]
-        sines = np.linalg.norm(np.cross(directions, directions[others]), axis=1)
-        return np.where(sines < SAME_RAY, others, points)
+        points, directions = np.arange(len(self._sensors)), self._directions.T
+        others = nearest_members(self._grid, points, self._sensors, 1, 2 * SAME_RAY)[:, 0]
+        near = np.flatnonzero(others >= 0)
+        products = np.cross(directions[near].astype(np.float64), directions[others[near]])
+        paired = near[np.linalg.norm(products, axis=1) < SAME_RAY]
+        points[paired] = others[paired]
+        return points
 
 
 @kernel
@@ -88,11 +66,3 @@ def _directions(
         directions[1, point] = (coordinates[1, point] - y) * scale
         directions[2, point] = (coordinates[2, point] - z) * scale
     return directions
-
-
-@kernel
-def _invert(ray_of_point: Indices) -> Indices:
-    point_of_ray = np.empty(len(ray_of_point), np.int32)
-    for point in range(len(ray_of_point)):
-        point_of_ray[np.uint64(ray_of_point[point])] = point
-    return point_of_ray
