@@ -194,6 +194,11 @@ class Scan:
             self._rays = Rays(self.coordinates, self.ranges, self.origins, self.sensors)
         return self._rays
 
+    @property
+    def has_rays(self) -> bool:
+        """Whether the lookup by direction is built, and so costs nothing more."""
+        return self._rays is not None
+
     def largest(self, row_values: NDArray[Any]) -> Singles:
         """For each point, the largest value among its rows. NaN counts as infinity."""
         values = np.asarray(row_values, np.float32)

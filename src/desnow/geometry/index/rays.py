@@ -38,12 +38,12 @@ class Rays:
             found[short] = points[short, None]
         return found
 
-    def other_echoes(self) -> PointIndices:
-        """For each point, another echo of its ray, or else the point itself."""
-        points, directions = np.arange(len(self._sensors)), self._directions.T
+    def other_echoes(self, points: PointIndices | None = None) -> PointIndices:
+        """For each point, or each of some, another echo of its ray, or else the point itself."""
+        points = np.arange(len(self._sensors)) if points is None else points.copy()
         others = nearest_members(self._grid, points, self._sensors, 1, 2 * SAME_RAY)[:, 0]
-        near = np.flatnonzero(others >= 0)
-        products = np.cross(directions[near].astype(np.float64), directions[others[near]])
+        near, directions = np.flatnonzero(others >= 0), self._directions.T
+        products = np.cross(directions[points[near]].astype(np.float64), directions[others[near]])
         paired = near[np.linalg.norm(products, axis=1) < SAME_RAY]
         points[paired] = others[paired]
         return points
