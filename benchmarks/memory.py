@@ -20,7 +20,7 @@ from desnow.datasets.semantic_kitti import WADS_SNOW, has_class, labels_path
 from desnow.geometry.beams import beam_numbers
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
-from desnow.io.poses import find_poses, read_poses
+from desnow.io.poses import POSES, find_beside, read_poses
 
 WARM = 3  # Scans before the first that has a full memory.
 WADS = "wads/{}/sequences/36/velodyne"
@@ -32,7 +32,7 @@ SNOWY = {"train": (), "test": ("cadc-light", "cadc-heavy")}
 def sequence(folder):
     """Its files, its clouds, and their 4×4 poses if it has any."""
     paths = find_scans(DATA / folder)
-    file, poses = find_poses(DATA / folder), None
+    file, poses = find_beside(DATA / folder, POSES), None
     if file:
         poses = [np.vstack([each, (0, 0, 0, 1)]) for each in read_poses(file, len(paths))]
     paths = few(paths, WARM + 1)

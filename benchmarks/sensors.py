@@ -10,6 +10,7 @@ import numpy as np
 
 import desnow
 from benchmarks.common import DATA, few, medians, print_header, print_row, raw_array, sized
+from desnow.cleaning.steps import observe
 from desnow.datasets.semantic_kitti import WADS_SNOW
 from desnow.geometry.merged_clouds import merge
 from desnow.geometry.scan import Scan
@@ -91,7 +92,7 @@ def merged_clouds(method, scans):
             results.append((cleaner(given).snow, snow[rows] if "shuffled" in name else snow))
         times = medians(
             {
-                "merged": lambda cleaner=cleaner, given=given: cleaner.judge(cleaner.index(given)),
+                "merged": lambda cleaner=cleaner, given=given: observe(cleaner.settings, [given]),
                 "parts": lambda: [
                     method.judge(located(desnow.PointCloud.from_array(xyz)))
                     for xyz, _, _ in pairs[-1]

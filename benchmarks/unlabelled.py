@@ -26,11 +26,11 @@ from desnow.papers.gans.models import GANS
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
 from desnow.training.unlabelled import Scans
+from desnow.view.assembly import frame_of
 from desnow.view.colours import BACKGROUND, TEXT
-from desnow.view.framing import make_frame
+from desnow.view.judgements import Judgement
 from desnow.view.labels import Labels
 from desnow.view.pictures.files import write_picture
-from desnow.view.sources import Source
 
 TEST = few(find_samples(DATA / "wads/test"))
 # The options of the GANs, and of the basic segmenter.
@@ -138,8 +138,8 @@ def synthetic_scan(beams):
 
 def draw(pictures, kind, cloud, snow, methods):
     shown = {name: methods[name] for name in ("raynet, from nothing", *reversed(GANS))}
-    source = Source(f"A {kind} scan", cloud, Labels.of_mask(snow))
-    frame = make_frame(source, shown)
+    judged = {name: Judgement(method.detect(cloud)) for name, method in shown.items()}
+    frame = frame_of(f"A {kind} scan", cloud, judged, Labels.of_mask(snow))
     write_picture(pictures / f"{kind}-masks.png", [frame], None, 20, overwrite=True)
 
     real, kept = cloud.xyz, ~methods["raynet, from nothing"].detect(cloud)

@@ -73,7 +73,7 @@ def of_real_scans():
 def seconds_to_alarm(cloud, origins, start):
     """A sector of one scan is emptied after half a second, for every sensor."""
     cleaner = desnow.Cleaner(origin=origins)
-    scan = cleaner.index(cloud)
+    scan = desnow.clean(cloud, origin=origins).scan
     x, y, _ = (scan.xyz - scan.origins[scan.sensors]).T
     hidden = scan.to_rows((np.degrees(np.arctan2(y, x)) - start) % 360 < WIDTH)
     whole, caked = (cleaner(each).measurement for each in (cloud, cloud[~hidden]))

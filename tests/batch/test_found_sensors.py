@@ -5,12 +5,12 @@ import pytest
 from scipy.spatial import KDTree
 
 import desnow
-from desnow.batch.second_returns import are_second_returns, with_partners
 from desnow.io.ros.decoding import POINT_CLOUD2, decode_cloud
 from desnow.io.ros.recording import Message, Topic
 from desnow.sensors import placement
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
+from desnow.stream.second_returns import are_second_returns, with_partners
 from tests.batch.bags import PADDED, Ros, padded_rows
 from tests.batch.test_folders import contents
 

@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import desnow
+from desnow.cleaning import steps
 from desnow.datasets.metrics import Confusion
 from desnow.io.poses import read_poses
 from desnow.io.ros.opening import open_recording
@@ -41,17 +42,17 @@ def as_bytes(clouds):
 
 
 def motions_of(cli, monkeypatch, *command):
-    motions, conclude = [], desnow.Cleaner.conclude
+    motions, recall = [], steps.recall
 
     def watched(*arguments):
-        results = conclude(*arguments)
-        motions.append(results[0].motion)
-        return results
+        result = recall(*arguments)
+        motions.append(bool(result.earlier))
+        return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(desnow.Cleaner, "conclude", watched)
+        patch.setattr(steps, "recall", watched)
         assert cli("clean", *command, "--workers", 1, "--overwrite").status == 0
-    return [each is not None for each in motions]
+    return motions
 
 
 def test_a_folder_gives_the_streams_bytes_on_any_workers_and_on_dask(tmp_path, cli, folder, scans):
@@ -80,23 +81,23 @@ def test_a_resume_gives_the_same_bytes_and_notices_a_changed_neighbour(
 
     changed = [*scans[:2], drive(speed=35, seed=1)[0], *scans[3:]]
     desnow.write(folder / "9.bin", changed[2].rows)
-    assert cli(*command).json["resumed"] == 4
+    assert cli(*command).json["resumed"] == 2
     assert written(output) == as_bytes(streamed(changed))
     (folder / "7.bin").unlink()
-    assert cli(*command).json["resumed"] == 4
+    assert cli(*command).json["resumed"] == 0
 
 
 def test_threads_judge_each_scan_once(tmp_path, cli, folder, monkeypatch):
-    calls, judge = [], desnow.Cleaner.judge
-    monkeypatch.setattr(desnow.Cleaner, "judge", lambda *given: calls.append(1) or judge(*given))
+    calls, judge = [], steps.Observation
+    monkeypatch.setattr(steps, "Observation", lambda *given: calls.append(1) or judge(*given))
     assert cli("clean", folder, "-o", tmp_path / "out", *OPTIONS, "--workers", 3).status == 0
     assert len(calls) == 8
 
 
-def test_memory_starts_afresh_after_a_damaged_file(tmp_path, cli, folder, scans):
+def test_memory_steps_over_a_damaged_file(tmp_path, cli, folder, scans):
     (folder / "10.bin").write_bytes(b"cut")
     assert cli("clean", folder, "-o", tmp_path / "out", *OPTIONS).err.count("error: ") == 1
-    assert written(tmp_path / "out") == as_bytes(streamed(scans[:3]) + streamed(scans[4:]))
+    assert written(tmp_path / "out") == as_bytes(streamed(scans[:3] + scans[4:]))
 
 
 def test_raynet_remembers_a_folder_unless_told_not_to(tmp_path, cli, folder, monkeypatch):

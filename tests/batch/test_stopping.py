@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning import steps
 from desnow.compute.workers import in_order, run_each
 from tests.batch.bags import Ros, padded_rows
 
@@ -39,7 +39,7 @@ def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fa
     source.mkdir()
     for name, count in (("a", 1), ("b", MESSAGES), ("c", MESSAGES)):
         ros.write(source / f"{name}.bag", [("/points", time, message) for time in range(count)])
-    clean, scans, once = Cleaner.conclude, [], threading.Lock()
+    clean, scans, once = steps.recall, [], threading.Lock()
 
     def interrupting(*arguments, **keywords):
         scans.append(time.sleep(0.02))
@@ -49,7 +49,7 @@ def test_ctrl_c_stops_recordings_and_journals_those_that_ended(tmp_path, cli, fa
 
     command = ["clean", source, "-o", output, "--workers", 2, "-m", "dror", "--json"]
     with monkeypatch.context() as patch:
-        patch.setattr(Cleaner, "conclude", interrupting)
+        patch.setattr(steps, "recall", interrupting)
         run = cli(*command)
     assert (run.status, "resume" in run.err) == (130, True)
     assert len(scans) < MESSAGES

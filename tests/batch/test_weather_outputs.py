@@ -98,3 +98,14 @@ def test_names_stay_text_and_no_file_is_lost(tmp_path, cli, street, monkeypatch)
     assert "already exists" in cli("clean", name, "-o", "b.npy", "--weather", "w.csv").err
     assert "name a .csv" in cli("clean", name, "-o", "b.npy", "--weather", "w.txt").err
     assert "is the input" in cli("clean", name, "-o", "b.npy", "--weather", name, "--overwrite").err
+
+
+def test_the_table_has_plain_notes_and_is_no_scan(tmp_path, cli, scans):
+    for index, xyz in enumerate(scans):
+        desnow.write(tmp_path / f"in/{index}.npy", xyz[::2])
+    cli("clean", tmp_path / "in", "-o", tmp_path / "out", "--weather", tmp_path / "out/w.csv")
+    assert table(tmp_path / "out/w.csv")[-1]["notes"].endswith(", --weather lists the sectors")
+    for path in sorted((tmp_path / "out").glob("*.npy"))[1:]:
+        path.unlink()
+    run = cli("classify", "--scene", tmp_path / "out", "--json")
+    assert (run.status, run.json["scan"]) == (0, "0.npy")

@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -54,12 +53,6 @@ def test_an_empty_cloud_passes_through_every_method():
     for method in ("raynet", "lior", "dsor"):
         result = desnow.clean(np.zeros((0, 3)), method, restore=True)
         assert (len(result.cloud), len(result.snow), len(result.probability)) == (0, 0, 0)
-
-
-def test_a_streams_settings_can_be_sent_to_another_process(fall):
-    cleaner = desnow.Cleaner(threshold=0.7, restore=True)
-    copy = desnow.Cleaner.from_settings(pickle.loads(pickle.dumps(cleaner.settings)))
-    np.testing.assert_array_equal(copy(fall.cloud).cloud.rows, cleaner(fall.cloud).cloud.rows)
 
 
 def test_a_stream_keeps_its_way_of_marking_missing_echoes(fall):

@@ -9,10 +9,9 @@ from scipy.spatial import KDTree
 import desnow
 from desnow.sensors import placement
 from desnow.training.thinning import voxel_grid
-from desnow.view.framing import make_frame
 from desnow.view.layers import Layer
-from desnow.view.sources import Source
 from tests.clouds import as_map
+from tests.view.frames import make_frame
 
 MOUNT = np.float32([1.3, 0, 1.9])
 
@@ -147,7 +146,7 @@ def test_objects_are_found_in_a_maps_frame(street):
 def test_the_viewer_shows_each_method_as_it_cleans(pair):
     cloud = desnow.PointCloud(pair.rows)
     methods = {name: desnow.load_method(name) for name in ("raynet", "dror")}
-    for panel in make_frame(Source("pair", cloud), methods).panels:
+    for panel in make_frame(cloud, methods).panels:
         assert panel.counts()[Layer.REMOVED] == desnow.detect(cloud, panel.name).sum()
 
 

@@ -17,6 +17,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import desnow
+from desnow.cleaning.cleaner import new_cleaner
 
 
 def compiled_functions():
@@ -85,7 +86,7 @@ def stream(path, method):
     cleaned = 0
     with nothing_compiling():
         for each in contents(cloud):
-            cleaner = desnow.Cleaner.from_settings(settings)
+            cleaner = new_cleaner(settings)
             with suppress(desnow.DesnowError):
                 first = cleaner(each, time=0.0, pose=np.eye(4))
                 # A scan that merely repeats the last is no witness, so the flakes must move.

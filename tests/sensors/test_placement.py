@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 
 import desnow
+from desnow.cleaning.steps import index
 from desnow.geometry.scan import Scan
 from desnow.sensors.placement import as_stated, locate
 from desnow.training.thinning import random_share, sector_crop, voxel_grid
@@ -115,7 +116,7 @@ def test_without_sight_lines_only_a_plausible_origin_is_trusted(fall):
 def test_each_row_of_a_merged_cloud_gets_its_sensor(pair, has_field, origins):
     given = {"in order": pair.origins, "reversed": pair.origins[::-1], "none": None}[origins]
     cloud = desnow.PointCloud(pair.rows) if has_field else pair.xyz
-    scan = desnow.Cleaner(origin=given).index(cloud)
+    scan = index(desnow.Cleaner(origin=given).settings, cloud)
     assert_at(scan, *pair.origins)
     truth = np.linalg.norm(pair.xyz - np.array(pair.origins)[pair["sensor"]], axis=1)
     wrong = abs(scan.to_rows(scan.ranges) - truth) > 0.05
@@ -128,7 +129,9 @@ def test_each_row_of_a_merged_cloud_gets_its_sensor(pair, has_field, origins):
 def test_the_field_may_have_another_name_and_any_values(pair, name, values):
     shuffled = pair[np.random.default_rng(0).permutation(len(pair))]
     fields = {axis: shuffled[axis] for axis in "xyz"} | {name: np.take(values, shuffled["sensor"])}
-    scan = desnow.Cleaner(origin=pair.origins).index(desnow.PointCloud.from_fields(fields))
+    scan = index(
+        desnow.Cleaner(origin=pair.origins).settings, desnow.PointCloud.from_fields(fields)
+    )
     np.testing.assert_array_equal(scan.to_rows(scan.sensors), shuffled["sensor"])
 
 
@@ -154,7 +157,7 @@ def test_any_cloud_gets_finite_origins(rows):
     with_field = desnow.PointCloud.from_array(rows).with_field("sensor", sensors)
     for cloud in (rows, with_field):
         for origin in (None, [(0, 0, 0), (2, 0, 0)]):
-            scan = desnow.Cleaner(origin=origin).index(cloud)
+            scan = index(desnow.Cleaner(origin=origin).settings, cloud)
             assert np.isfinite(scan.origins).all()
             assert len(scan.sensors) == len(scan)
             assert (scan.sensors < len(scan.origins)).all()

@@ -14,13 +14,12 @@ import desnow
 from desnow.methods.base import KeepAll
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS, NAMES, colourings
 from desnow.view.frames import NamedBox
-from desnow.view.framing import make_frame
 from desnow.view.labels import Labels
 from desnow.view.layers import Layer
 from desnow.view.pictures.files import caption
 from desnow.view.pictures.flat_views import Camera, dark_style, draw_from_above
-from desnow.view.sources import Source
 from tests.batch.bags import Ros, padded_rows
+from tests.view.frames import make_frame
 
 # Machado, Oliveira and Fernandes's matrices for dichromats, on linear RGB.
 EYES = {
@@ -40,14 +39,13 @@ def test_the_layers_differ_for_every_kind_of_colour_vision(eye):
 
 def test_layers_count_the_confusion_and_intensity_has_the_eighth_root(fall):
     removed = desnow.detect(fall.cloud, "dror")
-    source = Source("a", fall.cloud, Labels.of_mask(fall.snow))
-    counts = make_frame(source, {"dror": desnow.load_method("dror")}).panels[0].counts()
+    counts = make_frame(fall.cloud, {"dror": "dror"}, Labels.of_mask(fall.snow)).panels[0].counts()
     assert counts[Layer.WRONGLY_REMOVED] == (removed & ~fall.snow).sum()
     assert counts[Layer.MISSED] == (~removed & fall.snow).sum()
     assert counts[Layer.REMOVED] == (removed & fall.snow).sum()
 
     cloud = desnow.PointCloud.from_array([[5.0, 0, 0, 1 / 256]])
-    frame = make_frame(Source("a", cloud), {"none": KeepAll()})
+    frame = make_frame(cloud, {"none": KeepAll()})
     colouring = colourings([frame], "intensity")[0]
     painted = colouring.palette[colouring.indices(frame, frame.panels[0])]
     np.testing.assert_allclose(painted[0] / 255, colormaps["viridis"](0.675)[:3], atol=0.01)
@@ -59,7 +57,7 @@ def luminance(rgb):
 
 def wads_frame(numbers, **labelling):
     cloud = desnow.PointCloud.from_array([[5.0, index, 0, 0] for index in range(len(numbers))])
-    return make_frame(Source("a", cloud, Labels(np.uint32(numbers), **labelling)), {"": KeepAll()})
+    return make_frame(cloud, {"": KeepAll()}, Labels(np.uint32(numbers), **labelling))
 
 
 def test_classes_are_named_and_apart_and_no_value_vanishes():
@@ -88,7 +86,7 @@ def test_only_known_schemes_give_names(numbers, labelling, names):
 
 def test_a_pictures_caption_counts_rows_and_gives_the_settings(fall):
     twice = desnow.PointCloud(np.concatenate([fall.cloud.rows] * 2))
-    frame = make_frame(Source("a", twice), {"raynet": desnow.load_method(threshold=0.8)})
+    frame = make_frame(twice, {"raynet": desnow.load_method(threshold=0.8)})
     removed, unlabelled, settings = caption(frame, frame.panels[0])
     assert removed.startswith(f"{desnow.detect(twice, threshold=0.8).sum():,} of {len(twice):,} ")
     assert "no labels" in unlabelled
@@ -96,7 +94,7 @@ def test_a_pictures_caption_counts_rows_and_gives_the_settings(fall):
 
 
 def test_a_picture_names_every_box_of_a_crowd(street):
-    frame = make_frame(Source("a", street.cloud), {"none": KeepAll()})
+    frame = make_frame(street.cloud, {"none": KeepAll()})
     boxes = [NamedBox("pedestrian", n / 10, np.full((8, 3), n / 10, "f4")) for n in range(10)]
     with dark_style():
         axes = Figure((6, 6)).subplots()
@@ -177,7 +175,7 @@ def test_what_cannot_be_shown_is_named(tmp_path, cli, fall):
 
 def test_a_map_far_from_its_origin_keeps_its_shape(street):
     xyz = street.cloud.xyz + np.array([5e5, 5.4e6, 300])
-    frame = make_frame(Source("map", desnow.PointCloud.from_array(xyz)), {"none": KeepAll()})
+    frame = make_frame(xyz, {"none": KeepAll()})
     np.testing.assert_allclose(np.ptp(frame.points.xyz, axis=0), np.ptp(xyz, axis=0), atol=1e-3)
     assert len(np.unique(frame.points.xyz, axis=0)) == len(xyz)
 
@@ -189,7 +187,7 @@ def test_a_message_that_cannot_be_decoded_is_left_out(tmp_path, cli, fall):
     bag = ros.write(tmp_path / "drive", messages)
     run = cli("view", bag, "-o", tmp_path / "drive.html")
     assert run.status == 0, run.err
-    assert "left out: /points, scan 1 at 0.0 s" in run.err
+    assert "left out: scan 1 of /points at" in run.err
     assert "shows 2 of 3 scans" in run.err
     run = cli("view", bag, "--start", "1", "-o", tmp_path / "one.png")
     assert run.status != 0

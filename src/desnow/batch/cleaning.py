@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from desnow.batch.job import EVERY_TOPIC, Job
-from desnow.batch.journal import Journal
+from desnow.batch.job import Job
+from desnow.batch.journal import Journal, contexts
 from desnow.batch.plan import Plan, Task
 from desnow.batch.records import Account
-from desnow.batch.scans import clean_scan, with_expected_origins
-from desnow.batch.windows import RecentScans, windows_of
+from desnow.batch.scans import clean_scan
+from desnow.cleaning.memory.history import Window, window_length
 from desnow.compute.threads import default_threads
-from desnow.compute.workers import run_each
 from desnow.errors import DesnowError, needing_extras
 from desnow.io.atomic import already_exists, remove_partials
+from desnow.stream.files import of_files
+from desnow.stream.sources import EVERY_TOPIC, Entry
+from desnow.stream.workers import run_on_windows
 
 
 @dataclass
@@ -26,10 +28,12 @@ class Summary:
     failures: list[str] = field(default_factory=list)
 
 
-def clean_task(job: Job, task: Task) -> Account:
+def clean_task(
+    job: Job, task: Task, entry: Entry | None = None, window: Window | None = None
+) -> Account:
     """What runs for each input, here or on a cluster."""
-    if not task.is_recording:
-        return clean_scan(job, task)
+    if window:
+        return clean_scan(job, task, window)
     with needing_extras():
         from desnow.batch.recordings import clean_recording
     return clean_recording(job, task)
@@ -48,12 +52,12 @@ def clean_all(
     summary.cleaned.notes += plan.notes
     summary.failures += plan.copy(overwrite=job.overwrite)
     journal = Journal(plan.tree, job.fingerprint()) if plan.tree else None
-    scans, memory = (
-        (task.source for task in plan.tasks if not task.is_recording),
-        job.cleaner.memory,
-    )
-    windows, waiting = windows_of(scans, memory, summary.cleaned.notes), []
-    for task in (replace(each, window=windows.get(each.source, ())) for each in plan.tasks):
+    files = of_files((task.source for task in plan.tasks if not task.is_recording), job.reader.read)
+    summary.cleaned.notes += files.notes if job.cleaner.memory else []
+    digests = contexts(files.entries, window_length(job.cleaner.memory))
+    context_of = {entry.path: digest for entry, digest in zip(files.entries, digests, strict=True)}
+    waiting = []
+    for task in (replace(each, context=context_of.get(each.source)) for each in plan.tasks):
         if journal and (earlier := journal.finished(task)):
             summary.cleaned.add(earlier)
             summary.resumed += 1
@@ -68,21 +72,16 @@ def clean_all(
         # Whole scans side by side keep the cores busier than threads within a scan do.
         threads = 1 if scheduler else max(default_threads() // workers, 1)
         job = replace(job, cleaner=replace(job.cleaner, method=replace(method, threads=threads)))
-    job = replace(
-        job,
-        workers=max(workers // max(len(waiting), 1), 1),
-        recent=RecentScans(memory and memory + workers + 1),
-    )
-    waiting = with_expected_origins(job, waiting, plan.tasks)
+    job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
 
-    record = journal.record if journal else lambda task, result: None
-    for task, outcome in run_each(
+    for task, outcome in run_on_windows(
         partial(clean_task, job),
-        waiting,
+        {task.source: task for task in waiting},
+        files.entries,
+        [job.cleaner],
         workers=workers,
         scheduler=scheduler,
-        record=record,
-        follows=lambda task: len(task.window) > 1,
+        record=journal.record if journal else lambda task, result: None,
     ):
         if isinstance(outcome, DesnowError):
             summary.failures.append(str(outcome))
@@ -94,7 +93,7 @@ def clean_all(
 
 
 def _check(job: Job, plan: Plan) -> None:
-    choice = job.choice
+    choice = job.reader.choice
     about_topics = choice.topics or choice.sensor_frames or set(choice.origins) - {EVERY_TOPIC}
     if about_topics and not any(task.is_recording for task in plan.tasks):
         raise DesnowError("topics and sensor frames belong to recordings, and the input holds none")

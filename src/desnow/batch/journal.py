@@ -1,14 +1,21 @@
 """The record of finished tasks, by which an interrupted run resumes."""
 
+import hashlib
 import json
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
+import numpy as np
+
 from desnow.batch.plan import Task
 from desnow.batch.records import Account, ScanRecord
 from desnow.errors import concerning
+from desnow.stream.sources import Entry
 
 _NAME = ".desnow-journal.jsonl"
 _VERSION = 1  # Of a line's layout.
@@ -34,15 +41,13 @@ class Journal:
 
     def _state(self, task: Task) -> dict[str, Any]:
         paths = task.source, task.output, task.removed, task.labels
-        earlier = [[each.path.name, _stamp(each.path)] for each in task.window[1:]]
-        poses = [each.pose for each in task.window]
         return {
             "version": _VERSION,
             "output": self._key(task),
             "settings": self._fingerprint,
             "unpacked_as": task.unpack_as,
             "files": [path and _stamp(path) for path in paths],
-            "window": json.dumps([earlier, poses]) if earlier else None,
+            "window": task.context,
         }
 
     def finished(self, task: Task) -> Account | None:
@@ -59,6 +64,17 @@ class Journal:
     def record(self, task: Task, result: Account) -> None:
         with self._writing, concerning(self._path), self._path.open("a") as file:
             file.write("\n" + json.dumps(self._state(task) | vars(result), default=bytes.hex))
+
+
+def contexts(entries: Iterable[Entry], length: int) -> Iterator[str | None]:
+    """For each file, a digest of its window, which has up to so many scans."""
+    for _, own in groupby(entries, lambda entry: entry.stream):
+        window = deque[object](maxlen=length)
+        for entry in own:
+            pose = np.asarray(entry.pose).tolist()
+            window.append([entry.name, entry.path and _stamp(entry.path), entry.time, pose])
+            digest = hashlib.sha256(json.dumps(list(window)).encode()).hexdigest()
+            yield digest if len(window) > 1 else None
 
 
 def _stamp(path: Path) -> list[int] | None:

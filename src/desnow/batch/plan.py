@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from desnow.batch.windows import Window
-from desnow.cloud import Origin
 from desnow.datasets.semantic_kitti import prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.fields import RESTORED
@@ -35,10 +33,8 @@ class Task:
     is_recording: bool = False
     unpack_as: str | None = None
     """The suffix of the scans into which a recording is unpacked. The outputs are then folders."""
-    window: Window = ()
-    """A scan's own file and the earlier ones that it is weighed against."""
-    expected: tuple[Origin, ...] = ()
-    """Where the first scans of its folder were taken from, if they had to be searched."""
+    context: str | None = None
+    """For a scan, a digest of what else its result depends on: earlier files, times and poses."""
 
     @property
     def outputs(self) -> list[Path]:

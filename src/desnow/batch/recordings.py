@@ -1,119 +1,161 @@
 """Cleaning a recording into another, or into a folder of scans. Messages stream through."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from desnow.batch.job import Job
 from desnow.batch.plan import Task
 from desnow.batch.records import Account, ScanRecord
 from desnow.batch.scans import write_results
-from desnow.batch.streams import Cleaned, Lidar, Lidars, Streams
-from desnow.batch.tally import Tally, Unreadable
-from desnow.batch.topics import TopicSurvey, is_part_without_clouds, nothing_to_clean, survey_topics
+from desnow.cleaning.memory.history import Window
 from desnow.cleaning.result import Cleaning
+from desnow.cleaning.steps import conclude
+from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.summary import as_text
 from desnow.io.atomic import atomic, remove_partials
 from desnow.io.ros.opening import open_recording
 from desnow.io.ros.recording import Message, Recording, reading
+from desnow.stream.recordings import Part, RecordedScans
+from desnow.stream.topics import TopicSurvey, is_part_without_clouds, lidars_among, survey_topics
+from desnow.stream.windows import Windows
+
+Finish = Callable[[Part, Cleaning], tuple[list[Message], list[str]]]
+"""Gives the messages that take a cleaned one's place, and any notes. It runs on several threads."""
+_Finished = dict[tuple[str, int], tuple[list[Message], Account]]
 
 
-def clean_recording(job: Job, task: Task) -> Account:
-    with concerning(task.source):
-        recording = open_recording(task.source)
-        if is_part_without_clouds(recording):
-            lidars, notes = {}, [f"{task.source} is a part with no scans to clean"]
+class _Run:
+    """One recording's cleaning. It runs on from part to part."""
+
+    def __init__(self, job: Job, task: Task) -> None:
+        self.job, self.task, self.account = job, task, Account()
+        self.recording, settings = open_recording(task.source), job.cleaner
+        surveys, lidars = [], []
+        if is_part_without_clouds(self.recording):
+            self.account.notes.append(f"{task.source} is a part with no scans to clean")
         else:
-            surveys = survey_topics(recording, job.choice, finds_sensors=job.cleaner.finds_sensors)
-            lidars = _lidars(job, recording, surveys)
-            notes = list(_notes(surveys, lidars))
-        snow_topics = _snow_topics(None if task.unpack_as else job.snow_topic, recording, lidars)
-        tally = Tally(task.source, recording.topics(), Account(notes=notes))
-        streams = Streams(lidars, recording.topics(), job.workers)
-    if task.unpack_as:
-        _unpack(job, task, recording, streams, tally)
-    else:
-        _rewrite(job, task, recording, streams, tally, snow_topics)
-    return tally.cleaned
+            choice, finds_sensors = job.reader.choice, settings.finds_sensors
+            surveys = survey_topics(self.recording, choice, finds_sensors=finds_sensors)
+            lidars = lidars_among(self.recording, surveys)
+        self.scans = RecordedScans(
+            self.recording, lidars, job.reader.units, with_poses=bool(settings.memory)
+        )
+        self._windows = {stream: Windows(settings) for stream in self.scans.streams.values()}
+        self._unreadable: Counter[str] = Counter()
+        self._first_fault: dict[str, str] = {}
+        self.account.notes += [note for survey in surveys for note in self._notes(survey)]
 
-
-def _lidars(job: Job, recording: Recording, surveys: Sequence[TopicSurvey]) -> Lidars:
-    chosen = [each for each in surveys if not each.objection]
-    lidars: Lidars = {}
-    if not any(each.topic.count for each in chosen):
-        raise nothing_to_clean(recording, surveys)
-    for each in sorted(chosen, key=lambda each: len(each.topic.name)):  # First returns come first.
-        if each.first_returns:
-            cleaner = lidars[each.first_returns].cleaner
-        else:
-            with concerning(each.topic.name):
-                clouds = (sample.cloud for sample in each.samples)
-                cleaner = job.new_cleaner(each.origin).settle(clouds)
-        frame = each.samples[0].frame if each.samples else ""
-        lidars[each.topic.name] = Lidar(each.topic, cleaner, frame, each.first_returns)
-    return {each.topic.name: lidars[each.topic.name] for each in chosen}
-
-
-def _notes(surveys: Sequence[TopicSurvey], lidars: Lidars) -> Iterator[str]:
-    for survey in surveys:
+    def _notes(self, survey: TopicSurvey) -> Iterator[str]:
         name = survey.topic.name
         if survey.objection:
             yield f"{name} was not cleaned, since {survey.objection}; `topics=` overrides that"
         elif survey.first_returns:
             yield f"{name} was judged with {survey.first_returns}, as its second returns"
-        elif found := lidars[name].cleaner.settings.expected:
-            yield f"the first scans of {name} were taken from {as_text(found)}"
-        elif survey.lacks_origin and not lidars[name].cleaner.settings.finds_sensors:
-            remedy = "`sensor_frame=` or `origin=auto` finds more snow"
-            yield f"{name} is in the vehicle's frame; {remedy}"
+        else:
+            with concerning(name):
+                stream = self.scans.streams[name]
+                found = self._windows[stream].settings_for(stream)().settled.origins
+            if found:
+                yield f"the first scans of {name} were taken from {as_text(found)}"
+            elif survey.lacks_origin and not self.job.cleaner.finds_sensors:
+                remedy = "`sensor_frame=` or `origin=auto` finds more snow"
+                yield f"{name} is in the vehicle's frame; {remedy}"
         for part in survey.linked_by:
             yield f"parts that lack the sensor's frame for {name} took it from {part}"
 
+    def cleaned(self, finish: Finish, messages: Iterable[Message]) -> Iterator[Message]:
+        """Every message in its turn, or what `finish` has put in its place."""
 
-def _account(task: Task, message: Message, number: int, cleaning: Cleaning) -> Account:
-    record = ScanRecord.of(cleaning, task.source)
-    return Account([record._replace(topic=message.topic, number=number, time=message.time)])
+        def work(scan: Sequence[Part], window: Window) -> _Finished:
+            finished = {}
+            with concerning(scan[0]):
+                cleanings = conclude(self.job.cleaner, window)
+            for part, cleaning in zip(scan, cleanings, strict=True):
+                (results, notes), message = finish(part, cleaning), part.message
+                record = ScanRecord.of(cleaning, self.task.source)
+                record = record._replace(topic=message.topic, number=part.number, time=message.time)
+                finished[message.topic, part.number] = results, Account([record], notes)
+            return finished
+
+        def steps() -> Iterator[tuple[tuple[Message, Part | None], Callable[[], _Finished] | None]]:
+            for message, part, scan in self.scans.among(messages):
+                step = None
+                if scan:
+                    entry = self.scans.entry(scan)
+                    window = self._windows[entry.stream].add(entry)
+                    step = partial(work, scan, window) if scan[0].decoded else None
+                yield (message, part), step
+
+        ready: _Finished = {}
+        for (message, part), finished in in_order(
+            steps(), self.job.workers, lambda each: len(each[0].data)
+        ):
+            ready |= finished or {}
+            results = [message]
+            if part and part.decoded:
+                results, account = ready.pop((message.topic, part.number))
+                self.account.add(account)
+            elif part:
+                self._unreadable[message.topic] += 1
+                self._first_fault.setdefault(message.topic, f"{message}: {part.fault}")
+            yield from results
+
+    def close(self, outcome: str, topics: Collection[str] | None = None) -> None:
+        """Note what is amiss in the topics that were read. `outcome` is the unreadable ones'."""
+        source, found, listed = self.task.source, self.scans.counts, defaultdict[str, int](int)
+        self.account.track_weather()
+        for name, first in self._first_fault.items():
+            if not self.account.scans:
+                raise DesnowError(f"none of its clouds can be read. The first is {first}")
+            self.account.notes.append(
+                f"{source}: {self._unreadable[name]:,} of {found[name]:,} messages "
+                f"were unreadable, and were {outcome}. The first is {first}"
+            )
+        for topic in self.recording.topics():
+            listed[topic.name] += max(topic.count, topic.claimed)
+        self.account.notes += [
+            f"{source} lacks {missing:,} of the {count:,} messages that it lists for {name}"
+            for name, count in listed.items()
+            if (missing := count - found[name]) > 0 and (topics is None or name in topics)
+        ]
 
 
-def _rewrite(
-    job: Job,
-    task: Task,
-    recording: Recording,
-    streams: Streams,
-    tally: Tally,
-    snow_topics: dict[str, str],
-) -> None:
-    def encode(
-        message: Message, number: int, cleaned: Cleaned
-    ) -> tuple[list[Message], Account | Unreadable]:
-        results = [message]
-        if isinstance(cleaned, Unreadable):
-            return results, cleaned
-        decoded, cleaning = cleaned
+def clean_recording(job: Job, task: Task) -> Account:
+    with concerning(task.source):
+        run = _Run(job, task)
+    (_unpack if task.unpack_as else _rewrite)(run, job, task)
+    return run.account
+
+
+def _rewrite(run: _Run, job: Job, task: Task) -> None:
+    def encode(part: Part, cleaning: Cleaning) -> tuple[list[Message], list[str]]:
+        message, decoded, results = part.message, part.decoded, [part.message]
+        assert decoded
         if job.cleaner.restorer or cleaning.snow.any() or cleaning.cloud.grid != decoded.cloud.grid:
             results = [replace(message, data=decoded.encode(cleaning.cloud))]
         if snow_topics:
             flakes = decoded.encode(cleaning.removed)
             results.append(replace(message, topic=snow_topics[message.topic], data=flakes))
-        return results, _account(task, message, number, cleaning)
+        return results, []
 
-    def transform(messages: Iterator[Message]) -> Iterator[Message]:
-        for message, result in streams.each_finished(tally.numbered(messages), encode):
-            if result:
-                tally.add(result[1])
-            yield from result[0] if result else [message]
-
+    with concerning(task.source):
+        snow_topics = _snow_topics(job.snow_topic, run.recording, run.scans.lidars)
     with (
         atomic(task.output, overwrite=job.overwrite, folder=task.source.is_dir()) as target,
         reading(task.source),
     ):
-        recording.rewrite(target, task.output.name, transform, snow_topics)
-        tally.close("copied unchanged")
+        run.recording.rewrite(target, task.output.name, partial(run.cleaned, encode), snow_topics)
+        run.close("copied unchanged")
 
 
-def _snow_topics(pattern: str | None, recording: Recording, topics: Lidars) -> dict[str, str]:
+def _snow_topics(
+    pattern: str | None, recording: Recording, topics: Iterable[str]
+) -> dict[str, str]:
     if pattern is None:
         return {}
     snow_topics = {topic: "/" + pattern.replace("{topic}", topic).lstrip("/") for topic in topics}
@@ -126,32 +168,24 @@ def _snow_topics(pattern: str | None, recording: Recording, topics: Lidars) -> d
     return snow_topics
 
 
-def _unpack(job: Job, task: Task, recording: Recording, streams: Streams, tally: Tally) -> None:
+def _unpack(run: _Run, job: Job, task: Task) -> None:
     """Each topic gets a folder, and each scan the name INDEX_NANOSECONDS."""
     folders: dict[str, str] = {}
-    for topic in streams.lidars:
+    for topic in run.scans.lidars:
         name = re.sub(r"[^\w-]", "_", topic.strip("/"))[:100] or "_"
         folders[topic] = name if name not in folders.values() else f"{name}.{len(folders)}"
 
-    def unpack(message: Message, number: int, cleaned: Cleaned) -> Account | Unreadable:
-        name = Path(folders[message.topic], f"{number:06d}_{message.time}")
+    def write(part: Part, cleaning: Cleaning) -> tuple[list[Message], list[str]]:
+        name = Path(folders[part.message.topic], f"{part.number:06d}_{part.message.time}")
         scan = f"{name}.{task.unpack_as}"
         labels = task.labels and task.labels / f"{name}.label"
         own = Task(task.source, task.output / scan, task.removed and task.removed / scan, labels)
-        if isinstance(cleaned, Unreadable):
-            return cleaned
-        _, cleaning = cleaned
-        losses = write_results(job, own, cleaning)
-        return replace(_account(task, message, number, cleaning), notes=losses)
+        return [], write_results(job, own, cleaning)
 
-    def messages() -> Iterator[Message]:
-        with concerning(task.source):
-            yield from recording.messages(streams.topics)
-
-    for _, result in streams.each_finished(tally.numbered(messages()), unpack, task.source):
-        tally.add(result or Account())
-    remove_partials(root / folder for root in task.outputs for folder in folders.values())
     with concerning(task.source):
-        tally.close("left out", streams.lidars)
+        for _ in run.cleaned(write, run.recording.messages(run.scans.topics)):
+            pass
+        run.close("left out", run.scans.lidars)
+    remove_partials(root / folder for root in task.outputs for folder in folders.values())
     with concerning(task.output):
         task.output.mkdir(parents=True, exist_ok=True)  # A part without scans has made none.

@@ -42,6 +42,7 @@ class ScanRecord(NamedTuple):
         return cls(
             *counts,
             str(source),
+            time=None if cleaning.time is None else round(1e9 * cleaning.time),
             notes=tuple(cleaning.notes),
             measurement=cleaning.measurement,
             follows=cleaning.motion is not None,

@@ -28,7 +28,9 @@ def write_weather_table(
         table.writeheader()
         for record in _in_order(records):
             blocked = record.weather.blocked if record.weather else ()
-            lists = {"blocked": map(str, blocked), "notes": map(reword, record.notes)}
+            # After a semicolon, an option's dashes would pass for a formula.
+            notes = (reword(note).replace(";", ",") for note in record.notes)
+            lists = {"blocked": map(str, blocked), "notes": notes}
             row = _row(record) | {name: ". ".join(texts) for name, texts in lists.items()}
             table.writerow({name: _cell(value) for name, value in row.items()})
 

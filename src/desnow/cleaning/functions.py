@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
 from desnow.cleaning.result import Cleaning
+from desnow.cleaning.steps import index
 from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_mask
 from desnow.errors import DesnowError, warn_of
 from desnow.geometry.scan import Scan
@@ -86,8 +87,8 @@ def _refuse(settings: dict[str, Any], *unused: str) -> None:
 def _judged(cloud: CloudLike, method: MethodLike, settings: dict[str, Any]) -> tuple[Scan, Verdict]:
     _refuse(settings, *_USED_BY)
     cleaner = Cleaner(method, **settings)
-    scan = cleaner.index(cloud)
-    verdict = cleaner.judge(scan)
+    scan = index(cleaner.settings, cloud)
+    verdict = cleaner.settings.method.judge(scan)
     warn_of(scan.notes, depth=2)
     return scan, verdict
 
@@ -119,5 +120,5 @@ def restore(
     """
     _refuse(settings, *_USED_BY)
     restorer = Restorer(confidence, weights)
-    scan = Cleaner(KeepAll(), restore=restorer, **settings).index(cloud)
+    scan = index(Cleaner(KeepAll(), restore=restorer, **settings).settings, cloud)
     return restorer.restore_points(scan, scan.to_points(as_mask(snow, scan.cloud))).cloud

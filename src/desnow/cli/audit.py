@@ -44,17 +44,15 @@ def audit(
       desnow audit drive.bag --report audit.html
       desnow audit winter/ -m raynet -m dsor --labels labelled/
     """
-    from desnow.batch.sequences import SequenceReader
     from desnow.datasets.model_labels import LabelWriter
     from desnow.evaluation.auditing.audit import run_audit
 
     options.check_report(report, overwrite=overwrite)
     methods, writer = choosing.build(method), LabelWriter(labels) if labels else None
     methods |= choosing.vote_among(methods)
-    choice, units = reading.choice([topic] if topic else None), reading.settings().units
     with concerning(source):
-        entries = SequenceReader(choice, reading.columns, units, slice(start, stop)).of_path(source)
-        shown = entries._replace(each=progress(entries.each, entries.total, "Auditing"))
+        scans = reading.reader(topic).open(source).between(start, stop)
+        shown = scans._replace(entries=progress(scans.entries, scans.total, "Auditing"))
         result = run_audit(shown, methods, writer, workers)
 
     result.notes = list(map(as_options, result.notes))

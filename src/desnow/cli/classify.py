@@ -1,6 +1,6 @@
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,8 +13,7 @@ from desnow.cli.reading import RecordingOptions
 from desnow.errors import DesnowError, concerning
 
 if TYPE_CHECKING:
-    from desnow.batch.sequences import Entries
-    from desnow.objects.listing import Lister
+    from desnow.objects.listing import Listing
     from desnow.objects.scene import FoundObject
 
 
@@ -50,7 +49,6 @@ def classify(
       desnow classify --scene drive.bag -o objects/
     """
     from desnow.io.atomic import check_apart
-    from desnow.io.ros.recording import is_recording
 
     if not scene:
         if method or output or labels or topic:
@@ -60,24 +58,21 @@ def classify(
     if len(files) > 1:
         raise DesnowError("--scene takes one scan, folder or recording")
 
-    from desnow.batch.sequences import SequenceReader
     from desnow.objects.listing import Lister
 
-    (source,) = files
+    (source,), reader = files, reading.reader(topic)
     lister = Lister(object_options.one_method(method), weights, confidence)
-    choice, settings = reading.choice([topic] if topic else None), reading.settings()
-    if source.is_dir() or is_recording(source):
-        with concerning(source):
-            entries = SequenceReader(choice, settings.columns, settings.units).of_path(source)
-        folders = [Path(each) if each else None for each in (output, labels)]
-        _list_many(source, entries, lister, folders, overwrite, as_json)
-        return
-    if choice.topics or choice.sensor_frames:
-        raise DesnowError(f"{source}: is no recording, so --topic and --sensor-frame do not apply")
+    with concerning(source):
+        scans = reader.open(source)
+        if source.is_dir() or scans.topic:
+            show_notes(scans.notes)
+            folders = [Path(each) if each else None for each in (output, labels)]
+            listings = lister.of_source(scans, folders, overwrite=overwrite)
+            _print_listings(progress(listings, scans.total, "Finding objects"), as_json)
+            return
+        listing = lister.of_scan(str(source), reader.read(source))
     targets = [options.parse_file(each) if each else None for each in (output, labels)]
     check_apart(files, filter(None, targets))
-    with concerning(source):
-        listing = lister.of_scan(str(source), replace(settings, origin=choice.origin).read(source))
     listing.write(*targets, overwrite=overwrite)
     if as_json:
         print(listing.to_json())
@@ -85,45 +80,19 @@ def classify(
         _print_objects(listing.objects)
 
 
-def _list_many(
-    source: Path,
-    entries: "Entries",
-    lister: "Lister",
-    folders: list[Path | None],
-    overwrite: bool,
-    as_json: bool,
-) -> None:
-    """It goes on past a scan that fails."""
+def _print_listings(listings: "Iterable[Listing | DesnowError]", as_json: bool) -> None:
     from desnow.datasets.boxes import KINDS
-    from desnow.io.atomic import check_apart
-    from desnow.io.ros.recording import is_recording
     from desnow.objects.classifier import kind_of
 
-    def targets(stem: Path) -> list[Path | None]:
-        suffixes = zip(folders, (".json", ".label"), strict=True)
-        return [folder and folder / f"{stem}{suffix}" for folder, suffix in suffixes]
-
-    if is_recording(source):
-        stems = [Path(f"{number:06}") for number in range(entries.total)]
-    else:
-        stems = [Path(each.name).with_suffix("") for each in entries.each]
-    check_apart([source], (path for stem in stems for path in targets(stem) if path))
-    show_notes(entries.notes)
     rows, failures = [], []
-    with concerning(source):
-        shown = progress(entries.each, entries.total, "Finding objects")
-        for stem, entry in zip(stems, shown, strict=False):
-            try:
-                with concerning(entry.path or entry.name):
-                    listing = lister.of_next(entry.name, entry.read(), entry.time, entry.pose)
-                listing.write(*targets(stem), overwrite=overwrite)
-            except DesnowError as error:
-                failures.append(str(error))
-                continue
-            if as_json:
-                print(listing.to_json())
-            counts = Counter(kind_of(each.label) for each in listing.objects)
-            rows.append([entry.name, *(counts[kind] for kind in (*KINDS, None))])
+    for listing in listings:
+        if isinstance(listing, DesnowError):
+            failures.append(str(listing))
+            continue
+        if as_json:
+            print(listing.to_json())
+        counts = Counter(kind_of(each.label) for each in listing.objects)
+        rows.append([listing.scan, *(counts[kind] for kind in (*KINDS, None))])
     if rows and not as_json:
         print_table(["Scan", "Pedestrians", "Vehicles", "Cycles", "Other objects"], rows)
     exit_on(failures)

@@ -97,8 +97,7 @@ def clean(
     )
     job = Job(
         cleaner=cleaner.settings,
-        choice=reading.choice(topic),
-        columns=reading.columns,
+        reader=reading.reader(*topic or ()),
         encoding=writing.encoding,
         snow_class=writing.snow_label,
         snow_topic=writing.snow_topic,

@@ -42,7 +42,7 @@ def info(
         summary, show = {"model": weights.model, **weights.card}, print_outline
     elif is_recording(file):
         with concerning(file), needing_extras():
-            from desnow.batch.topics import describe
+            from desnow.stream.overview import describe
 
             summary, show = describe(file, with_weather=weather), _print_topics
     else:
@@ -52,16 +52,16 @@ def info(
 
 
 def _describe_scan(cloud: "PointCloud", *, with_weather: bool) -> dict[str, Any]:
-    from desnow.cleaning.cleaner import Cleaner
+    from desnow.cleaning.functions import clean
     from desnow.geometry.summary import summarise
+    from desnow.sensors.placement import located
 
-    cleaner, weather = Cleaner(), None
-    scan = cleaner.index(cloud)
     if with_weather:
         with suppress(DesnowError):  # A map, or one object, has no weather.
-            weather = cleaner.apply(scan, cleaner.judge(scan)).weather.as_json()
-            show_notes(scan.notes)
-    return summarise(scan) | {"weather": weather}
+            cleaning = clean(cloud)
+            show_notes(cleaning.notes)
+            return summarise(cleaning.scan) | {"weather": cleaning.weather.as_json()}
+    return summarise(located(cloud)) | {"weather": None}
 
 
 def _print_scan(summary: Mapping[str, Any]) -> None:

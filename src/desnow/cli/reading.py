@@ -10,10 +10,11 @@ from typer import Argument, Option
 from desnow.cli.commands import option_group
 
 if TYPE_CHECKING:
-    from desnow.batch.job import TopicChoice
     from desnow.cloud import Placement
     from desnow.datasets.reading import ReadSettings
     from desnow.datasets.semantic_kitti import Dataset
+    from desnow.stream.opening import SourceReader
+    from desnow.stream.sources import TopicChoice
 
 _ORIGIN = "The sensor's place, repeated for a merged cloud; or auto, as raynet does unasked."
 
@@ -90,7 +91,7 @@ class TopicOptions:
     ] = None
 
     def choice(self, topics: list[str] | None) -> "TopicChoice":
-        from desnow.batch.job import TopicChoice
+        from desnow.stream.sources import TopicChoice
 
         places = {topic: parse_origins(texts) for topic, texts in _by_topic(self.origin).items()}
         return TopicChoice(tuple(topics or ()), places, _by_topic(self.sensor_frame))
@@ -99,6 +100,12 @@ class TopicOptions:
 @option_group
 class RecordingOptions(TopicOptions, FileOptions):
     """Reading."""
+
+    def reader(self, *topics: str | None) -> "SourceReader":
+        from desnow.stream.opening import SourceReader
+
+        choice = self.choice(list(filter(None, topics)))
+        return SourceReader(choice, self.columns, self.settings().units)
 
 
 def _by_topic(texts: list[str] | None) -> dict[str, tuple[str, ...]]:

@@ -56,14 +56,13 @@ def view(
       desnow view drive.bag --objects --restore -o drive.html
       desnow view drive.bag --audit
     """
-    from desnow.batch.sequences import SequenceReader
     from desnow.io.atomic import check_writable
     from desnow.io.ros.recording import is_recording
+    from desnow.view.labels import Labelling
     from desnow.view.pages.html import write_page
     from desnow.view.pages.server import show_in_browser
     from desnow.view.pages.viewer import viewer_page
-    from desnow.view.sources import Labelling
-    from desnow.view.viewing import Viewing, left_out
+    from desnow.view.selection import Selection, left_out
 
     kind = output.suffix.lower() if output else ".html"
     if kind not in _SUFFIXES:
@@ -75,10 +74,11 @@ def view(
     methods = choosing.build_or_none(method)
     if len(methods) > _MOST_PANELS:
         raise DesnowError(f"at most {_MOST_PANELS} methods fit side by side")
-    choice, units = reading.choice([topic] if topic else None), reading.settings().units
-    viewing = Viewing(
+    selection = Selection(
         methods=methods,
-        reader=SequenceReader(choice, reading.columns, units, slice(start, stop)),
+        reader=reading.reader(topic),
+        start=start,
+        stop=stop,
         most=1 if kind == ".png" else frames,
         labelling=Labelling(labels, snow_labels or ()),
         audit=audit,
@@ -87,7 +87,7 @@ def view(
         objects=objects,
         for_page=kind == ".html",
     )
-    shown, notes, failures = viewing.of(source, partial(progress, description="Auditing"))
+    shown, notes, failures = selection.of(source, partial(progress, description="Auditing"))
     of_scans = (f"{f.name}: {text}" for f in shown for panel in f.panels for text in panel.notes)
     show_notes([*dict.fromkeys(of_scans), *notes])
 

@@ -80,9 +80,18 @@ def share(task: Callable[[int, int], Result], count: int, threads: int, grain: i
 class Once(Generic[Result]):
     """A function that runs at its first call alone. Other threads wait for that result."""
 
-    def __init__(self, function: Callable[[], Result]) -> None:
-        self._function, self._lock = cache(function), Lock()
+    def __init__(self, function: Callable[[], Result] | None, *result: Result) -> None:
+        self._function, self._result, self._lock = function, result, Lock()
 
     def __call__(self) -> Result:
         with self._lock:
-            return self._function()
+            if self._function:
+                self._result, self._function = (self._function(),), None
+            return self._result[0]
+
+    @property
+    def is_done(self) -> bool:
+        return self._function is None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Once, (self._function, *self._result)

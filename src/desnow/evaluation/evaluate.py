@@ -3,21 +3,21 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.batch.windows import RecentScans, ScanFile, Window, windows_of
-from desnow.cleaning.cleaner import Cleaner, CleanerSettings
-from desnow.cleaning.memory.recall import Observation, memory_for
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.memory.history import Window
+from desnow.cleaning.memory.recall import memory_for
+from desnow.cleaning.steps import CleanerSettings, conclude
 from desnow.cloud import Mask
-from desnow.compute.workers import run_each
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
 from desnow.errors import DesnowError, concerning
@@ -27,6 +27,9 @@ from desnow.methods.base import Method, Verdict
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
 from desnow.sensors.placement import located
+from desnow.stream.files import of_files
+from desnow.stream.sources import Entry
+from desnow.stream.workers import run_on_windows
 
 _BINS = 200  # Of probability: the thresholds on a precision-recall curve.
 _WORST_SCANS = 3  # That a report pictures, since each picture takes time and room.
@@ -59,14 +62,6 @@ class ScanScore:
     """For a report's pictures: a bit for each row."""
 
 
-class _Task(NamedTuple):
-    sample: Sample
-    window: Window
-
-    def __str__(self) -> str:
-        return str(self.sample)
-
-
 @dataclass(frozen=True)
 class ScoringJob:
     """Scores every predictor, a method or a tool's files, on samples."""
@@ -75,31 +70,35 @@ class ScoringJob:
     for_report: bool = False
     memory: int | None = None
     """For every method. By default each has what it has in `desnow clean`."""
-    recent: RecentScans = field(default_factory=RecentScans)
 
     def run(
         self, samples: Sequence[Sample], *, workers: int = 1, scheduler: str | None = None
     ) -> Iterator[tuple[Sample, dict[str, ScanScore] | DesnowError]]:
         """Each sample with its scores, as it finishes."""
-        memories = [size for each in self.predictors.values() if (size := self.memory_of(each))]
-        windows = windows_of((each.scan for each in samples), max(memories, default=0), [])
-        job = replace(self, recent=RecentScans(sum(size + workers + 1 for size in memories)))
-        for task, outcome in run_each(
-            job._scores,
-            [_Task(each, windows[each.scan]) for each in samples],
-            workers=workers,
-            scheduler=scheduler,
-            follows=lambda task: len(task.window) > 1,
-        ):
-            yield task.sample, outcome
+        if not samples:
+            return iter(())
+        items = {sample.scan: sample for sample in samples}
+        entries = of_files(items, samples[0].reading.read).entries
+        settings = list(self._settings().values())
+        return run_on_windows(
+            self._scores, items, entries, settings, workers=workers, scheduler=scheduler
+        )
+
+    def _settings(self) -> dict[str, CleanerSettings]:
+        return {
+            name: CleanerSettings(each, memory=self.memory_of(each))
+            for name, each in self.predictors.items()
+            if isinstance(each, Method)
+        }
 
     def memory_of(self, predictor: Method | Predictions) -> int:
         return memory_for(predictor, self.memory) if isinstance(predictor, Method) else 0
 
-    def _scores(self, task: _Task) -> dict[str, ScanScore]:
-        cloud, labelled = task.sample.read()
-        scan = located(cloud)
-        snow, judged = scan.to_points(labelled), scan.to_points(task.sample.judged())
+    def _scores(self, sample: Sample, entry: Entry, *windows: Window) -> dict[str, ScanScore]:
+        scan, settings = located(entry.read()), self._settings()
+        labelled = has_class(read_labels(sample.labels, len(scan.cloud)), sample.snow_classes)
+        window_of = dict(zip(settings, windows, strict=True))
+        snow, judged = scan.to_points(labelled), scan.to_points(sample.judged())
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
         bands = [judged & (band_of_point == band) for band in range(len(BANDS))]
         scores = {}
@@ -111,8 +110,12 @@ class ScoringJob:
             ):
                 verdicts, times = zip(*(done[each] for each in predictor.members), strict=True)
                 done[predictor] = predictor.count(each.snow for each in verdicts), sum(times)
+            elif isinstance(predictor, Predictions):
+                rows = predictor.read(sample, len(scan.cloud))
+                done[predictor] = Verdict(scan.to_points(rows)), None
             else:
-                done[predictor] = self._predict(name, task, scan, notes)
+                with concerning(sample.scan):
+                    done[predictor] = _timed(settings[name], window_of[name], scan, notes)
             verdict, seconds = done[predictor]
             counts, histogram = [Confusion.of(verdict.snow[b], snow[b]) for b in bands], None
             if self.for_report and isinstance(predictor, LearnedMethod):
@@ -122,34 +125,25 @@ class ScoringJob:
             scores[name] = ScanScore(counts, seconds, histogram, notes, removed)
         return scores
 
-    def _predict(
-        self, name: str, task: _Task, scan: Scan, notes: list[str]
-    ) -> tuple[Verdict, float | None]:
-        """A method starts from the rows, as it would in use, so that its time is a true one.
 
-        What it has to say of the scan is added to `notes`.
-        """
-        predictor, sample = self.predictors[name], task.sample
-        if isinstance(predictor, Predictions):
-            return Verdict(scan.to_points(predictor.read(sample, len(scan.cloud)))), None
+def _timed(
+    settings: CleanerSettings, window: Window, scan: Scan, notes: list[str]
+) -> tuple[Verdict, float]:
+    """A method starts from the rows, as it would in use, so that its time is a true one.
 
-        def observe(file: ScanFile) -> Observation:
-            cloud = scan.cloud if file.path == sample.scan else sample.reading.read(file.path)
-            return Cleaner.from_settings(settings).observe([cloud], pose=file.pose)
-
-        with concerning(sample.scan):
-            settings = _warm(predictor, self.memory_of(predictor))
-            recent, start = self.recent if settings.memory else RecentScans(), time.perf_counter()
-            observation, earlier = recent.observed(observe, task.window, name)
-            (cleaning,) = Cleaner.from_settings(settings).conclude(observation, earlier)
-            seconds, rows = time.perf_counter() - start, scan.first_rows()
-        notes += cleaning.notes
-        return Verdict(cleaning.snow[rows], cleaning.probability[rows]), seconds
+    What it has to say of the scan is added to `notes`.
+    """
+    _warm_up(settings.method, settings.memory)
+    start = time.perf_counter()
+    (cleaning,) = conclude(settings, window)
+    seconds, rows = time.perf_counter() - start, scan.first_rows()
+    notes += cleaning.notes
+    return Verdict(cleaning.snow[rows], cleaning.probability[rows]), seconds
 
 
 @lru_cache(maxsize=64)
-def _warm(method: Method, memory: int) -> CleanerSettings:
-    return Cleaner(method, memory=memory).warm_up().settings
+def _warm_up(method: Method, memory: int) -> None:
+    Cleaner(method, memory=memory).warm_up()
 
 
 @dataclass

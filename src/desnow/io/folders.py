@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from desnow.errors import DesnowError, concerning
@@ -10,6 +11,7 @@ from desnow.io.formats import SUFFIXES
 from desnow.io.ros.recording import is_recording
 
 _DOCUMENT = re.compile(r"read_?me|licen[cs]e|copying|changelog|notes", re.IGNORECASE)
+_WEATHER_HEADER = re.compile(rb"\W*source\W+topic\W+number\W+time\W+level")
 _UNREADABLE = re.compile(
     r"\.(arrow|drc|e57|feather|fls|h5|lvx2?|npz|osf|parquet|pcap(ng)?|pt[sx]|rxp)"
 )
@@ -43,13 +45,23 @@ def scans_among(paths: Iterable[Path]) -> list[Path]:
     scans = [
         path
         for path in paths
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+        if path.suffix.lower() in SUFFIXES
+        and not (path.name.startswith(".") or path.is_dir() or _is_weather_table(path))
     ]
     # Beside other scans or recordings, text files are a data set's poses, times and calibration.
     others = [path for path in scans if path.suffix.lower() != ".txt"]
     if others or any(map(is_recording, paths)):
         return others
     return [path for path in scans if not _DOCUMENT.match(path.name)]
+
+
+def _is_weather_table(path: Path) -> bool:
+    """As `desnow clean --weather` writes it, even after a spreadsheet has saved it again."""
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_WEATHER_HEADER.match(file.read(100)))
+    return False
 
 
 def notes_on_unreadable(paths: Iterable[Path]) -> list[str]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable
 
-from desnow.cleaning.cleaner import Cleaner, CleanerSettings
+from desnow.cleaning.cleaner import Cleaner, new_cleaner
+from desnow.cleaning.steps import CleanerSettings
 from desnow.cloud import PointCloud
 from desnow.errors import DesnowError
 
@@ -22,7 +23,7 @@ class CleanersByLayout:
 
     def cleaner_for(self, frame: str, cloud: PointCloud) -> Cleaner:
         key = frame, cloud.rows.dtype, cloud.grid is None
-        cleaner = self._cleaners.pop(key, None) or Cleaner.from_settings(self._settings)
+        cleaner = self._cleaners.pop(key, None) or new_cleaner(self._settings)
         self._cleaners[key] = cleaner
         if len(self._cleaners) > _MOST_LAYOUTS:
             del self._cleaners[next(iter(self._cleaners))]

@@ -4,7 +4,8 @@ import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from desnow.cleaning.cleaner import Cleaner, CleanerSettings
+from desnow.cleaning.cleaner import new_cleaner
+from desnow.cleaning.steps import CleanerSettings
 from desnow.cloud import AUTO, Placement
 from desnow.errors import DesnowError, unknown
 from desnow.live.diagnostics import Diagnostics
@@ -40,7 +41,7 @@ def run_node(ros: Middleware, settings: NodeSettings, is_stopped: Callable[[], b
     """
     each_topic = _each_topic(ros, settings)
     for cleaner in {each.cleaner.origin: each.cleaner for each in each_topic}.values():
-        Cleaner.from_settings(cleaner).warm_up()
+        new_cleaner(cleaner).warm_up()
     gc.freeze()  # A full collection over Numba's objects would take as long as several scans.
 
     diagnostics, transforms = Diagnostics(ros), LiveTransforms(ros)

@@ -1,11 +1,11 @@
 """Cleaning one topic, on a thread of its own."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from threading import Thread
 
-from desnow.cleaning.cleaner import CleanerSettings
 from desnow.cleaning.result import Cleaning
+from desnow.cleaning.steps import CleanerSettings
 from desnow.cloud import Origin, as_cloud
 from desnow.errors import DesnowError
 from desnow.io.ros.decoding import (
@@ -108,7 +108,8 @@ class TopicCleaner:
             # Only a guess, so each scan checks it. One that was refuted must not come back.
             likely = self._tf.likely_origins(self._topic.name, frame, stamp)
             if likely and likely != self._likely:
-                cleaner.settings = replace(cleaner.settings, expected=likely)
+                settled = cleaner.settings.settled._replace(origins=likely)
+                cleaner.settings = cleaner.settings.settling(settled)
                 self._likely = likely
         pose = self._tf.pose(frame, stamp) if cleaner.settings.memory else None
         return cleaner(cloud, time=stamp or None, pose=pose)

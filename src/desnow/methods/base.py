@@ -80,7 +80,7 @@ class Method(ABC):
         """Find the snow among a scan's distinct points. A subclass must define this.
 
         Args:
-            scan: The indexed scan, as `Cleaner.index` gives it.
+            scan: The cloud's distinct points, as `Cleaning.scan` has them.
 
         Returns:
             True for each point that is snow.
@@ -93,7 +93,7 @@ class Method(ABC):
         """`detect_points` with probabilities. A subclass that has some defines this too.
 
         Args:
-            scan: The indexed scan, as `Cleaner.index` gives it.
+            scan: The cloud's distinct points, as `Cleaning.scan` has them.
 
         Returns:
             The mask of the points, and their probabilities if there are any.
@@ -107,7 +107,7 @@ class Method(ABC):
         """`verdict_on`, with a note in the scan if the result is hard to believe.
 
         Args:
-            scan: The indexed scan, as `Cleaner.index` gives it.
+            scan: The cloud's distinct points, as `Cleaning.scan` has them.
 
         Returns:
             The mask of the points, and their probabilities if there are any.

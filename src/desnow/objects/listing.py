@@ -1,25 +1,28 @@
 """A scan's objects as JSON, and as a label for each row."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.steps import conclude
 from desnow.cloud import PointCloud
-from desnow.errors import DesnowError, warn_of
+from desnow.errors import DesnowError, concerning, warn_of
 from desnow.geometry.boxes import Box
 from desnow.geometry.levelling import Z_UP
-from desnow.io.atomic import atomic
+from desnow.io.atomic import atomic, check_apart
 from desnow.io.labels import CLASS_BITS, write_labels
 from desnow.methods.base import Method
 from desnow.objects.finders import load_finder
 from desnow.objects.scene import FoundObject, find_objects
+from desnow.stream.sources import Source
+from desnow.stream.windows import Windows
 
 _VERSION = 1
 
@@ -60,22 +63,41 @@ class Listing:
 
 
 class Lister:
-    """Lists the objects of one scan, or of the scans of one stream in turn."""
+    """Lists the objects of one scan, or of a source's scans in turn."""
 
     def __init__(self, method: Method, weights: str, confidence: float) -> None:
-        self._method, self._cleaner = method, Cleaner(method)
-        self._classes = load_finder(weights).classifier.labels
+        self._method, self._classes = method, load_finder(weights).classifier.labels
         self._find = partial(find_objects, weights=weights, confidence=confidence)
 
     def of_scan(self, name: str, cloud: PointCloud) -> Listing:
         return Listing(name, len(cloud), self._classes, self._find(cloud, self._method))
 
-    def of_next(
-        self, name: str, cloud: PointCloud, time: float | None, pose: ArrayLike | None
-    ) -> Listing:
-        cleaning = self._cleaner(cloud, time=time, pose=pose)
-        warn_of(cleaning.notes)
-        return Listing(name, len(cloud), self._classes, self._find(cleaning))
+    def of_source(
+        self, source: Source, folders: Sequence[Path | None], *, overwrite: bool
+    ) -> Iterator[Listing | DesnowError]:
+        """Also writes each into the folders for JSON and for labels. A failure stops no other."""
+
+        def targets(stem: object) -> list[Path | None]:
+            suffixes = zip(folders, (".json", ".label"), strict=True)
+            return [folder and folder / f"{stem}{suffix}" for folder, suffix in suffixes]
+
+        stems: list[object] = [f"{number:06}" for number in range(source.total)]
+        if not source.topic:
+            stems = [Path(entry.name).with_suffix("") for entry in source.entries]
+        check_apart([], (path for stem in stems for path in targets(stem) if path))
+        settings = Cleaner(self._method).settings
+        windows = Windows(settings)
+        for stem, entry in zip(stems, source.entries, strict=False):
+            try:
+                with concerning(entry):
+                    cleaning, *_ = conclude(settings, windows.add(entry))
+                    warn_of(cleaning.notes)
+                    found = self._find(cleaning)
+                listing = Listing(entry.name, len(cleaning.snow), self._classes, found)
+                listing.write(*targets(stem), overwrite=overwrite)
+                yield listing
+            except DesnowError as error:
+                yield DesnowError(str(error))
 
 
 def _box_as_json(box: Box) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
 from desnow.cleaning.result import Cleaning
+from desnow.cleaning.steps import index
 from desnow.cloud import CloudLike, Mask, PlacementLike
 from desnow.errors import DesnowError, check_confidence, warn_of
 from desnow.geometry.boxes import Box
@@ -73,14 +74,14 @@ def find_objects(
         if scan.basis == "assumed":  # A filter does not look for the sensors.
             scan = located(scan.cloud, scan.threads)
             scan.centred = cloud.scan.centred
-        return objects_among(scan, ~scan.to_points(cloud.snow), weights, confidence)
+        return objects_among(scan, scan.to_points(~cloud.snow), weights, confidence)
     chosen = KeepAll() if method is None else method
     parameters: dict[str, Any] = {"threads": threads} if threads else {}
-    cleaner = Cleaner(chosen, origin=origin, units=units, **parameters)
-    scan = cleaner.index(cloud)
-    if not cleaner.settings.finds_sensors:  # The ground's map is centred on the first sensor.
+    settings = Cleaner(chosen, origin=origin, units=units, **parameters).settings
+    scan = index(settings, cloud)
+    if not settings.finds_sensors:  # The ground's map is centred on the first sensor.
         locate(scan)
-    found = objects_among(scan, ~cleaner.judge(scan).snow, weights, confidence)
+    found = objects_among(scan, ~settings.method.judge(scan).snow, weights, confidence)
     warn_of(scan.notes)
     return found
 

@@ -108,7 +108,7 @@ class Restorer:
         """Find the surface points behind a scan's snow. A `Cleaner` calls this.
 
         Args:
-            scan: The indexed scan, as `Cleaner.index` gives it.
+            scan: The cloud's distinct points, as `Cleaning.scan` has them.
             snow: For each of its distinct points, whether it is snow.
             earlier: The scans just before it, the latest first.
 

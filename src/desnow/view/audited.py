@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from desnow.batch.sequences import Entries
 from desnow.datasets.model_labels import SNOW, UNJUDGED, classes
 from desnow.evaluation.auditing.audit import run_audit
 from desnow.evaluation.auditing.result import Audit
-from desnow.evaluation.auditing.windows import Indexed
-from desnow.evaluation.auditing.witnessing import Evidence
+from desnow.evaluation.auditing.stretches import Indexed
+from desnow.evaluation.auditing.witnessing import Witnessed
 from desnow.methods.base import Method
+from desnow.stream.sources import Source
 from desnow.view.labels import Labels
 
 
 def audited(
-    entries: Entries, methods: Mapping[str, Method], spread: Sequence[int]
+    source: Source, methods: Mapping[str, Method], spread: Sequence[int]
 ) -> tuple[Audit, dict[int, Labels]]:
     """The audit, and its labels for as many scans as are in `spread`, by their numbers.
 
@@ -22,14 +22,14 @@ def audited(
     """
     kept: dict[int, Labels] = {}
 
-    def watch(audit: Audit, indexed: Indexed, evidence: Evidence) -> None:
+    def watch(audit: Audit, indexed: Indexed, evidence: Witnessed) -> None:
         snow, scene = evidence
         values = indexed.witness.scan.to_rows(classes(snow, snow | scene))
         kept[indexed.number] = Labels(values, (SNOW,), UNJUDGED)
         for number in set(kept) - {*_worst_first(audit), *spread, min(kept)}:
             del kept[number]
 
-    audit = run_audit(entries, methods, watch=watch)
+    audit = run_audit(source, methods, watch=watch)
     wanted = dict.fromkeys(n for n in (*_worst_first(audit), *spread, *kept) if n in kept)
     return audit, {number: kept[number] for number in sorted(list(wanted)[: len(spread)])}
 

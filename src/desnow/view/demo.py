@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from desnow.batch.sequences import SequenceReader
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, make_method
 from desnow.cleaning.result import Cleaning
@@ -14,19 +13,18 @@ from desnow.cloud import AUTO, Mask, PointCloud
 from desnow.datasets.metrics import Confusion
 from desnow.evaluation.auditing.function import audit
 from desnow.evaluation.auditing.result import Audit
-from desnow.io.formats import write
+from desnow.io.formats import read, write
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.snowfall import simulate_snow
+from desnow.stream.files import of_files
 from desnow.view.frames import Panel
-from desnow.view.judging import Judge
-from desnow.view.labels import Labels
+from desnow.view.labels import Labelling, Labels
 from desnow.view.layers import Layer
 from desnow.view.pages.audit_report import write_audit_report
 from desnow.view.pages.html import write_page
 from desnow.view.pages.viewer import viewer_page
 from desnow.view.pictures.before_after import draw_before_after
-from desnow.view.sources import Labelling
-from desnow.view.streams import Framer
+from desnow.view.sequences import Framer
 
 _SCANS = 6  # Enough for memory and for an audit.
 _RATE = 0.5  # Millimetres of water an hour: a snowfall that shows in the picture.
@@ -68,11 +66,12 @@ def run_demo(folder: Path, seed: int) -> Demo:
     # The filter is told to find the sensor too, which is only fair to it.
     settings = {name: Cleaner(method, origin=AUTO).settings for name, method in methods.items()}
     framer = Framer(
-        {name: Judge(each, for_page=True) for name, each in settings.items()},
+        settings,
         Labelling(given=dict(enumerate(map(Labels.of_mask, flakes)))),
         objects=True,
+        for_page=True,
     )
-    frames = list(framer.frames(SequenceReader().of_files(paths, folder), range(_SCANS)))
+    frames = list(framer.frames(of_files(paths, read, folder), range(_SCANS)))
     write_page(folder / "demo.html", viewer_page("A synthetic drive", frames))
     panels = zip(*(frame.panels for frame in frames), strict=True)
     return Demo(cleanings, audited, dict(zip(methods, map(_pooled, panels), strict=True)))

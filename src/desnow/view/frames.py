@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from desnow.cleaning.weather.report import Weather
 from desnow.cloud import Doubles, Singles
-from desnow.view.judging import Slider
+from desnow.view.judgements import Slider
 from desnow.view.layers import LAYER_OF, WITHOUT_LABELS, Layer, Trait
 from desnow.view.spots import Spot
 
-Part = TypeVar("Part", "Points", "Panel")
+Part = TypeVar("Part", "DrawnPoints", "Panel")
 
 
 class NamedBox(NamedTuple):
@@ -32,7 +32,7 @@ class Sensor(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Points:
+class DrawnPoints:
     """The scan's distinct points, then each panel's restored ones."""
 
     xyz: Singles
@@ -47,7 +47,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Panel:
-    """One method's part of a frame. Its arrays have a value for each of the `Points`."""
+    """One method's part of a frame. Its arrays have a value for each of the `DrawnPoints`."""
 
     name: str
     traits: NDArray[np.uint8]
@@ -80,7 +80,7 @@ class Panel:
 @dataclass(frozen=True)
 class Frame:
     name: str
-    points: Points
+    points: DrawnPoints
     panels: Sequence[Panel]
     rows: int
     """How many the cloud has."""

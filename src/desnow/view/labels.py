@@ -1,16 +1,24 @@
-"""A scan's labels, and what their classes are called."""
+"""A scan's labels, where they come from, and what their classes are called."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Mask
 from desnow.datasets.model_labels import SNOW
-from desnow.datasets.semantic_kitti import WADS_SNOW, has_class
+from desnow.datasets.semantic_kitti import (
+    WADS_SNOW,
+    has_class,
+    labels_path,
+    snow_class_in,
+    unjudged_class_in,
+)
 from desnow.geometry.scan import Scan
-from desnow.io.labels import CLASS_BITS
+from desnow.io.labels import CLASS_BITS, read_labels
+from desnow.stream.sources import Entry
 from desnow.view.layers import Trait
 
 # SemanticKITTI's classes, with the two that WADS adds.
@@ -57,3 +65,27 @@ class Labels:
         # A data set with a number that SemanticKITTI lacks means something else by the rest too.
         names = {0: "scene"} if others == {0} else _NAMES if others <= set(_NAMES) else {}
         return numbers, {number: (names | own).get(number, "class") for number in present}
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Where the labels of the shown scans come from."""
+
+    file: Path | None = None
+    """One scan's. Otherwise, those that lie where a data set has them."""
+    snow_classes: Sequence[int] = ()
+    given: Mapping[int, Labels] | None = None
+    """By the scan's number, in place of any files."""
+
+    def of(self, entry: Entry, rows: int) -> Labels | None:
+        if self.given is not None or entry.path is None:
+            return (self.given or {}).get(entry.number)
+        beside, folder = labels_path(entry.path), entry.path.parent
+        # Those of the scan before it was cleaned are no error.
+        if not (self.file or (beside.is_file() and beside.stat().st_size == 4 * rows)):
+            return None
+        return Labels(
+            read_labels(self.file or beside, rows),
+            self.snow_classes or [snow_class_in(folder)],
+            unjudged_class_in(folder),
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from desnow.cleaning.cleaner import CleanerSettings
+from desnow.cleaning.steps import CleanerSettings
 from desnow.io.weights import shipped_weights
 from desnow.methods.base import Method
 from desnow.methods.learned import LearnedMethod

@@ -1,44 +1,66 @@
-"""Which of a stream's earlier scans the next one follows on from."""
+"""Which of a stream's earlier scans the next one is weighed against."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from desnow.cleaning.memory.recall import Observation
+from desnow.cleaning.weather.report import WeatherTracker
+from desnow.compute.threads import Once
 
-_WHOLE = 0.85  # Of the points of the scan before. A driving sensor's count changes by less.
-_MOST_FRAGMENTS = 10  # In a row. After more, such scans are what the stream now gives.
+_WHOLE = 0.85  # Of another scan's points. A driving sensor's count changes by less.
+_MOST_SKIPPED = 10  # Scans. After a second, too much has moved.
 
-
-class _Run(NamedTuple):
-    points: int
-    """In its latest scan."""
-    scans: tuple[Observation, ...]
-    """The latest first."""
+Window = list[Once[Observation]]
+"""A scan and those just before it, the latest first. Each is read and judged when first needed."""
 
 
-_NONE = _Run(0, ())
+def is_fragment(points: int, of: int) -> bool:
+    return points < _WHOLE * of
+
+
+def window_length(memory: int) -> int:
+    return 1 + (memory and memory + _MOST_SKIPPED)
+
+
+def earlier_in(window: Window, memory: int) -> Iterator[Observation]:
+    """The one rule: each scan follows the last before it that is no fragment of it.
+
+    The scans between must be unreadable, or fragments of both. So an empty, partial or thinned
+    scan costs the next nothing.
+    """
+    later, largest_skipped = len(window[0]().scan), -1
+    for observed in window[1:]:
+        if not memory:
+            return
+        try:
+            earlier = observed()
+        except Exception:  # Whatever a library makes of a damaged file. Its own turn reports it.
+            continue
+        points = len(earlier.scan)
+        if is_fragment(points, later) or not is_fragment(largest_skipped, points):
+            largest_skipped = max(largest_skipped, points)
+        else:
+            yield earlier
+            later, largest_skipped, memory = points, -1, memory - 1
 
 
 class History:
-    """Keeps the last few scans, so that an empty, partial or thinned one costs the next nothing."""
+    """All that one stream remembers: its last few scans, and its weather."""
 
     def __init__(self, memory: int) -> None:
+        self.weather = WeatherTracker()
         self._memory = memory
-        self._whole = self._latest = _NONE
-        self._fragments = 0
+        self._recent: Window = []
 
-    def is_fragment(self, observation: Observation) -> bool:
-        """Whether a scan is much smaller than the whole ones that came just before it."""
-        is_small = len(observation.scan) < _WHOLE * self._whole.points
-        return is_small and self._fragments < _MOST_FRAGMENTS
+    def add(self, observe: Callable[[], Observation]) -> Window:
+        window = [Once(observe), *self._recent]
+        self._recent = window[: window_length(self._memory) - 1]
+        self._release()
+        return window
 
-    def add(self, observation: Observation) -> tuple[Observation, ...]:
-        """Remember a scan, and give those that it is to be weighed against, the latest first."""
-        points = len(observation.scan)
-        runs = [self._latest] * (points < _WHOLE * self._whole.points) + [self._whole]
-        before = next((run.scans for run in runs if run.points >= _WHOLE * points), ())
-        self._latest = _Run(points, (observation, *before)[: self._memory])
-        if self.is_fragment(observation):
-            self._fragments += 1
-        else:
-            self._whole, self._fragments = self._latest, 0
-        return before
+    def _release(self) -> None:
+        """Where the oldest scans are known to be alike, the rule never gets past the first few."""
+        oldest = takewhile(lambda observed: observed.is_done, reversed(self._recent))
+        counts = [len(observed().scan) for observed in oldest]
+        if counts and not is_fragment(min(counts), max(counts)):
+            del self._recent[len(self._recent) - len(counts) + self._memory :]

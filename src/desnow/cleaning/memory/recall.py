@@ -57,6 +57,9 @@ class Observation:
         self.kept_places = Once(lambda: kept_places(scan, verdict.snow))
         self._motions: list[Doubles | None] = []
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Observation, (self.parts, self.scan, self.verdict, self.time, self.pose)
+
     def motion_to(self, previous: "Observation") -> Doubles | None:
         """Into the frame of the scan just before, which must be the same one at every call."""
         if not self._motions:

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from desnow.batch.job import EVERY_TOPIC, TopicChoice
-from desnow.batch.sequences import SequenceReader
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cloud import CloudLike, PlacementLike, as_placement, as_units
 from desnow.datasets.model_labels import LabelWriter
@@ -15,6 +13,8 @@ from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.audit import run_audit
 from desnow.evaluation.auditing.result import Audit
 from desnow.methods.base import Method
+from desnow.stream.opening import SourceReader
+from desnow.stream.sources import EVERY_TOPIC, TopicChoice, of_clouds
 
 
 def audit(
@@ -62,16 +62,17 @@ def audit(
         {} if origin is None else {EVERY_TOPIC: as_placement(origin)},
         {EVERY_TOPIC: (sensor_frame,)} if sensor_frame else {},
     )
-    reader = SequenceReader(choice, columns, units and as_units(units), slice(start, stop))
+    reader = SourceReader(choice, columns, units and as_units(units))
     named, writer = _by_name(methods), None if labels is None else LabelWriter(Path(labels))
     if not isinstance(source, str | PathLike):
         if not isinstance(source, Sequence):
             raise DesnowError("an audit takes a folder, a recording or a list of clouds")
-        return run_audit(reader.of_clouds(source, poses), named, writer, workers)
+        listed = of_clouds(source, poses, choice.origin, reader.units)
+        return run_audit(listed.between(start, stop), named, writer, workers)
     with concerning(source):
         if poses is not None:
             raise DesnowError("`poses=` is for a list of clouds; a folder takes a poses.txt")
-        return run_audit(reader.of_path(Path(source)), named, writer, workers)
+        return run_audit(reader.open(Path(source)).between(start, stop), named, writer, workers)
 
 
 def _by_name(

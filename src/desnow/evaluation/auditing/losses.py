@@ -9,7 +9,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, Mask, Origin, Singles, as_origin
 from desnow.compute.sampling import evenly
-from desnow.evaluation.auditing.windows import Placed
+from desnow.evaluation.auditing.stretches import Placed
 from desnow.geometry.clusters import cluster
 
 _LISTED = 10  # Things for each method: a table that fits a screen.

@@ -66,14 +66,14 @@ class Witness(NamedTuple):
         return reduce(np.maximum, (sightings(view, xyz - origin) for view, origin in sensors))
 
 
-class Evidence(NamedTuple):
+class Witnessed(NamedTuple):
     """Two masks of a scan's points. A point in neither could not be judged."""
 
     snow: Mask
     scene: Mask
 
 
-def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]) -> Evidence:
+def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]) -> Witnessed:
     """Judge a scan by `WITNESSES` others, each with the matrix that takes it into their frame.
 
     It is quickest if those nearest in time come first.
@@ -97,7 +97,7 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
     beyond = scan.ranges >= _reach(scan.ranges[snow])
     placed = np.ones(len(scan), np.bool_) if scan.unplaced is None else ~scan.unplaced
     scene = (scene | beyond) & ~snow
-    return Evidence(snow & ~beyond & (scan.ranges > _STRAY_LIGHT) & placed, scene & placed)
+    return Witnessed(snow & ~beyond & (scan.ranges > _STRAY_LIGHT) & placed, scene & placed)
 
 
 def _reach(snow_ranges: Doubles) -> float:

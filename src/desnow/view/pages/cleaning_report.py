@@ -11,16 +11,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from desnow.batch.cleaning import Summary
 from desnow.batch.job import Job
 from desnow.batch.records import ScanRecord, in_series
-from desnow.batch.sequences import SequenceReader
 from desnow.cleaning.weather.report import LEVELS
 from desnow.errors import DesnowError
+from desnow.stream.files import of_files
 from desnow.view.frames import Frame
-from desnow.view.judging import Judge
 from desnow.view.pages.html import render, write_page
 from desnow.view.pictures import charts
 from desnow.view.pictures.tiles import tiles_of
+from desnow.view.sequences import Framer
 from desnow.view.settings import cleaner_settings
-from desnow.view.streams import Framer
 
 _NEIGHBOURS = 7  # Scans on each side, whose median is the usual share removed.
 _LEAST_JUMP = 0.01  # Of the rows. A smaller difference is not worth a look.
@@ -85,13 +84,12 @@ def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) ->
 
 def _frame(job: Job, record: ScanRecord, series: Sequence[ScanRecord]) -> Frame:
     """A scan as the run cleaned it, after those before it."""
-    reader, source = SequenceReader(job.choice, job.columns, job.cleaner.units), Path(record.source)
     if record.topic:
-        entries, number = reader.of_recording(source, record.topic), record.number
+        scans, number = job.reader.open(Path(record.source), record.topic), record.number
     else:
-        entries = reader.of_files([Path(each.source) for each in series], source.parent)
+        scans = of_files([Path(each.source) for each in series], job.reader.read)
         number = series.index(record)
-    framer = Framer({job.cleaner.method.name: Judge(job.cleaner)})
-    for frame in framer.frames(entries, [number]):
+    framer = Framer({job.cleaner.method.name: job.cleaner})
+    for frame in framer.frames(scans, [number]):
         return frame
     raise DesnowError(" ".join([f"{record} has changed since it was cleaned.", *framer.failures]))

@@ -10,15 +10,14 @@ from desnow.datasets.semantic_kitti import Sample
 from desnow.evaluation.evaluate import Result, ScoringJob
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method
+from desnow.view.assembly import frame_of
 from desnow.view.frames import Frame
-from desnow.view.framing import frame_of
-from desnow.view.judging import Judgement
+from desnow.view.judgements import Judgement
 from desnow.view.labels import Labels
 from desnow.view.pages.html import render, write_page
 from desnow.view.pictures import charts
 from desnow.view.pictures.tiles import tiles_of
 from desnow.view.settings import method_settings
-from desnow.view.sources import Source
 
 _PANELS = 6  # Methods that are pictured: two rows on a wide screen.
 
@@ -57,4 +56,4 @@ def _frame(sample: Sample, results: Mapping[str, Result]) -> Frame:
         name: Judgement(np.unpackbits(result.worst[sample], count=len(cloud)).view(np.bool_))
         for name, result in islice(results.items(), _PANELS)
     }
-    return frame_of(Source(sample.name, cloud, labels), judged)
+    return frame_of(sample.name, cloud, judged, labels)

@@ -5,25 +5,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from desnow.batch.job import EVERY_TOPIC, TopicChoice
-from desnow.batch.sampled_weather import sampled_weather
-from desnow.batch.second_returns import first_returns_of
 from desnow.cloud import AUTO, Placement, as_cloud, as_placement
 from desnow.errors import DesnowError, unknown
 from desnow.io.other_sensors import objection_to_topic
 from desnow.io.ros.decoding import CloudMessage, decode_cloud, holds_clouds
 from desnow.io.ros.mounts import Mounts
-from desnow.io.ros.opening import open_recording
 from desnow.io.ros.parts import other_parts
 from desnow.io.ros.recording import Recording, Topic
 from desnow.io.ros.transforms import WORLD_FRAME
 from desnow.sensors.placement import located
 from desnow.sensors.plausibility import centring_fault
+from desnow.stream.second_returns import first_returns_of
+from desnow.stream.sources import EVERY_TOPIC, SAMPLES, TopicChoice
 
-_SAMPLES = 3  # Clouds of each topic, so that one odd scan decides nothing.
-_MOST_TRIES = 200  # Messages searched for those: a driver may start with empty clouds.
+_MOST_TRIES = 200  # Messages searched for samples: a driver may start with empty clouds.
 _MAP_TOPIC = re.compile(r"(^|[/_])(sub|octo|global)?map($|[/_])")
 _VEHICLE_FRAME = re.compile(r"base_(link|footprint)$|vehicle$")
 
@@ -60,7 +56,7 @@ def survey_topics(
     named = chosen | {*origins, *sensors} - {EVERY_TOPIC}
     if absent := sorted(named - set(clouds)):
         if not clouds:
-            raise nothing_to_clean(recording, [])
+            raise _nothing_to_clean(recording, [])
         raise unknown("topic of clouds", f"/{absent[0]}", [each.name for each in clouds.values()])
     topics = [topic for name, topic in clouds.items() if name in chosen or not chosen]
     samples = _sample(recording, topics)
@@ -97,33 +93,6 @@ def _paired(survey: TopicSurvey, first: TopicSurvey | None) -> TopicSurvey:
     return replace(survey, objection=None, origin=first.origin, first_returns=first.topic.name)
 
 
-def describe(path: Path, *, with_weather: bool = True) -> dict[str, Any]:
-    """A recording's topics, what cleaning would do with each, and the LiDARs' weather."""
-    recording = open_recording(path)
-    surveys = survey_topics(recording, TopicChoice())
-    cleaned = {
-        survey.topic: f"no: {survey.objection}" if survey.objection else "yes" for survey in surveys
-    }
-    origins = {
-        survey.topic: located(survey.samples[0].cloud).origins_in_cloud
-        for survey in surveys
-        if not (survey.objection or survey.first_returns)
-    }
-    weather = sampled_weather(recording, list(origins)) if with_weather else {}
-    topics = [
-        {
-            "name": topic.name,
-            "type": topic.type,
-            "messages": topic.count,
-            "cleaning": cleaned.get(topic, "no"),
-            "origins": origins.get(topic, []),
-            "weather": weather.get(topic),
-        }
-        for topic in recording.topics()
-    ]
-    return {"topics": topics}
-
-
 def is_part_without_clouds(recording: Recording) -> bool:
     """Whether a split recording has clouds, but none in this part, as a short last one may."""
 
@@ -135,7 +104,14 @@ def is_part_without_clouds(recording: Recording) -> bool:
     )
 
 
-def nothing_to_clean(recording: Recording, surveys: Sequence[TopicSurvey]) -> DesnowError:
+def lidars_among(recording: Recording, surveys: Sequence[TopicSurvey]) -> list[TopicSurvey]:
+    lidars = [each for each in surveys if not each.objection]
+    if not any(each.topic.count for each in lidars):
+        raise _nothing_to_clean(recording, surveys)
+    return lidars
+
+
+def _nothing_to_clean(recording: Recording, surveys: Sequence[TopicSurvey]) -> DesnowError:
     objections = {survey.topic.name: f", {survey.objection}" for survey in surveys}
     listed = [
         f"{topic.name} ({topic.type}{objections.get(topic.name, '')})"
@@ -163,7 +139,7 @@ def _sample(recording: Recording, topics: Sequence[Topic]) -> dict[str, list[Clo
         with suppress(DesnowError):  # Not every cloud has x, y and z. Cleaning reports a LiDAR's.
             decoded = decode_cloud(by_name[message.topic], message.data)
             samples[message.topic] += [decoded] if len(decoded.cloud) else []
-        if not tries[message.topic] or len(samples[message.topic]) == _SAMPLES:
+        if not tries[message.topic] or len(samples[message.topic]) == SAMPLES:
             del tries[message.topic]
         if not tries:
             break

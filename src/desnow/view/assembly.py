@@ -6,19 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cleaning.cleaner import Cleaner
 from desnow.cloud import Doubles, Mask, PointCloud, Singles
 from desnow.fields import RESTORED
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method
 from desnow.methods.intensity import intensity_scale, point_intensities
 from desnow.objects.classifier import UNKNOWN
 from desnow.objects.scene import objects_among
 from desnow.sensors.placement import located
-from desnow.view.frames import Frame, NamedBox, Panel, Points, Sensor
-from desnow.view.judging import THRESHOLDS, Judge, Judgement
+from desnow.view.frames import DrawnPoints, Frame, NamedBox, Panel, Sensor
+from desnow.view.judgements import THRESHOLDS, Judgement
+from desnow.view.labels import Labels
 from desnow.view.layers import LAYER_OF, Trait
-from desnow.view.sources import Source
 from desnow.view.spots import worst_spots
 
 _FARTHEST = 1e6  # Metres, to which wild points are clipped so that they can be drawn.
@@ -26,15 +24,17 @@ _FARTHEST_SENSOR = 1e3  # Metres. No LiDAR has its median point further, so such
 _BRIGHTEST = 65535  # The top of the largest scale of intensity.
 
 
-def make_frame(source: Source, methods: Mapping[str, Method]) -> Frame:
-    """Of a scan by itself."""
-    judges = {name: Judge(Cleaner(method).settings) for name, method in methods.items()}
-    return frame_of(source, {name: judge(source) for name, judge in judges.items()})
-
-
-def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool = False) -> Frame:
-    """With a panel for each judgement."""
-    scan = _scan_of(source, list(judged.values()))
+def frame_of(
+    name: str,
+    cloud: PointCloud,
+    judged: Mapping[str, Judgement],
+    labels: Labels | None = None,
+    *,
+    objects: bool = False,
+) -> Frame:
+    """With a panel for each judgement. It lies around the sensors that a method found, if any."""
+    placed = [each.scan for each in judged.values() if each.scan is not None]
+    scan = placed[0] if placed else located(cloud)
     restored = [scan.cloud[:0] if j.restored is None else j.restored for j in judged.values()]
     owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
     rows, is_map = scan.first_rows(), _is_map(scan)
@@ -46,11 +46,11 @@ def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool =
     def padded(values: NDArray[Any] | None) -> Any:
         return None if values is None else np.pad(values, (0, len(owners)))
 
-    shared = source.labels.traits(scan) if source.labels else np.zeros(len(scan), np.uint8)
+    shared = labels.traits(scan) if labels else np.zeros(len(scan), np.uint8)
     if RESTORED in scan.cloud:
         shared[scan.to_points(scan.cloud[RESTORED] == 1)] |= np.uint8(Trait.RESTORED)
     panels = []
-    for index, (name, own) in enumerate(judged.items()):
+    for index, (method, own) in enumerate(judged.items()):
         standing = np.zeros_like(own.suspected) if own.standing is None else own.standing
         removed = own.suspected & ~standing
         verdicts = Trait.SUSPECTED * own.suspected[rows] + Trait.STANDING * standing[rows]
@@ -59,7 +59,7 @@ def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool =
         probabilities = padded(None if own.probability is None else own.probability[rows])
         boxes, numbers = _objects(scan, ~removed[rows], viewpoint) if objects else ([], None)
         panel = Panel(
-            name=name,
+            name=method,
             traits=traits,
             probabilities=probabilities,
             objects=padded(numbers),
@@ -76,13 +76,13 @@ def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool =
         )
         panels.append(panel)
 
-    classes, names = source.labels.classes(scan) if source.labels else (None, {})
+    classes, names = labels.classes(scan) if labels else (None, {})
     intensity, full = _intensity(scan, restored)
     sensors = [] if is_map else _sensors(scan, viewpoint)
     whose = padded(scan.sensors * np.uint8(not is_map))
     return Frame(
-        name=source.name,
-        points=Points(xyz, padded(rows + 1), whose, intensity, padded(classes)),
+        name=name,
+        points=DrawnPoints(xyz, padded(rows + 1), whose, intensity, padded(classes)),
         panels=panels,
         rows=len(scan.cloud),
         sensors=sensors,
@@ -90,21 +90,8 @@ def frame_of(source: Source, judged: Mapping[str, Judgement], *, objects: bool =
         scale=scan.cloud.scale,
         full_intensity=full,
         class_names=names,
-        is_model_labelled=bool(source.labels and source.labels.unjudged_class is not None),
+        is_model_labelled=bool(labels and labels.unjudged_class is not None),
     )
-
-
-def _scan_of(source: Source, judgements: Sequence[Judgement]) -> Scan:
-    """Around the sensors that a method found, if one looked."""
-    scan = next((each.scan for each in judgements if each.scan is not None), None)
-    if scan is None:
-        return located(source.cloud)
-    if source.partner is None:
-        return scan
-    own = Scan(source.cloud, centred=True)  # The other's index holds the partner's points too.
-    own.place(scan.origins, own.largest(scan.to_rows(scan.sensors)).astype(np.uint8))
-    own.basis = scan.basis
-    return own
 
 
 def _is_map(scan: Scan) -> bool:

@@ -1,4 +1,4 @@
-"""From a stream of scans to windows of registered ones. Only a few are in memory at a time."""
+"""From a stream of scans to stretches of registered ones. Only a few are in memory at a time."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,25 +9,25 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from desnow.batch.sequences import Entry
-from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.memory.recall import Observation
+from desnow.cleaning.steps import CleanerSettings, index
 from desnow.cloud import Doubles
 from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.witnessing import (
     ON_SURFACE,
     WITNESSES,
-    Evidence,
     Witness,
+    Witnessed,
     evidence_on,
 )
 from desnow.methods.base import Verdict
+from desnow.stream.sources import Entry
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WINDOW = WITNESSES + 1
+IN_A_ROW = WITNESSES + 1
 """The fewest consecutive scans that can be judged."""
 
 
@@ -48,12 +48,14 @@ class Placed(NamedTuple):
     """Takes the scan into the frame of its stretch's first scan."""
 
 
-class Window(NamedTuple):
+class Neighbourhood(NamedTuple):
+    """A scan, and those on both sides that witness it."""
+
     own: Placed
     others: Sequence[Placed]
     """The nearest in time first."""
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> Witnessed:
         motions = [np.linalg.inv(other.pose) @ self.own.pose for other in self.others]
         witnesses = [other.indexed.witness for other in self.others]
         return evidence_on(self.own.indexed.witness, witnesses, motions)
@@ -66,28 +68,28 @@ def in_parallel(
 
 
 @dataclass
-class Windows:
-    """Makes the windows, and counts what stood in their way."""
+class Stretches:
+    """Makes the neighbourhoods, and counts what stood in their way."""
 
-    indexer: Cleaner
-    """Settled, and used for its `index` alone."""
+    settings: CleanerSettings
+    """Settled. They only index the scans."""
     workers: int
     unreadable: int = 0
     first_error: str = ""
     repeated: int = 0
     unsure_steps: int = 0
 
-    def over(self, entries: Iterable[Entry]) -> Iterator[Window]:
+    def over(self, entries: Iterable[Entry]) -> Iterator[Neighbourhood]:
         """One for each scan that can be judged, with the scans on both sides if there are any."""
         for _, stretch in groupby(self._placed(entries), key=lambda each: each.stretch):
-            recent, first = deque[Placed](maxlen=WINDOW), 0
+            recent, first = deque[Placed](maxlen=IN_A_ROW), 0
             for placed in stretch:
                 recent.append(placed)
-                if len(recent) == WINDOW:
-                    yield from _windows(list(recent), range(first, WINDOW // 2 + 1))
-                    first = WINDOW // 2
-            if len(recent) == WINDOW:
-                yield from _windows(list(recent), range(WINDOW // 2 + 1, WINDOW))
+                if len(recent) == IN_A_ROW:
+                    yield from _neighbourhoods(list(recent), range(first, IN_A_ROW // 2 + 1))
+                    first = IN_A_ROW // 2
+            if len(recent) == IN_A_ROW:
+                yield from _neighbourhoods(list(recent), range(IN_A_ROW // 2 + 1, IN_A_ROW))
 
     def _placed(self, entries: Iterable[Entry]) -> Iterator[Placed]:
         stretch, pose = 0, np.eye(4)
@@ -114,16 +116,16 @@ class Windows:
         except DesnowError as error:
             return DesnowError(str(error))
         with concerning(entry.name):
-            witness = Witness.of(self.indexer.index(cloud))
+            witness = Witness.of(index(self.settings, cloud))
             loose = Verdict(witness.continuity < ON_SURFACE)
             observation = Observation([cloud], witness.scan, loose, None, entry.pose)
         return Indexed(entry.name, entry.number, witness, observation)
 
 
-def _windows(scans: list[Placed], judged: range) -> Iterator[Window]:
+def _neighbourhoods(scans: list[Placed], judged: range) -> Iterator[Neighbourhood]:
     for own in judged:
-        _, *others = np.argsort(abs(np.arange(WINDOW) - own), kind="stable")
-        yield Window(scans[own], [scans[other] for other in others])
+        _, *others = np.argsort(abs(np.arange(IN_A_ROW) - own), kind="stable")
+        yield Neighbourhood(scans[own], [scans[other] for other in others])
 
 
 def _is_repeated(earlier: Indexed, later: Indexed) -> bool:

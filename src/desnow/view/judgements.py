@@ -1,23 +1,25 @@
 """A method's verdicts on a stream's scans, as `clean` gives them, with what a page adds."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from desnow.cleaning.cleaner import Cleaner, CleanerSettings
+from desnow.cleaning.memory.history import earlier_in
 from desnow.cleaning.memory.recall import Observation, recall
 from desnow.cleaning.result import Cleaning
-from desnow.cleaning.weather.report import PERIOD, Weather, WeatherTracker
+from desnow.cleaning.steps import CleanerSettings, conclude
+from desnow.cleaning.weather.report import PERIOD, Weather
 from desnow.cloud import Mask, PointCloud, Singles
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Verdict
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.method import Raynet
+from desnow.stream.sources import Entry
+from desnow.stream.windows import Windows
 from desnow.view.settings import cleaner_settings
-from desnow.view.sources import Source
 
 THRESHOLDS = tuple(hundredths / 100 for hundredths in range(1, 100))
 """Those at which a page's slider stops."""
@@ -56,43 +58,31 @@ class Judgement:
     """The cloud's, if the method looked for its sensors."""
 
 
-class Judge:
-    """Takes one method through a stream. It may be given only the ends of long stretches."""
+class JudgedStream:
+    """Takes one method through a source, of which a few scans are shown."""
 
-    def __init__(self, settings: CleanerSettings, *, for_page: bool = False) -> None:
-        self._settings, self._for_page = settings, for_page
+    def __init__(
+        self, settings: CleanerSettings, shown: Collection[int], *, for_page: bool = False
+    ) -> None:
+        self._settings, self._for_page, self._windows = settings, for_page, Windows(settings)
         # A filter's weather would count its own mistakes as flakes.
         self._tells_weather = for_page and isinstance(settings.method, Raynet)
-        self._earlier: tuple[Observation, ...] = ()
-        self.start()
+        before = {number - back - 1 for number in shown for back in range(_WATCHED)}
+        self._watched = {*range(_FIRST), *before} - set(shown) if self._tells_weather else set()
+        self._last = self._in_a_row = -1  # The number of the last whose weather was taken.
+        self._is_drive = False  # Whether that one was registered to the scan before it.
 
-    def needs(self, shown: Collection[int]) -> set[int]:
-        """The numbers of the scans that it must `watch`, for these to be shown."""
-        before = max(self._settings.memory, _WATCHED * self._tells_weather)
-        first = range(min(_FIRST * self._tells_weather, max(shown)))
-        return {*first, *(number - back - 1 for number in shown for back in range(before))}
+    def add(self, entry: Entry) -> None:
+        """Give it every scan in its turn."""
+        self._window = self._windows.add(entry)
+        self._in_a_row = self._in_a_row + 1 if entry.number == self._last + 1 else 0
+        if entry.number in self._watched:  # Its weather is not worth reading further back for.
+            window = self._window[: self._in_a_row + 1]
+            self._weather(conclude(replace(self._settings, restorer=None), window)[0], entry)
 
-    def start(self, samples: Sequence[PointCloud] = ()) -> None:
-        """Begin a stream: a topic with these first clouds, or else a folder."""
-        self._settled = Cleaner.from_settings(self._settings).settle(samples) if samples else None
-        self._expected, self._tracker = self._settings.expected, WeatherTracker()
-        self._is_drive = False  # Whether the last scan was registered to the one before it.
-        self.forget()
-
-    def forget(self) -> None:
-        """The next scan does not follow the last."""
-        self._earlier = ()
-
-    def watch(self, source: Source) -> None:
-        """Take note of a scan that is not shown."""
-        observation, earlier = self._observe(source)
-        if self._tells_weather:
-            cleaner = Cleaner.from_settings(replace(self._settings, restorer=None))
-            self._weather(cleaner.conclude(observation, earlier)[0], source, earlier)
-
-    def __call__(self, source: Source) -> Judgement:
-        observation, earlier = self._observe(source)
-        cleaning, *_ = Cleaner.from_settings(self._settings).conclude(observation, earlier)
+    def judgement(self, entry: Entry) -> Judgement:
+        """On the scan that was added last."""
+        observation, (cleaning, *_) = self._window[0](), conclude(self._settings, self._window)
         method, scores, slider = self._settings.method, observation.verdict.scores, None
         remembers = cleaning.motion is not None
         suspected = observation.verdict.snow | cleaning.verdict.snow
@@ -102,9 +92,11 @@ class Judge:
             slider = Slider(method.threshold, least, not remembers)
             if remembers:
                 doubted = suspected | (scores > least)
+                earlier = earlier_in(self._window, self._settings.memory)
                 standing |= _kept_by_memory(doubted, observation, earlier) & ~suspected
-        weather = self._weather(cleaning, source, earlier) if self._tells_weather else None
+        weather = self._weather(cleaning, entry) if self._tells_weather else None
         rows = cleaning.scan.to_rows
+        scan = _without_partners(cleaning.scan) if entry.partners else cleaning.scan
         return Judgement(
             suspected=rows(suspected),
             standing=rows(standing) if remembers else None,
@@ -114,31 +106,27 @@ class Judge:
             slider=slider,
             weather=weather,
             notes=cleaning.notes,
-            scan=cleaning.scan if self._settings.finds_sensors else None,
+            scan=scan if self._settings.finds_sensors else None,
         )
 
-    def _observe(self, source: Source) -> tuple[Observation, tuple[Observation, ...]]:
-        # As in `clean`, each file is checked afresh, but for where the last one's sensors were.
-        afresh = replace(self._settings, expected=self._expected)
-        cleaner = self._settled or Cleaner.from_settings(afresh)
-        clouds = [source.cloud] if source.partner is None else [source.cloud, source.partner]
-        observation = cleaner.observe(clouds, time=source.time, pose=source.pose)
-        self._expected, earlier = cleaner.settings.expected, self._earlier
-        self._earlier = (observation, *earlier)[: self._settings.memory]
-        return observation, earlier
-
-    def _weather(
-        self, cleaning: Cleaning, source: Source, earlier: Sequence[Observation]
-    ) -> Weather:
+    def _weather(self, cleaning: Cleaning, entry: Entry) -> Weather:
         """Files have no time, and the tracker would take a gap in a drive for a new stream."""
-        follows, time = cleaning.motion is not None, source.time
-        if time is None and (follows or (self._is_drive and not earlier)):
-            time = PERIOD * source.number
-        self._is_drive = follows
-        return self._tracker(cleaning.measurement, time)
+        follows, time = cleaning.motion is not None, entry.time
+        if time is None and (follows or (self._is_drive and not self._in_a_row)):
+            time = PERIOD * entry.number
+        self._last, self._is_drive = entry.number, follows
+        return self._windows.history.weather(cleaning.measurement, time)
 
 
-def _kept_by_memory(points: Mask, observation: Observation, earlier: Sequence[Observation]) -> Mask:
+def _without_partners(scan: Scan) -> Scan:
+    """Of the shown cloud alone. Its other returns were judged with it, but are not drawn."""
+    own = Scan(scan.cloud, centred=True)
+    own.place(scan.origins, own.largest(scan.to_rows(scan.sensors)).astype(np.uint8))
+    own.basis = scan.basis
+    return own
+
+
+def _kept_by_memory(points: Mask, observation: Observation, earlier: Iterable[Observation]) -> Mask:
     """Those among some points that memory would keep, were they all suspected."""
     widened = copy(observation)
     widened.verdict = Verdict(points)

@@ -1,23 +1,24 @@
 """What `desnow view` shows of a scan, a folder or a recording."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from desnow.batch.sequences import Entry, SequenceReader
 from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.steps import CleanerSettings
 from desnow.cloud import AUTO
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
 from desnow.methods.base import Method
 from desnow.restoring.restorer import Restorer, weights_beside
+from desnow.stream.opening import SourceReader
+from desnow.stream.sources import Entry
 from desnow.view.audited import audited
 from desnow.view.frames import Frame
-from desnow.view.judging import Judge
+from desnow.view.labels import Labelling
 from desnow.view.pages.viewer import fitted
-from desnow.view.sources import Labelling
-from desnow.view.streams import Framer
+from desnow.view.sequences import Framer
 
 Progress = Callable[[Iterable[Entry], int], Iterable[Entry]]
 
@@ -31,12 +32,13 @@ class Shown(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Viewing:
+class Selection:
     methods: Mapping[str, Method]
-    reader: SequenceReader
-    """Its span holds the scans to choose from."""
+    reader: SourceReader
+    start: int = 0
+    stop: int | None = None
     most: int
-    """So many are spread evenly over that span."""
+    """So many are spread evenly from `start` to `stop`."""
     labelling: Labelling = field(default_factory=Labelling)
     audit: bool = False
     """Whether an audit gives the labels instead, and chooses the scans that lost most."""
@@ -48,42 +50,39 @@ class Viewing:
     def of(self, source: Path, progress: Progress = lambda entries, total: entries) -> Shown:
         """`progress` sees the scans of an audit, which may take long."""
         with concerning(source):
-            entries = replace(self.reader, span=slice(None)).of_path(source)
-            numbers = spread_over(range(entries.total)[self.reader.span], self.most)
+            scans = self.reader.open(source)
+            numbers = spread_over(range(scans.total)[self.start : self.stop], self.most)
             if not numbers:
-                raise DesnowError(f"`start=` and `stop=` leave none of the {entries.total:,} scans")
-            labelling, notes = self.labelling, list(entries.notes)
+                raise DesnowError(f"`start=` and `stop=` leave none of the {scans.total:,} scans")
+            labelling, notes = self.labelling, list(scans.notes)
             if self.audit:
-                own = self.reader.of_path(source)
-                own = own._replace(each=progress(own.each, own.total))
+                own = self.reader.open(source).between(self.start, self.stop)
+                own = own._replace(entries=progress(own.entries, own.total))
                 audit, labels = audited(own, self.methods, numbers)
                 labelling, numbers, notes = Labelling(given=labels), list(labels), audit.notes
-            framer = Framer(self._judges(), labelling, self.objects)
+            framer = Framer(self._settings(), labelling, self.objects, self.for_page)
             frames = [
                 fitted(frame, len(numbers)) if self.most > 1 or self.for_page else frame
-                for frame in framer.frames(entries, numbers)
+                for frame in framer.frames(scans, numbers)
             ]
-        are_all = len(numbers) == entries.total
+        are_all = len(numbers) == scans.total
         if not frames:
             cause = framer.failures[0] if framer.failures else f"{source}: ends before these scans"
             raise DesnowError(cause if are_all else f"{cause}; choose other scans with `start=`")
-        if len(frames) < entries.total:
+        if len(frames) < scans.total:
             remedy = "" if are_all else "; see `frames=`, `start=` and `stop=`"
-            notes.append(f"this shows {len(frames)} of {entries.total:,} scans{remedy}")
-        if entries.topic:
+            notes.append(f"this shows {len(frames)} of {scans.total:,} scans{remedy}")
+        if scans.topic:
             return Shown(frames, [*left_out(framer.failures), *notes], [])
         return Shown(frames, notes, framer.failures)
 
-    def _judges(self) -> dict[str, Judge]:
+    def _settings(self) -> dict[str, CleanerSettings]:
         restore = self.restore and Restorer(weights=weights_beside(self.methods.values()))
         memory, origin, choice = self.memory, None, self.reader.choice
         if self.audit:  # It judges each scan alone, and finds the sensor for every method.
             memory, origin = memory or 0, None if choice.origins or choice.sensor_frames else AUTO
         return {
-            name: Judge(
-                Cleaner(method, origin=origin, restore=restore, memory=memory).settings,
-                for_page=self.for_page,
-            )
+            name: Cleaner(method, origin=origin, restore=restore, memory=memory).settings
             for name, method in self.methods.items()
         }
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from desnow.io.ros.decoding import CloudMessage
 from desnow.io.ros.recording import Message
 from desnow.sensors.placement import located
 
-Numbered = tuple[Message, int]
+Item = TypeVar("Item")
 
 _SUFFIX = re.compile(r"_?2|_second(_returns?)?")  # Ouster's drivers have points and points2.
 _MOST_SHARE = 0.5  # Of the first returns. Few rays have a second, and another sensor has more.
@@ -97,25 +98,29 @@ def _is_echo(message: CloudMessage) -> Mask:
 
 
 def with_partners(
-    messages: Iterable[Numbered], first_topics: Mapping[str, str]
-) -> Iterator[tuple[Numbered, list[Numbered]]]:
+    messages: Iterable[tuple[Message, Item]],
+    first_topics: Mapping[str, str],
+    fit: Callable[[Item, Item], bool] = lambda one, other: True,
+) -> Iterator[tuple[tuple[Message, Item], list[tuple[Message, Item]]]]:
     """Each message in its turn, with the messages of its scan, the first returns first.
 
     A pair comes with its earlier message, and the later one then has an empty list.
-    `first_topics` gives the topic of first returns for each topic of second returns.
+    `first_topics` gives the topic of first returns for each topic of second returns. Two
+    messages are a pair if they have one stamp, and the items that come with them `fit`.
     """
     partners = {**first_topics, **{first: second for second, first in first_topics.items()}}
-    waiting: deque[tuple[Numbered, list[Numbered]]] = deque()
+    waiting: deque[tuple[tuple[Message, Item], list[tuple[Message, Item]]]] = deque()
     held = 0
-    for numbered in messages:
-        message, scan = numbered[0], [numbered]
+    for message, item in messages:
+        scan = [(message, item)]
         if message.topic in partners:
             wanted = partners[message.topic], bytes(message.data[_STAMP])
-            for (other, _), earlier in waiting:
-                if len(earlier) == 1 and (other.topic, bytes(other.data[_STAMP])) == wanted:
+            for (other, its_item), earlier in waiting:
+                is_wanted = (other.topic, bytes(other.data[_STAMP])) == wanted
+                if len(earlier) == 1 and is_wanted and fit(its_item, item):
                     earlier.insert(int(message.topic in first_topics), scan.pop())
                     break
-        waiting.append((numbered, scan))
+        waiting.append(((message, item), scan))
         held += len(message.data)
         while waiting:
             (oldest, _), own = waiting[0]

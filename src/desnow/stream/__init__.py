@@ -1,0 +1,1 @@
+"""Sources of scans, and the windows in which their scans are cleaned."""

@@ -1,0 +1,42 @@
+"""From a path that a user names to its source."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from desnow.cloud import PointCloud
+from desnow.errors import DesnowError
+from desnow.io.folders import find_scans
+from desnow.io.formats import read
+from desnow.io.other_sensors import other_sensors
+from desnow.io.ros.opening import open_recording
+from desnow.io.ros.recording import is_recording
+from desnow.stream.files import of_files
+from desnow.stream.sources import Source, TopicChoice
+
+
+@dataclass(frozen=True)
+class SourceReader:
+    """What the user says of a source that it does not say itself."""
+
+    choice: TopicChoice = field(default_factory=TopicChoice)
+    columns: str | None = None
+    units: str | None = None
+
+    def open(self, path: Path, topic: str | None = None) -> Source:
+        """A scan, a tree of folders, or a recording's first LiDAR or else its `topic`."""
+        path.stat()
+        if is_recording(path):
+            recording = open_recording(path)
+            from desnow.stream.recordings import of_recording  # The ros extra is there.
+
+            return of_recording(recording, self.choice, self.units, topic)
+        if self.choice.topics or self.choice.sensor_frames:
+            raise DesnowError("is no recording, so `topic=` and `sensor_frame=` do not apply")
+        if not path.is_dir():
+            return of_files([path], self.read)
+        found = find_scans(path)
+        others = {file for files, _ in other_sensors(found, path, self.columns) for file in files}
+        return of_files(set(found) - others or found, self.read, path)
+
+    def read(self, path: Path) -> PointCloud:
+        return read(path, columns=self.columns, origin=self.choice.origin, units=self.units)
