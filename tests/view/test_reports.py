@@ -4,6 +4,7 @@ from base64 import b64decode
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import desnow
 from desnow.batch.records import ScanRecord
@@ -123,15 +124,17 @@ def test_the_scan_that_lost_most_is_counted_in_rows(tmp_path, cli, consecutive, 
     assert rows - removed == len(desnow.read(tmp_path / "out" / pictured[0].name))
 
 
-def test_second_returns_are_pictured_as_they_were_cleaned(tmp_path, cli, fall, pictured):
-    ros, second = Ros("ros1"), fall.snow | (np.arange(len(fall.snow)) % 50 == 0)
+def test_second_returns_are_pictured_as_they_were_cleaned(tmp_path, cli, street, pictured):
+    ros, fall = Ros("ros1"), desnow.simulate_snow(street.cloud, 1.5, seed=1, returns="dual")
+    rays = KDTree(fall.cloud.xyz / np.linalg.norm(fall.cloud.xyz, axis=1)[:, None])
+    second = fall.snow & np.isin(np.arange(len(fall.snow)), list(rays.query_pairs(1e-5)))
     parts = {"/points": fall.cloud.xyz[~second], "/points2": fall.cloud.xyz[second]}
     messages = [(topic, 1, ros.cloud(padded_rows(xyz))) for topic, xyz in parts.items()]
     bag = ros.write(tmp_path / "a.bag", messages)
     assert cli("clean", bag, "-o", tmp_path / "b.bag", "--report", tmp_path / "a.html").status == 0
     removed = pictured[0].panels[0].removed_rows
     assert f"{removed:,} of {second.sum():,} rows" in (tmp_path / "a.html").read_text()
-    assert removed > fall.snow.sum() / 2
+    assert removed > second.sum() / 2
 
 
 def test_the_cleaning_report_names_the_odd_scan_and_survives_resuming(
