@@ -55,7 +55,7 @@ def test_any_shape_gets_probabilities(rows):
     ],
 )
 def test_what_is_no_scan_around_its_origin_is_refused(street, change):
-    with pytest.raises(desnow.DesnowError, match=r"origin=.*sor or ror"):
+    with pytest.raises(desnow.DesnowError, match=r"origin=.*before they are joined"):
         desnow.detect(change(as_map(street.cloud.xyz)))
 
 

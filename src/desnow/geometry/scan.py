@@ -60,6 +60,8 @@ class Scan:
         """How the origins are known."""
         self.unplaced: Mask | None = None
         """The points whose sensor could not be found, if there are any. They are never snow."""
+        self.is_map = False
+        """Whether it was found to be gathered from many places. Then all of it is unplaced."""
         self.as_stated: Scan | None = None
         """The scan around the origin that its cloud states, if it has since been moved."""
         self.cloud = cloud

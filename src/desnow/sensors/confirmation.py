@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
+
 from desnow.cloud import Doubles, Origin
+from desnow.compute.sampling import evenly
 from desnow.sensors.meeting_points import certainty, crossing, refine
 from desnow.sensors.sight_lines import (
     ANY_SENSOR,
@@ -19,7 +22,9 @@ _CONFIRMED = 2.0  # For a place that was expected.
 _PER_ATTEMPT = 0.25  # More for each later sample, since each is another chance.
 SUSPECTED = 3.0  # For a search's best place, if it is plausible too.
 FOUND = 5.0  # For a search's best place. Among thousands of places, chance reaches 4.
+_ON_THE_GROUND = 10.0  # For a low place, among many lines. Rounding lays those on the ground flat.
 
+_LOW, _FEW_BELOW, _HEIGHT_SAMPLE = 0.7, 0.1, 256  # Metres, and a share of so many points.
 SAME_PLACE = 0.3  # Metres. Lasers sit up to 0.2 m from a sensor's origin, and deskewing moves it.
 LEAST_GAP = 1.0  # Metres between two sensors. One that is deskewed smears over about as much.
 _LOOSE_PLACE = 0.6  # Metres. A narrow view fixes its sensor no better, and raynet does not mind.
@@ -53,6 +58,10 @@ def _certainty_of_another(lines: Lines, places: list[Origin]) -> float:
     return certainty(lines, other) if is_apart else 0.0
 
 
+def _is_low(xyz: Doubles, place: Origin) -> bool:
+    return bool(np.mean(evenly(xyz[2], _HEIGHT_SAMPLE) < place[2] - _LOW) < _FEW_BELOW)
+
+
 def _lines_of_attempt(arrays: ScanArrays, sensor: int, step: int, attempt: int) -> Lines:
     """The three kinds of lines in turn, and then the first kind from ever more points."""
     if attempt == 2:
@@ -69,9 +78,10 @@ def is_confirmed(arrays: ScanArrays, sensor: int, step: int, origins: Doubles) -
         may_be_map = (
             sensor == ANY_SENSOR and support(lines, place) < _CONFIRMING_SHARE * lines.shape[1]
         )
-        if not may_be_map and _shows(
-            lines, place, min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)
-        ):
+        least = min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)
+        if attempt > 2 and _is_low(arrays[0], place):
+            least = _ON_THE_GROUND
+        if not may_be_map and _shows(lines, place, least):
             break
     else:
         return False

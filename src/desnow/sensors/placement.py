@@ -24,6 +24,7 @@ from desnow.sensors.sight_lines import (
     unexplained,
 )
 from desnow.sensors.vertical import find_up
+from desnow.sensors.viewpoints import spans_many_viewpoints
 
 _FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
 _FIRST_SAMPLE = 192  # Points. They confirm most sensors.
@@ -91,15 +92,24 @@ def _is_in_sensor_frame(scan: Scan) -> bool:
 def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
     """Put a scan's sensors where its points show them, unless that is about where it claims.
 
+    A cloud that was gathered from many places is marked `is_map`, and none of it is placed.
+
     Args:
         scan: Around the origin that its cloud states. One that the user gave is left alone.
         expected: Where the stream's other scans were taken from, in metres.
     """
     if scan.basis != "assumed" or len(scan) < _FEWEST_POINTS:
         return
-    groups = ownership.groups_by_field(scan.cloud, scan.points)
-    if groups is not None and _locate_groups(scan, groups, expected):
-        return
+    stated, groups = copy(scan), ownership.groups_by_field(scan.cloud, scan.points)
+    if groups is None or not _locate_groups(scan, groups, expected):
+        _locate_whole(scan, expected)
+    if spans_many_viewpoints(scan):
+        scan.place(stated.origins, np.zeros(len(scan), np.uint8))
+        scan.basis, scan.is_map, scan.as_stated = "unsure", True, stated
+        scan.unplaced = np.ones(len(scan), np.bool_)
+
+
+def _locate_whole(scan: Scan, expected: Sequence[Origin]) -> None:
     origins, basis = _origins_of(scan, ANY_SENSOR, [np.array(expected)] if expected else [])
     if origins is not scan.origins or basis == "unsure":
         scan.as_stated, merged = copy(scan), len(origins) > 1
@@ -119,6 +129,7 @@ def warm_up_search() -> None:
     spike_lines(arrays_of(scan), ANY_SENSOR, 1)
     scan.place(origins, ownership.warm_up(scan.points, origins))
     scan.rays.nearest(np.arange(len(scan)), 1)
+    scan.rays.density()
     beams_axis(scan, 0.0)
 
 

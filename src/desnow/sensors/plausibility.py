@@ -42,8 +42,8 @@ def check_centred(scan: Scan) -> None:
         )
     if fault := centring_fault(scan):
         raise DesnowError(
-            f"this is not one scan around its origin: {fault}. Give the sensor's place with "
-            "`origin=`; for maps, use the method sor or ror"
+            f"this is not one scan around its origin: {fault}. If it is one scan, give the "
+            "sensor's place with `origin=`; a map's scans must be cleaned before they are joined"
         )
     if scan.cloud.units is None and median > _USUAL_MEDIAN and _seems_in_feet(scan, median):
         scan.notes.append(_MAY_BE_FEET)

@@ -9,6 +9,7 @@ from desnow.geometry.scan import Basis, Scan
 from desnow.sensors.confirmation import FOUND, LEAST_GAP, SAME_PLACE, SUSPECTED, is_about
 from desnow.sensors.meeting_points import certainty, crossing, refine
 from desnow.sensors.plausibility import centring_fault, is_plausible, thins_out_more_from
+from desnow.sensors.rounding import rough_place
 from desnow.sensors.sight_lines import (
     ANY_SENSOR,
     Lines,
@@ -40,6 +41,12 @@ def search(scan: Scan, sensor: int, candidates: list[Doubles]) -> tuple[Doubles,
         lines, best, sure = _surest(scan, sensor, sample)
         if sure >= FOUND or sample >= len(scan):
             break
+    if sure < _EXACT and (rough := rough_place(scan, sensor)) is not None:
+        for origins in candidates:
+            if math.dist(origins[0], rough.place) < rough.error:
+                return origins, "confirmed" if origins is scan.origins else "found"
+        if sure < FOUND or math.dist(best, rough.place) > rough.error:
+            return np.array([_snapped(scan, rough.place)]), "found"
     is_one_scan = sure >= FOUND and support(lines, best) >= _SCAN_SHARE * lines.shape[1]
     if not is_one_scan and centring_fault(scan):  # Each pose of a map has a few lines too.
         return scan.origins, "unsure"

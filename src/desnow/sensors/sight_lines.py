@@ -37,6 +37,7 @@ _BESIDE = 1.5  # Times the distance to a point's second nearest, within which it
 _LEAST_SPIKE = 0.3  # Metres. Rounding to a centimetre then turns a line by under `AIMED`.
 _SPIKE_RATIO = 3.0  # Of a spike's length to its neighbours' gap, so that those lie on one surface.
 _LEAST_OFFSET = 0.004  # Metres. In a smaller one, the rounding of coordinates sets the direction.
+_LEAST_ROUGH_OFFSET = 0.05  # Metres. Rounding to a centimetre turns such a line by about 8°.
 _MOST_OFFSET = 0.9  # Of the neighbours' gap. Beyond it, they are not on opposite sides.
 _MOST_LENGTHWISE = 0.8  # A cosine. An offset along the neighbours' own line is uneven spacing.
 _OFF_AXIS = 0.002  # A sine. It allows for the error of single precision.
@@ -72,12 +73,14 @@ def _put_offset(xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: 
 
 
 @inline
-def _put_line(xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: int) -> bool:
+def _put_line(
+    xyz: Doubles, triple: tuple[int, int, int], lines: Lines, line: int, least: float
+) -> bool:
     """Write the line of a point between two others. Without one, its direction is zero."""
     (point, first, second), offset = triple, _put_offset(xyz, triple, lines, line)
     gap = _squared_gap(xyz, first, second)
     lengthwise = _squared_gap(xyz, point, first) - _squared_gap(xyz, point, second)
-    telling = _LEAST_OFFSET**2 < offset < _MOST_OFFSET**2 * gap
+    telling = least**2 < offset < _MOST_OFFSET**2 * gap
     telling &= lengthwise**2 < _MOST_LENGTHWISE**2 * offset * gap
     # Rounded coordinates make many offsets along an axis, which would all meet far away.
     telling &= max(lines[3, line] ** 2, lines[4, line] ** 2, lines[5, line] ** 2) < 1 - _OFF_AXIS**2
@@ -162,7 +165,7 @@ def lines_at(xyz: Doubles, sensors: Sensors, points: PointIndices) -> Lines:
     """For each of a scan's points, its line. Where it has none, the direction is zero."""
     lines = np.empty((6, len(points)))
     for line, point in enumerate(points):
-        _put_line(xyz, _with_nearest(xyz, sensors, point), lines, line)
+        _put_line(xyz, _with_nearest(xyz, sensors, point), lines, line, _LEAST_OFFSET)
     return lines
 
 
@@ -181,11 +184,17 @@ def sample_lines(arrays: ScanArrays, sensor: int, step: int, by_rows: bool) -> L
     A solid-state sensor's sweeps cross, so its nearest points are rarely successive firings.
     `by_rows` takes a point's neighbours from the rows that would be, instead.
     """
-    return _sample_lines(arrays, sensor, step, by_rows).copy()
+    return _sample_lines(arrays, sensor, step, by_rows, _LEAST_OFFSET).copy()
+
+
+def rough_lines(scan: Scan, sample: int, sensor: int) -> Lines:
+    """Only those whose offsets are so long that rounding to a centimetre leaves their direction."""
+    step = len(scan) // sample + 1
+    return _sample_lines(arrays_of(scan), sensor, step, False, _LEAST_ROUGH_OFFSET).copy()
 
 
 @kernel
-def _sample_lines(arrays: ScanArrays, sensor: int, step: int, by_rows: bool) -> Lines:
+def _sample_lines(arrays: ScanArrays, sensor: int, step: int, by_rows: bool, least: float) -> Lines:
     xyz, point_of_row, sensors = arrays
     first, last = (_STRIDES[-1], len(point_of_row) - _STRIDES[-1]) if by_rows else (0, len(sensors))
     lines, count = np.empty((6, max(last, 0) // step + 1)), 0
@@ -196,7 +205,7 @@ def _sample_lines(arrays: ScanArrays, sensor: int, step: int, by_rows: bool) -> 
                 triple = _with_firings_beside(xyz, point_of_row, index)
             else:
                 triple = _with_nearest(xyz, sensors, point)
-            count += _put_line(xyz, triple, lines, count)
+            count += _put_line(xyz, triple, lines, count, least)
     return lines[:, :count]
 
 
