@@ -177,15 +177,28 @@ def _window(grid: DirectionGrid, place: Origin, azimuth: float, chord: float) ->
 
 
 @inline
-def _first_chord(grid: DirectionGrid, z: float, azimuth: float, base: int, k: int) -> float:
-    """That of a disc which would hold enough, if it were as full as the nine cells around."""
+def _density(grid: DirectionGrid, z: float, azimuth: float, base: int) -> float:
+    """Vectors in a steradian, over the nine cells around a direction. It is never 0."""
     row = int(min(max((z - grid.bottom) * grid.scale, 0.0), grid.rows - 1.0))
     column, count = min(int(azimuth * grid.scale), grid.columns - 1), 1
     left, right = max(column - 1, 0), min(column + 2, grid.columns)
     for near in range(max(row - 1, 0), min(row + 2, grid.rows)):
         cell = base + near * grid.columns
         count += grid.starts[np.uint64(cell + right)] - grid.starts[np.uint64(cell + left)]
-    return math.sqrt((_SPARE * k + 2) * 9 / (math.pi * count)) / grid.scale
+    return float(count * grid.scale**2 / 9)
+
+
+@kernel
+def densities(grid: DirectionGrid, sensors: Sensors, step: int) -> Doubles:
+    """Vectors in a steradian, around every so-manieth of them."""
+    found, xyz = np.empty((len(sensors) + step - 1) // step), grid.directions
+    for index in range(len(found)):
+        at = index * step
+        base = sensors[at] * grid.rows * grid.columns
+        found[index] = _density(
+            grid, float(xyz[2, at]), float(_azimuth(xyz[0, at], xyz[1, at])), base
+        )
+    return found
 
 
 @inline
@@ -266,7 +279,7 @@ def _search(
             continue
         azimuth = float(_azimuth(np.float32(place[0]), np.float32(place[1])))
         base, count = sensors[query] * grid.rows * columns, 0
-        chord = _first_chord(grid, place[2], azimuth, base, k)
+        chord = math.sqrt((_SPARE * k + 2) / (math.pi * _density(grid, place[2], azimuth, base)))
         while True:
             chord = min(chord, widest)
             first_row, last_row, left, width = _window(grid, place, azimuth, chord)

@@ -1,16 +1,21 @@
 """Neighbours by direction: the echoes on the rays beside a point's own, at whatever range."""
 
+import math
+
 import numpy as np
 
 from desnow.cloud import Doubles, Singles
 from desnow.compute.jit import kernel
+from desnow.compute.sampling import quantile
 from desnow.geometry.index.direction_grid import Sensors as Sensors
-from desnow.geometry.index.direction_grid import direction_grid, nearest_members
+from desnow.geometry.index.direction_grid import densities, direction_grid, nearest_members
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.points import Indices
 
 SAME_RAY = 3e-4
 """Radians; a fifth of the finest spacing between real rays."""
+
+_DENSITY_SAMPLE = 100  # Points.
 
 
 class Rays:
@@ -37,6 +42,11 @@ class Rays:
         if (short := found[:, -1] < 0).any():
             found[short] = points[short, None]
         return found
+
+    def density(self) -> float:
+        """Rays in a square degree, around the median point."""
+        some = densities(self._grid, self._sensors, len(self._sensors) // _DENSITY_SAMPLE + 1)
+        return quantile(some, 0.5) * math.radians(1) ** 2 if len(some) else 0.0
 
     def other_echoes(self, points: PointIndices | None = None) -> PointIndices:
         """For each point, or each of some, another echo of its ray, or else the point itself."""

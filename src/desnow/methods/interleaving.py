@@ -1,0 +1,81 @@
+"""Judging a cloud whose rays are so dense that its flakes are no longer alone.
+
+The joined frames of a standing sensor are such a cloud, and so is a scan with very fine steps.
+Every so-manieth point of it makes an ordinary scan, so it is judged as several such.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from desnow.cloud import Singles
+from desnow.geometry.scan import Scan, Unjudged
+from desnow.methods.base import Verdict
+
+_DENSE = 70.0  # Rays in a square degree. The densest single scans that we know have 35.
+_ORDINARY = 40.0  # The same, to which the thinnest part is brought.
+_FEWEST_POINTS = 5_000  # In a part.
+_ENOUGH = 0.9  # Of the thinnest part's flakes, which a denser part must find too.
+_CROWDING = 8.0  # Flakes in a square degree. With 6 nearly all are found, and with 25 two thirds.
+_TOO_DENSE = Unjudged(
+    "nothing was removed, since the rays are too dense to tell snow from the scene; if several "
+    "frames were joined, clean each before joining them"
+)
+
+
+def interleaved(scan: Scan, judge: Callable[[Scan], Verdict]) -> Verdict:
+    """The verdict on a scan; or if that misses much snow, on the fewest parts that do not."""
+    verdict = judge(scan)
+    if len(scan) < 2 * _FEWEST_POINTS or (density := scan.rays.density()) < _DENSE:
+        return verdict
+    most = 2 ** min(
+        math.ceil(math.log2(density / _ORDINARY)),
+        math.floor(math.log2(len(scan) / _FEWEST_POINTS)),
+    )
+    thinnest, is_judged = _on_part(scan, judge, 0, most)
+    while not is_judged and most > 2:  # Frames that repeat their rays thin out unevenly.
+        most //= 2
+        thinnest, is_judged = _on_part(scan, judge, 0, most)
+    if not is_judged and verdict.snow.any():
+        return _left_alone(scan, verdict)
+    flakes = most * np.flatnonzero(thinnest.snow)
+    if density * thinnest.snow.mean() < _CROWDING:  # The part's own mistakes must not decide.
+        return verdict
+    parts, first = 1, verdict
+    while parts < most and first.snow[flakes // parts].mean() < _ENOUGH:
+        parts *= 2
+        first, _ = _on_part(scan, judge, 0, parts)
+    return verdict if parts == 1 else _on_parts(scan, judge, parts)
+
+
+def _on_part(
+    scan: Scan, judge: Callable[[Scan], Verdict], first: int, parts: int
+) -> tuple[Verdict, bool]:
+    """On every so-manieth point, which lie evenly; and whether they could be judged."""
+    rows = np.flatnonzero((scan.point_of_row >= 0) & (scan.point_of_row % parts == first))
+    part = scan.of_rows(rows)
+    verdict, own = judge(part), scan.point_of_row[rows] // parts
+    snow = np.zeros(len(range(first, len(scan), parts)), np.bool_)
+    scores = np.zeros(len(snow), np.float32)
+    snow[own], scores[own] = part.to_rows(verdict.snow), part.to_rows(verdict.probability)
+    is_judged = not any(isinstance(note, Unjudged) for note in part.notes)
+    return replace(verdict, snow=snow, scores=scores), is_judged
+
+
+def _on_parts(scan: Scan, judge: Callable[[Scan], Verdict], parts: int) -> Verdict:
+    snow = np.zeros(len(scan), np.bool_)
+    scores: Singles = np.zeros(len(scan), np.float32)
+    scan.notes[:] = [note for note in scan.notes if not isinstance(note, Unjudged)]
+    for first in range(parts):
+        verdict, is_judged = _on_part(scan, judge, first, parts)
+        if not is_judged:
+            return _left_alone(scan, verdict)
+        snow[first::parts], scores[first::parts] = verdict.snow, verdict.probability
+    return replace(verdict, snow=snow, scores=scores)
+
+
+def _left_alone(scan: Scan, like: Verdict) -> Verdict:
+    scan.notes.append(_TOO_DENSE)
+    return replace(like, snow=np.zeros(len(scan), np.bool_), scores=np.zeros(len(scan), np.float32))
