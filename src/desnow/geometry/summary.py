@@ -25,6 +25,7 @@ def summarise(scan: Scan) -> dict[str, Any]:
         "origin": scan.origin_in_cloud,
         "origins": scan.origins_in_cloud,
         "origin_basis": scan.basis,
+        "is_map": scan.is_map,
         "range": _spread(scan.ranges),
         "fields": fields,
     }

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from desnow.cloud import Doubles, as_origin
-from desnow.geometry.scan import Scan
+from desnow.geometry.scan import Scan, Unjudged
 from desnow.sensors.rounding import rough_place
 from desnow.sensors.sight_lines import ANY_SENSOR, Lines, arrays_of, lines_of, spike_lines, support
+
+MAP_NOTE = Unjudged(
+    "nothing was removed, since the cloud seems to be gathered from many places, as a map is, and "
+    "a flake shows only against its own scan's rays; clean the scans before they are joined"
+)
 
 _FEWEST_POSES = 4  # In a row. No vehicle carries so many sensors on one line.
 _STRAIGHT = 0.12  # Of the places' spread along their line, which that across it stays under.
