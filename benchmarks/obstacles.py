@@ -1,6 +1,6 @@
 """What raynet takes from thin and distant things in heavy snow, on streets made in code.
 
-It gets no intensity, which would give the simulated flakes away.
+It gets no intensity.
 """
 
 from collections import defaultdict
@@ -36,6 +36,7 @@ def losses_in_heavy_snow(method, streets=STREETS):
         fall = desnow.simulate_snow(street.cloud, 4, seed=seed)
         removed, rows = method.detect(fall.cloud.xyz)[~fall.snow], fall.source_rows[~fall.snow]
         kinds = {thing.name: street.things[rows] == thing for thing in Thing}
+        del kinds[Thing.OTHER.name]  # A quiet street has none.
         kinds["distant people"] = kinds["PERSON"] & (
             np.linalg.norm(street.cloud.xyz[rows], axis=1) > 15
         )

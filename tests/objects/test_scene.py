@@ -90,7 +90,7 @@ def named_rightly(random):
         *((people.person(random), place) for place in ((10, 0), (10, 0.75), (0.5, 5.6))),
     ]
     things = [put(figure, (*place, 0), 0, random) for figure, place in figures]
-    xyz, owners = scan(things, random)
+    xyz, owners = scan(things, random)[:2]
     found = [each for each in desnow.find_objects(xyz) if kind_of(each.label)]
     named = {int(np.median(owners[each.rows])): kind_of(each.label) for each in found}
     assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in found)

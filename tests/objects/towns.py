@@ -14,14 +14,14 @@ SENSOR = Sensor(spinning(np.linspace(-20, 8, 32), 0.3))
 
 
 def scan(things, random, sensor=SENSOR):
-    return scan_things(things, sensor, np.eye(3), np.array([0, 0, sensor.height]), random)[:2]
+    return scan_things(things, sensor, np.eye(3), np.array([0, 0, sensor.height]), random)
 
 
 def write_boxed(path, seed=0, sensor=SENSOR):
     """Each box is the one around what the sensor saw, down to the ground."""
     random = np.random.default_rng(seed)
     things = Town(random, make_stock(random, 6)).things
-    xyz, owners = scan(things, random, sensor)
+    xyz, owners = scan(things, random, sensor)[:2]
     boxes = []
     for index in np.unique(owners):
         if things[index].kind:

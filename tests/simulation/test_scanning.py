@@ -6,7 +6,7 @@ from desnow.simulation import obstacles, raycast
 from desnow.simulation.figures import Figure
 from desnow.simulation.scanning import cast_things
 from desnow.simulation.sensors import spinning
-from desnow.simulation.solids import solid, turning
+from desnow.simulation.solids import rods, solid, turning
 
 RAYS = spinning(np.linspace(-12, 4, 64), 0.1, 0, 30)
 WALL = RAYS * 30
@@ -28,6 +28,15 @@ def test_a_dark_thing_casts_its_whole_shadow_and_returns_its_share(patch):
     np.testing.assert_array_equal(hidden, aimed_at_board(RAYS, 8))
     assert len(seen.xyz) / hidden.sum() == pytest.approx(0.1, abs=0.02)
     np.testing.assert_allclose(seen.xyz, RAYS[seen.rows] * 7.99 / RAYS[seen.rows, :1])
+
+
+def test_the_ray_caster_against_geometry():
+    box = Figure.of([solid((0, 0, 0), (2, 6, 2))], (2, 6, 2)).at(10, 0, 0, np.pi / 2)
+    solids = np.vstack([box.solids, rods((-5, 0, -1), (-5, 0, 1), 0.5)])
+    rays = np.array([[1.0, 0, 0], [-1, 0, 0], [-1, -1e-9, 0], [0, 1, 0]])
+    np.testing.assert_allclose(
+        raycast.cast(rays, solids, 0.003, 0).ranges[0], [7, 4.75, 4.75, np.inf]
+    )
 
 
 def test_patches_move_with_their_thing():

@@ -4,7 +4,7 @@ from scipy.spatial import KDTree
 
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import Mover, scan_sequence
-from desnow.simulation.street import Thing
+from desnow.simulation.street import Thing, scan_town
 
 SENSOR = Sensor(spinning(np.linspace(-20, 10, 32), 0.5))
 
@@ -35,3 +35,11 @@ def test_an_empty_motorway_looks_the_same_from_everywhere():
     first, last = scan_sequence(0, SENSOR, scans=2, speed=35, scene="motorway", traffic=False)
     assert not first.moving.any()
     assert np.median(KDTree(first.cloud.xyz).query(last.cloud.xyz)[0]) < 0.03
+
+
+def test_a_town_is_scanned_as_a_street_is():
+    first, again = (scan_town(2, SENSOR) for _ in range(2))
+    assert first.cloud.rows.tobytes() == again.cloud.rows.tobytes()
+    assert {Thing.PERSON, Thing.VEHICLE, Thing.FOLIAGE, Thing.OTHER} <= set(first.things)
+    road = first.cloud.xyz[first.things == Thing.GROUND, 2]
+    assert np.percentile(road, 10) == pytest.approx(-SENSOR.height, abs=0.03)

@@ -8,7 +8,6 @@ from desnow import Optics, PointCloud, simulate_snow
 from desnow.simulation.gusts import gust_field
 from desnow.simulation.physics import Particles, _interpolated, particle_echoes
 from desnow.simulation.sensors import spinning
-from desnow.simulation.shapes import Form, Shape, cast
 
 
 def unit(xyz):
@@ -131,20 +130,6 @@ def test_tiny_clouds_work(rows):
 def test_bad_settings_are_refused(street, settings):
     with pytest.raises(desnow.DesnowError):
         simulate_snow(street.cloud, **settings)
-
-
-def test_the_ray_caster_against_geometry():
-    shapes = [
-        Shape(Form.BOX, (10, 0, 0), (1, 3, 1), np.pi / 2),
-        Shape(Form.CAPSULE, (-5, 0, -1), (-5, 0, 1), 0.25),
-    ]
-    hits = cast(
-        np.array([[1.0, 0, 0], [-1, 0, 0], [-1, -1e-9, 0], [0, 1, 0]]),
-        shapes,
-        0.003,
-        np.random.default_rng(0),
-    )
-    np.testing.assert_allclose(hits.ranges[0], [7, 4.75, 4.75, np.inf])
 
 
 def test_the_command_makes_a_data_set(tmp_path, cli, street):

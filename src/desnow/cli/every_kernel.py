@@ -8,10 +8,8 @@ import desnow
 from desnow.cleaning.registry import DEFAULT
 from desnow.compute.kernel_cache import KernelCache, writable_folder
 from desnow.papers.grids.range_image import Projection
-from desnow.simulation.raycast import cast
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
-from desnow.simulation.solids import solid
 
 
 def fill_cache() -> None:
@@ -31,7 +29,6 @@ def run_every_kernel() -> None:
         desnow.load_method("cylinder3d", device="cpu")
         # This processor may lack bfloat16, where another that gets its cache has it.
         add_bfloat16_rows(np.zeros((2, 2), np.float32), np.arange(2), np.zeros((2, 2), np.uint16))
-    cast(np.eye(3), np.array([solid((5, 0, 0), (1, 1, 1))]), 0, 0)
     frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
     clouds = [desnow.simulate_snow(each.cloud, 1).cloud for each in frames]
     desnow.audit(clouds)

@@ -12,7 +12,7 @@ from desnow.cloud import Doubles, Mask
 from desnow.compute.jit import Strided, kernel
 from desnow.compute.threads import both, share
 from desnow.geometry.index.neighbours import nearest
-from desnow.geometry.index.tree import Indices, Tree, build_tree
+from desnow.geometry.index.tree import Tree, build_tree
 from desnow.geometry.scan import Scan
 from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.empty_rays import empty_rays
@@ -25,9 +25,9 @@ _RESOLUTION = 0.15  # Metres within which a particle's echo merges with the surf
 _RAYS_BESIDE = 4  # That a beam may overlap: left, right, above and below.
 _RAYS_AROUND = 8  # That a large flake may cover.
 _GRAIN = 3_000  # Rays worth a thread's waking.
-_NEAR_REFLECTIVITY = 0.045  # That flakes seem to gain close to a real sensor.
+_NEAR_REFLECTIVITY = 0.06  # That flakes seem to gain close to a real sensor.
 _SPREAD = 0.7  # The standard deviation of such a reflectivity's logarithm.
-_PLUME_REFLECTIVITIES = (0.003, 0.08)  # Many particles together fill more of a beam than one.
+_PLUME_REFLECTIVITIES = (0.005, 0.1)  # Many particles together fill more of a beam than one.
 _CORE_REFLECTIVITIES = (0.001, 0.015)
 
 
@@ -177,9 +177,9 @@ def _on_overlapping_beams(
 
 def _rays_beside(
     tree: Tree, directions: Doubles, rays: NDArray[np.intp], count: int
-) -> tuple[Indices, Doubles]:
+) -> tuple[NDArray[np.intp], Doubles]:
     """For each of some rays, those that are nearest to it, and their angles from it."""
-    ray_of_point = np.empty(len(tree), np.int32)
+    ray_of_point = np.empty(len(tree), np.intp)
     ray_of_point[tree.point_of_row] = np.arange(len(directions))
     is_lit, points = np.zeros(len(tree), np.bool_), tree.point_of_row[rays]
     is_lit[points] = True
@@ -195,7 +195,7 @@ def _rays_beside(
 
 
 @kernel
-def _gaps(directions: Strided, rays: NDArray[np.intp], beside: Indices) -> Doubles:
+def _gaps(directions: Strided, rays: NDArray[np.intp], beside: NDArray[np.intp]) -> Doubles:
     gaps = np.empty(beside.shape)
     for index in range(len(rays)):
         for side in range(beside.shape[1]):

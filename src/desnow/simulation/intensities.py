@@ -36,4 +36,4 @@ def as_intensities(reflectivity: Doubles, scene: NDArray[Any]) -> Doubles:
 
 
 def _lit(intensities: NDArray[Any]) -> Doubles:
-    return intensities[(intensities > 0) & np.isfinite(intensities)].astype(np.float64)
+    return np.asarray(intensities[(intensities > 0) & np.isfinite(intensities)], np.float64)

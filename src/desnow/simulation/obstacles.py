@@ -1,18 +1,15 @@
 """Real things that look like snow, because they are dark, thin or transparent."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from desnow.simulation.draws import log_uniform, one_of
-from desnow.simulation.figures import Figure
+from desnow.simulation.figures import Figure, Maker
 from desnow.simulation.solids import BALL, rods, solid
-from desnow.simulation.town import clutter, people, vehicles
-
-Maker = Callable[[Generator], Figure]
+from desnow.simulation.town import clutter, people, slender, vehicles
 
 _MOST_STALKS = 1200  # In a bed. A dense one is smaller.
 
@@ -37,14 +34,6 @@ def any_rod(random: Generator) -> Figure:
     """A marker pole, or a guy wire."""
     lean = one_of(random, (random.normal(0, 0.03), random.uniform(0.3, 1.1)))
     return rod(log_uniform(random, 0.006, 0.06), lean, random.uniform(1, 5) / math.cos(lean))
-
-
-def wire(random: Generator) -> Figure:
-    """A line, a chain or a tape that hangs between two points."""
-    length, height, sag, diameter = random.uniform([4, 0.6, 0, 0.004], [30, 6, 0.5, 0.03])
-    along = np.linspace(-1, 1, 9)
-    knots = np.column_stack([length / 2 * along, 0 * along, height + sag * (along**2 - 1)])
-    return Figure(rods(knots[:-1], knots[1:], diameter), (length, diameter, height))
 
 
 def stalks(
@@ -128,11 +117,11 @@ MAKERS: dict[str, Maker] = {
     "cyclist": _dark(partial(people.cycle, ridden=True)),
     "car": _dark(vehicles.car),
     "rod": _dim(any_rod),
-    "wire": _dim(wire),
+    "wire": _dim(slender.wire),
     "stalks": _dim(any_stalks),
     "grass": _dim(grass),
     "hedge": _dim(partial(clutter.hedge, airiest=2.0)),
-    "foliage": _dim(clutter.bush, clutter.thicket, clutter.tree),
+    "foliage": _dim(clutter.bush, clutter.thicket, clutter.tree, slender.bare_tree, clutter.shrub),
     "glass": _dim(glass),
 }
 """Each makes another figure of its kind at every call."""

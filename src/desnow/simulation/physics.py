@@ -68,7 +68,7 @@ class Optics:
     """The standard deviation of a faint echo's range, in metres."""
     range_step: float = 0.0
     """Some receivers place a faint echo only to the nearest sample, so many metres long."""
-    black_level: float = 0.015
+    black_level: float = 0.03
     """The reflectivity up to which an echo has an intensity of 0."""
     bright_range: float = 2.0
     """Nearer than so many metres, flakes seem brighter."""

@@ -19,6 +19,7 @@ SLICES = 4096  # Of a turn. A solid is tried only against the rays of the slices
 _THIN = 0.15  # Metres: half the width of a rod to which a beam's width makes no difference.
 _DETECTED = 0.4  # A rod that covers this share of a beam always echoes; a thinner one, by chance.
 _FILLED = 0.7  # A rod that covers less lets enough light pass for a second echo.
+_LEAF_EDGES = 0.3  # The share of the echoes of foliage that do so too.
 _CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], np.float64)
 
 
@@ -180,7 +181,7 @@ def _cast(
                         enters = min(enters + by, (enters + leaves) / 2)
                 elif own[DEPTH] > 0:
                     enters -= own[DEPTH] * math.log(1 - draw)
-                    grazes = number % 3 == 0
+                    grazes = _draw(seed, number, index, 3) < _LEAF_EDGES
                 row = GRAZED if grazes else STOPPED
                 if not 0 < enters < min(leaves, hits.ranges[row, number]):
                     continue

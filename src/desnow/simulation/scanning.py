@@ -12,14 +12,12 @@ from numpy.typing import NDArray
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan
-from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.empty_rays import empty_rays
 from desnow.simulation.figures import Placed
 from desnow.simulation.raycast import GRAZED, SLICES, STOPPED, Hits, cast, slices_of
-from desnow.simulation.sensors import Sensor, rosette, spinning
-from desnow.simulation.solids import REFLECTIVITY, painted, placed
+from desnow.simulation.sensors import Sensor
+from desnow.simulation.solids import REFLECTIVITY, placed
 
-_DARK_SHARE = 0.35  # Of things. Black paint and cloth lose many echoes, the more the farther.
 _NEAREST = 0.3  # Metres. No sensor reports a nearer echo.
 _APART = 1.0  # Metres between two surfaces on a ray that give an echo each.
 
@@ -126,45 +124,12 @@ def _reported(
     return Sighting(xyz, owners[hit], reflectivity, ray), open_to
 
 
-def any_sensor(random: Generator, half_width: float = 180) -> Sensor:
-    """With rays up to so many degrees to either side of +x. Sparse sensors are the commonest."""
-    style = one_of(random, ("even",) * 10 + ("crowded",) * 9 + ("rosette",))
-    if style == "rosette":
-        directions = rosette(int(random.uniform(1e4, 4e4)), random.uniform(20, 40), random)
-    else:
-        low, high = random.uniform(-32, -15), one_of(random, (2.5, 10, 15, 22)) + random.normal()
-        apart = one_of(random, (0.35, 0.42, 0.5, 0.7, 1, 1.33, 1.33, 1.33, 1.4, 2))
-        elevations = np.arange(high, low, -apart * random.uniform(0.9, 1.1))
-        if style == "crowded":
-            apart = log_uniform(random, 0.17, 0.7)
-            crowd = np.arange(random.uniform(-7, -4), random.uniform(1.5, 3), apart)
-            steps = np.cumsum(apart * random.uniform(1.2, 3) * 1.3 ** np.arange(12))
-            elevations = np.concatenate([crowd[0] - steps, crowd, crowd[-1] + steps])
-            elevations = elevations[(elevations > low) & (elevations < high + 1)]
-        step = one_of(random, (0.16, 0.18, 0.2, 0.2, 0.33, 0.33, 0.35, 0.4))
-        offsets = random.uniform(0, step, len(elevations))
-        directions = spinning(elevations, step, offsets, half_width)
-    return Sensor(
-        directions,
-        height=random.uniform(0.6, 2.8) if random.random() < 0.2 else random.uniform(1.6, 2.1),
-        noise=random.uniform(0.005, 0.03),
-        max_range=random.uniform(50, 120),
-        dropout=random.uniform(0, 0.4) ** 2,
-        mixed_pixels=random.uniform(0, 0.1),
-        divergence=random.uniform(0.001, 0.003),
-    )
-
-
 def scan_things(
     things: Sequence[Placed], sensor: Sensor, turn: Doubles, place: Doubles, random: Generator
 ) -> Sighting:
     """In the frame of a sensor at a place, whose axes are the columns of `turn`."""
     solids, owners = _solids_of(things)
     solids = placed(solids, turn.T, -place @ turn)
-    darkness = random.random(len(things)) * (random.random(len(things)) < _DARK_SHARE)
-    away = np.array([math.dist(each.foot, place) for each in things])
-    loss = (darkness * np.minimum(0.3 + away / 40, 0.85))[owners]
-    solids = painted(solids, 0.2, 1 - loss * random.uniform(0.3, 1.3, len(solids)))
     hits = cast(sensor.directions, solids, sensor.divergence, int(random.integers(1 << 31)))
     return _reported(hits, np.inf, solids, owners, sensor, random)[0]
 

@@ -1,6 +1,6 @@
 """Made-up LiDAR sensors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,7 +36,8 @@ def spinning(
     """
     firings = np.arange(0, 360, step)
     firings = firings[np.minimum(firings, 360 - firings) <= half_width]
-    azimuth = firings[:, None] + offsets + np.zeros_like(elevations)
+    azimuth = firings[:, None] + (offsets if half_width >= 180 else np.mod(offsets, step))
+    azimuth = azimuth + np.zeros_like(elevations)
     elevation = np.broadcast_to(elevations, azimuth.shape)
     return unit_vectors(np.radians(azimuth.ravel()), np.radians(elevation.ravel()))
 
@@ -53,8 +54,11 @@ def rosette(rays: int, half_width: float, random: np.random.Generator) -> Double
     return unit_vectors(tip.real, tip.imag)
 
 
-def random_sensor(random: np.random.Generator) -> Sensor:
-    """Evenly spaced beams, beams crowded at the horizon, or a pattern that never repeats."""
+def random_sensor(random: np.random.Generator, half_width: float = 180) -> Sensor:
+    """Evenly spaced beams, beams crowded at the horizon, or a pattern that never repeats.
+
+    A spinning one has rays only up to so many degrees to either side of +x.
+    """
     style = random.choice(["even", "crowded", "non-repeating"], p=[0.45, 0.43, 0.12])
     if style == "non-repeating":
         time = np.linspace(0, 1, int(random.uniform(15_000, 60_000)))
@@ -72,8 +76,8 @@ def random_sensor(random: np.random.Generator) -> Sensor:
             elevations = np.append(crowd, outer[apart])
         step = random.choice([0.1, 0.17, 0.2, 0.2, 0.35, 0.5]) * (2 if beams == 128 else 1)
         offsets = random.choice([0, step / 2, random.uniform(0, 3)]) * np.arange(len(elevations))
-        directions = spinning(elevations, step, offsets)
-    return Sensor(
+        directions = spinning(elevations, step, offsets, half_width)
+    sensor = Sensor(
         directions,
         height=random.uniform(0.7, 2.6),
         noise=random.uniform(0.004, 0.03),
@@ -82,4 +86,8 @@ def random_sensor(random: np.random.Generator) -> Sensor:
         mixed_pixels=random.uniform(0, 0.5),
         dual_return=bool(random.random() < 0.5),
         sees_own_vehicle=bool(random.random() < 0.5),
+        divergence=random.uniform(0.0015, 0.0035),
     )
+    if style == "non-repeating" and random.random() < 0.5:
+        return replace(sensor, directions=rosette(len(directions), random.uniform(6, 40), random))
+    return sensor

@@ -1,18 +1,20 @@
 """Consecutive scans of a street made in code, from a sensor that drives along it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
 import numpy as np
-from numpy.random import Generator
 
 from desnow.cloud import Doubles, Mask
 from desnow.simulation import street
+from desnow.simulation.figures import Placed, Thing, expanse
 from desnow.simulation.sensors import Sensor, demo_sensor
-from desnow.simulation.shapes import Shape, Vector
-from desnow.simulation.street import Object, Parts, Street, Thing, block, moved, rod
+from desnow.simulation.solids import block, turning
+from desnow.simulation.street import Street
+from desnow.simulation.town import people, vehicles
 
 _WALKING = 1.4  # Metres a second.
 _CYCLING = 5.0  # Metres a second.
@@ -75,60 +77,44 @@ def scan_sequence(
         The scans in order, each in the sensor's own frame.
     """
     random, sensor = np.random.default_rng(seed), sensor or demo_sensor()
-    ground, length = -sensor.height, speed * period * (scans - 1)
-    fixed = list(street.lay_out(random, ground)) if scene == "street" else _motorway(ground)
-    movers = [list(parts) for parts in (street.person(random), _cyclist(random), _truck())]
-    vehicle = list(street.own_vehicle(random)) if sensor.sees_own_vehicle else []
-    reflectivities = random.uniform(*street.REFLECTIVITIES, len(movers) + len(fixed) + 1)
+    length = speed * period * (scans - 1)
+    # A street is busiest around its own origin, so the drive is centred on that.
+    fixed = street.roadside(random) if scene == "street" else _motorway()
+    fixed = [each.moved(_pose(length / 2, 0, 0)) for each in fixed]
+    movers = [
+        people.dummy(random).at(length + _AHEAD, -1, 0, math.pi / 2),
+        people.cycle(random, ridden=True, motor=False).at(length / 2 + 10, -2.2, 0),
+        vehicles.box_truck().at(-8, 3.2, 0),
+    ]
+    velocities = ((0, _WALKING), (_CYCLING, 0), (speed + _OVERTAKING, 0))
+    for index, thing in enumerate((Thing.PERSON, Thing.PERSON, Thing.VEHICLE)):
+        solids = movers[index].solids
+        movers[index] = movers[index]._replace(
+            thing=thing, solids=solids if traffic else solids[:0]
+        )
+    things = street.coloured([*movers, *fixed, *street.own_vehicle(sensor, random)], random)
 
     frames = []
     for time in (period * index for index in range(scans)):
         heading = math.radians(turn_rate) * time
         chord = speed * time * float(np.sinc(heading / math.tau))
-        x, y = chord * math.cos(heading / 2), chord * math.sin(heading / 2)
-        places = [
-            (Thing.PERSON, length + _AHEAD, _WALKING * time - 1),
-            (Thing.PERSON, length / 2 + 10 + _CYCLING * time, -2.2),
-            (Thing.VEHICLE, (speed + _OVERTAKING) * time - 8, 3.2),
-        ]
-        objects = [
-            (thing, _placed(parts if traffic else [], 0, (along - x, across - y, ground)))
-            for parts, (thing, along, across) in zip(movers, places, strict=True)
-        ]
-        # A street is busiest around its own origin, so the drive is centred on that.
-        objects += [(thing, _placed(parts, 0, (length / 2 - x, -y, 0))) for thing, parts in fixed]
-        objects.append((Thing.VEHICLE, _placed(vehicle, heading, (0, 0, 0))))
-        scan = street.scan_objects(objects, sensor, random, heading, reflectivities)
-        frames.append(Frame(scan.cloud, scan.things, scan.objects, time, _pose(x, y, heading)))
+        pose = _pose(chord * math.cos(heading / 2), chord * math.sin(heading / 2), heading)
+        now = things.copy()
+        for index, (along, across) in enumerate(velocities):
+            now[index] = things[index].moved(_pose(along * time, across * time, 0))
+        if sensor.sees_own_vehicle:
+            now[-1] = things[-1].moved(pose)
+        scan = street.scan_from(now, sensor, pose, random)
+        frames.append(Frame(scan.cloud, scan.things, scan.objects, time, pose))
     return frames
 
 
-def _placed(parts: list[Shape], heading: float, place: Vector) -> list[Shape]:
-    return [moved(part, heading, place) for part in parts]
-
-
 def _pose(x: float, y: float, heading: float) -> Doubles:
-    cosine, sine = math.cos(heading), math.sin(heading)
-    return np.array([[cosine, -sine, 0, x], [sine, cosine, 0, y], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+    pose = np.eye(4)
+    pose[:3, :3], pose[:2, 3] = turning(heading), (x, y)
+    return pose
 
 
-def _motorway(ground: float) -> list[Object]:
-    barriers = [block(2000, 0.3, ground, ground + 0.8, 0, y) for y in (-_BARRIER, _BARRIER)]
-    return [(Thing.GROUND, [block(2000, 2000, ground - 1, ground)]), (Thing.FENCE, barriers)]
-
-
-def _cyclist(random: Generator) -> Parts:
-    yield from _placed(list(street.person(random)), 0, (0, 0, 0.25))
-    yield rod((-0.55, 0, 0.35), (0.4, 0, 1.0), 0.02)
-    yield rod((0.4, -0.25, 1.0), (0.4, 0.25, 1.0), 0.015)
-    turns = np.linspace(0, math.tau, 9)
-    for hub in (-0.55, 0.55):
-        rim = [(hub + 0.33 * math.cos(turn), 0.0, 0.35 + 0.33 * math.sin(turn)) for turn in turns]
-        yield from map(rod, rim[:-1], rim[1:], [0.02] * 8)
-
-
-def _truck() -> Parts:
-    yield block(9, 2.5, 1.0, 3.8, -1.2)
-    yield block(2, 2.4, 0.5, 3.0, 4.6)
-    for x in (-4.2, -3, 4.4):
-        yield block(1, 2.4, 0, 1, x)
+def _motorway() -> Iterable[Placed]:
+    yield expanse(Thing.GROUND, block(2000, 2000, -1, 0))
+    yield expanse(Thing.FENCE, *(block(2000, 0.3, 0, 0.8, 0, y) for y in (-_BARRIER, _BARRIER)))

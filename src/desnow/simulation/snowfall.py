@@ -106,7 +106,8 @@ def simulate_snow(
 def _check(weather: Weather, seed: int, returns: str) -> None:
     for name, most in _MOST.items():
         value, is_count = getattr(weather, name), name in ("cores", "plumes")
-        if not (isinstance(value, Integral if is_count else Real) and 0 <= value <= most):
+        is_number: bool = isinstance(value, Integral if is_count else Real)
+        if not (is_number and 0 <= value <= most):
             number = "a whole number" if is_count else "a number"
             raise DesnowError(f"{name} must be {number} from 0 to {most}, not {value!r}")
     if not (isinstance(seed, Integral) and seed >= 0):

@@ -45,6 +45,12 @@ def solid(
     return [*axes, *centre, *rounding, *taper, depth, gaps, not black, 0, _GREY]
 
 
+def block(
+    length: float, width: float, bottom: float, top: float, x: float = 0, y: float = 0
+) -> Solid:
+    return solid((x, y, (bottom + top) / 2), (length, width, top - bottom))
+
+
 def limb(start: Vector, end: Vector, thickness: float, width: float | None = None) -> Solid:
     """A rod with blunt ends. Its `width` is along y, as far as its direction allows."""
     x, y, z = ((b - a) / 2 for a, b in zip(start, end, strict=True))

@@ -14,7 +14,8 @@ from desnow.objects.classifier import UNKNOWN
 from desnow.objects.segmenting import CLEARANCE, segment
 from desnow.simulation.draws import log_uniform
 from desnow.simulation.figures import put
-from desnow.simulation.scanning import any_sensor, scan_things
+from desnow.simulation.scanning import scan_things
+from desnow.simulation.sensors import random_sensor
 from desnow.simulation.street import Thing, scan_random_street
 from desnow.simulation.town import people
 
@@ -103,7 +104,7 @@ def cycles_and_people(random: Generator, count: int) -> Iterator[tuple[Floats, S
     for index in range(count):
         figure = people.cycle(random, ridden=index % 3 == 1) if index % 3 else people.person(random)
         thing = put(figure, (log_uniform(random, 5, 25), 0, 0), random.uniform(0, math.tau), random)
-        sensor = any_sensor(random, half_width=15)
+        sensor = random_sensor(random, half_width=15)
         xyz = scan_things([thing], sensor, np.eye(3), np.array([0, 0, sensor.height]), random).xyz
         yield xyz[xyz[:, 2] > random.uniform(0, CLEARANCE) - sensor.height], [str(figure.kind)]
 

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.figures import Figure
-from desnow.simulation.solids import BALL, COLUMN, SQUARE, limb, solid
+from desnow.simulation.solids import BALL, COLUMN, SQUARE, block, limb, solid
 
 
 def post(random: Generator) -> Figure:
@@ -140,6 +140,25 @@ def bush(random: Generator) -> Figure:
     return Figure.of(parts, (0.8 * size[0], 0.8 * size[1], height))
 
 
+def shrub(random: Generator) -> Figure:
+    """Clumps of leaves on a stem, from a small bush to a tree."""
+    size, depth = random.uniform(0.3, 2.5), log_uniform(random, 0.08, 1.2)
+    lift = random.uniform(1, 3) if size > 1.2 else 0
+    parts = [limb((0, 0, 0), (0, 0, lift + size), 0.12 * size)]
+    for x, y, z, part in size * random.uniform(
+        [-0.6, -0.6, 0.2, 0.4], [0.6, 0.6, 1.8, 1.4], (10, 4)
+    ):
+        parts.append(solid((x, y, lift + z), (part, part, 0.8 * part), BALL, depth=depth * size))
+    return Figure.of(parts, (size, size, lift + 2 * size))
+
+
+def bank(random: Generator) -> Figure:
+    """Ploughed snow, or rough grass."""
+    length, width, height = random.uniform([4, 1.2, 0.1], [16, 4, 0.9])
+    mound = solid((0, 0, 0), (length, width, 2 * height), BALL, depth=random.uniform(0.1, 0.5) ** 2)
+    return Figure.of([mound], (length, width, height))
+
+
 def snowbank(random: Generator) -> Figure:
     size = random.uniform([1, 0.8, 0.3], [7, 2.6, 1.7])
     parts = [
@@ -194,6 +213,16 @@ def boundary(random: Generator) -> Figure:
     thickness = log_uniform(random, 0.05, 0.3) + width * (random.random() < 0.5)
     for x in np.arange(-length / 2, length / 2, random.uniform(1.2, 3.5)):
         parts.append(solid((x, 0, height / 2 + 0.05), (thickness, thickness, height + 0.1)))
+    return Figure.of(parts, (length, width, height))
+
+
+def house(random: Generator) -> Figure:
+    """With eaves, porches and bays."""
+    length, width, height = random.uniform([6, 6, 3], [22, 10, 14])
+    parts = [block(length, width, 0, height), block(length + 1, width + 1, height, height + 0.2)]
+    for x in random.uniform(-length / 2, length / 2, 4):
+        along, outwards = random.uniform(0.2, 2, 2)
+        parts.append(block(along, width + outwards, 0, random.uniform(1, 3), x))
     return Figure.of(parts, (length, width, height))
 
 

@@ -1,36 +1,53 @@
 """Where things stand in a street: in lanes, rows of parked cars, crowds and front gardens."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
+from desnow.simulation import obstacles
 from desnow.simulation.draws import log_uniform, one_of
-from desnow.simulation.figures import Figure, Placed, put
+from desnow.simulation.figures import Figure, Maker, Placed, Thing, expanse, labelled, put
 from desnow.simulation.solids import BALL, solid
-from desnow.simulation.town import clutter, people, vehicles
+from desnow.simulation.town import clutter, people, slender, vehicles
 
 Stock = Mapping[str, Sequence[Figure]]
 """Figures by their role. Making one takes longer than placing it, so towns share them."""
 
-_MAKERS: dict[str, tuple[Callable[[Generator], Figure], ...]] = {
-    "pedestrian": (people.person,),
-    "sitter": (partial(people.person, seated=True),),
-    "car": (vehicles.car,),
-    "heavy": (vehicles.lorry, vehicles.bus),
-    "rider": (partial(people.cycle, ridden=True),),
-    "cycle": (partial(people.cycle, ridden=False),),
+
+def _all(thing: Thing, *makers: Maker) -> tuple[Maker, ...]:
+    return tuple(labelled(make, thing) for make in makers)
+
+
+_MAKERS: dict[str, tuple[Maker, ...]] = {
+    "pedestrian": _all(Thing.PERSON, people.person),
+    "sitter": _all(Thing.PERSON, partial(people.person, seated=True)),
+    "car": _all(Thing.VEHICLE, vehicles.car),
+    "heavy": _all(Thing.VEHICLE, vehicles.lorry, vehicles.bus),
+    "rider": _all(Thing.PERSON, partial(people.cycle, ridden=True)),
+    "cycle": _all(Thing.VEHICLE, partial(people.cycle, ridden=False)),
     "furniture": (
-        *[clutter.post, clutter.cabinet] * 3,
-        *[clutter.bollard, clutter.bench] * 2,
+        *_all(Thing.POLE, *[clutter.post] * 3, *[clutter.bollard] * 2, slender.pole),
+        *[clutter.cabinet] * 3,
+        *[clutter.bench] * 2,
         clutter.heap,
     ),
-    "plant": (clutter.tree, clutter.bush, clutter.tree, clutter.bush, clutter.thicket),
+    "plant": (
+        *_all(Thing.FOLIAGE, *[clutter.tree, clutter.bush] * 2, clutter.thicket, clutter.shrub),
+        *_all(Thing.BRANCHES, slender.bare_tree),
+    ),
     "bulk": (clutter.hut, clutter.hut, clutter.snowbank, clutter.heap),
-    "boundary": (clutter.boundary,),
-    "building": (clutter.building,),
+    "boundary": _all(Thing.FENCE, *[clutter.boundary] * 5, slender.fence),
+    "building": _all(Thing.BUILDING, *[clutter.building] * 3, clutter.house),
+    "faint": (
+        *_all(Thing.PERSON, obstacles.MAKERS["person"], obstacles.MAKERS["child"]),
+        *_all(Thing.FOLIAGE, obstacles.any_stalks, obstacles.grass),
+        *_all(Thing.WIRE, obstacles.any_rod, slender.wire),
+        obstacles.MAKERS["animal"],
+        obstacles.glass,
+    ),
 }
 _REACH = 48.0  # Metres from the sensor, each way, within which things stand.
 _CELL = 0.1  # Metres, in the map of the ground that is taken.
@@ -59,7 +76,7 @@ class Town:
             self._side(side)
 
     def _ground(self, *solids: list[float]) -> None:
-        self.things.append(Placed(np.array(solids), None, (0, 0, 0), (400, 400, 0)))
+        self.things.append(expanse(Thing.GROUND, *solids))
 
     def _claim(self, x: float, y: float, along: float, across: float) -> bool:
         left, right, near, far = (
@@ -171,6 +188,7 @@ class Town:
             side, edge
         )
         self._pavement(side, kerb, edge)
+        self._scatter(side, road / 2, edge + 8, {"faint": 8})
 
     def _pavement(self, side: int, kerb: float, edge: float) -> None:
         random = self.random

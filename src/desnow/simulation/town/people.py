@@ -93,6 +93,20 @@ def person(random: Generator, *, seated: bool = False, child: bool = False) -> F
     return Figure.of(parts, (0.6 + abs(stride) / 2, 0.6, top), "pedestrian")
 
 
+def dummy(random: Generator) -> Figure:
+    """An upright person without joints, clothes or bags."""
+    tall = random.uniform(1.1, 1.9)
+    parts = [
+        limb((0, 0, 0.52 * tall), (0, 0, 0.79 * tall), 0.17 * tall),
+        solid((0, 0, 0.93 * tall), tall * np.array([0.12, 0.12, 0.14]), BALL),
+    ]
+    for side in (-1, 1):
+        stride, swing = random.uniform(-0.3, 0.3, 2)
+        parts.append(limb((stride, side * 0.1, 0.05), (0, side * 0.08, 0.5 * tall), 0.08 * tall))
+        parts.append(limb((swing, side * 0.3, tall / 2), (0, side * 0.2, 0.8 * tall), 0.05 * tall))
+    return Figure.of(parts, (0.6, 0.6, tall), "pedestrian")
+
+
 def animal(random: Generator) -> Figure:
     """On four legs, from a cat to an elk."""
     tall = log_uniform(random, 0.25, 1.8)
@@ -150,8 +164,9 @@ def _motorcycle(random: Generator, base: float, seat: float, bar: float) -> Iter
         yield solid((-base / 2 - 0.15, 0, seat + 0.22), size, (0.45, 0.45, 0.45))
 
 
-def cycle(random: Generator, *, ridden: bool) -> Figure:
-    motor = random.random() < 0.5
+def cycle(random: Generator, *, ridden: bool, motor: bool = True) -> Figure:
+    """A bicycle; or, with `motor`, as often a motorcycle."""
+    motor &= random.random() < 0.5
     low, high = (
         ([1.2, 0.72, 0.95], [1.55, 0.86, 1.12]) if motor else ([1, 0.82, 0.9], [1.2, 1, 1.1])
     )

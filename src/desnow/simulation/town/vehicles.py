@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from numpy.random import Generator
 
 from desnow.simulation.draws import one_of
-from desnow.simulation.figures import Figure
-from desnow.simulation.solids import BALL, WHEEL, Solid, limb, solid
+from desnow.simulation.figures import Figure, Thing
+from desnow.simulation.solids import BALL, WHEEL, Solid, block, limb, solid
 
 # The least and the most of: length, width, height, and the metres from the nose to the cabin's
 # foot, from the tail to it, and by which the windscreen and the rear window lean.
@@ -101,6 +101,32 @@ def lorry(random: Generator) -> Figure:
     return Figure.of(parts, (length, width, max(height, cab + 0.1)), "vehicle")
 
 
+def box_car(random: Generator) -> Figure:
+    """Flat on every side, and without glass."""
+    length, width, waist, roof = random.uniform([3.8, 1.7, 0.85, 1.4], [5.5, 2.0, 1.2, 2.0])
+    parts = [
+        block(length, width, 0.3, waist),
+        block(length / 2, width - 0.3, roof - 0.06, roof),
+        limb((-length / 4, 0, roof), (-length / 4 - 0.2, 0, roof + 0.4), 0.008),
+    ]
+    for x in (-1, 1):
+        for y in (-width / 2, width / 2):
+            parts += [
+                block(0.65, 0.2, 0, 0.6, x * length / 3, y * 0.92),
+                limb((x * length / 3, y * 0.9, waist), (x * length / 4, y * 0.8, roof), 0.08),
+                limb((x * 0.45, y / 2, waist), (x * 0.45, y / 2, waist + 0.3), 0.2),
+                block(0.1, 0.2, waist, waist + 0.12, length / 4, y * 1.1),
+            ]
+    return Figure.of(parts, (length, width, roof), "vehicle")
+
+
+def box_truck() -> Figure:
+    """So large that it hides much of a street."""
+    parts = [block(9, 2.5, 1.0, 3.8, -1.2), block(2, 2.4, 0.5, 3.0, 4.6)]
+    parts += [block(1, 2.4, 0, 1, x) for x in (-4.2, -3, 4.4)]
+    return Figure.of(parts, (11.3, 2.5, 3.8), "vehicle")
+
+
 def bus(random: Generator) -> Figure:
     length, width, height, waist = random.uniform([7, 2.1, 2.7, 0.9], [13, 2.6, 3.6, 1.7])
     length *= one_of(random, (1, 1, 1, 1, 1.5))  # A bendy bus, or a tram.
@@ -120,3 +146,16 @@ def bus(random: Generator) -> Figure:
                 solid(((step / 7 - 0.5) * (length - 0.5), y, eaves - 0.6), (0.14, 0.1, 1.6))
             )
     return Figure.of(parts, (length, width, height), "vehicle")
+
+
+def own_vehicle(random: Generator) -> Figure:
+    """What a sensor at (0, 0, 0) sees of it: roof, masts, and noise from cables and stray light."""
+    length, width, drop = random.uniform([0.6, 0.5, 0.25], [3, 1.6, 0.6])
+    parts = [block(length, width, -drop - 0.1, -drop)]
+    masts = random.uniform([-1.2, -0.7, -0.2, 0.004], [1.2, 0.7, 0.4, 0.06], (5, 4))
+    for x, y, top, diameter in masts:
+        size = random.uniform(0.08, 0.5)
+        depth = size * random.uniform(0.5, 15)
+        parts.append(limb((x, y, -drop), (x, y, top), diameter))
+        parts.append(solid((y, x, top - 0.2), (size,) * 3, BALL, depth=depth))
+    return Figure.of(parts, (length, width, drop))._replace(thing=Thing.VEHICLE)

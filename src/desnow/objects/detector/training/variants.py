@@ -15,7 +15,8 @@ from desnow.objects.detector.training.scenes import NONE, UNLABELLED, Scene
 from desnow.objects.segmenting import CLEARANCE
 from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.figures import Placed, put
-from desnow.simulation.scanning import any_sensor, cast_things, in_view, scan_things
+from desnow.simulation.scanning import cast_things, in_view, scan_things
+from desnow.simulation.sensors import random_sensor
 from desnow.simulation.solids import solid, turning
 from desnow.simulation.town.layout import Stock, Town
 from desnow.training.augmentation import Example, rotation, snowed_on, sparser
@@ -46,7 +47,9 @@ def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
     if random.random() < 0.5:  # Most of a street's users are seen along it.
         heading = random.normal(one_of(random, (0, math.pi)), 0.6)
     things = in_view(Town(random, stock, real).things, heading, math.radians(_HALF_WIDTH))
-    sensor = any_sensor(random, _HALF_WIDTH)
+    sensor = random_sensor(random, _HALF_WIDTH)
+    if random.random() < 0.7:  # On a car's roof, as most are.
+        sensor = replace(sensor, height=random.uniform(1.6, 2.1))
     if random.random() < 0.3:  # The sensor's own vehicle is no object.
         size = (*random.uniform([2, 1.4], [5, 2]), sensor.height - random.uniform(0.25, 0.5))
         body = solid((0, 0, size[2] / 2), size, (0.5, 0.5, 0.2), taper=(0.5, 0.3, 0.2), gaps=0.2)
@@ -60,7 +63,7 @@ def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
     scene = replace(scene, centres=(scene.centres - place) @ turn)
     if random.random() < _MERGED_SHARE:
         shift = random.normal(0, [0.5, 0.5, 0.2]) * one_of(random, (0.2, 1, 1.5))
-        second = any_sensor(random, _HALF_WIDTH)
+        second = random_sensor(random, _HALF_WIDTH)
         xyz, owners = scan_things(things, second, turn, place + turn @ shift, random)[:2]
         scene = scene.with_points(xyz + shift, owners)
     return _finished(scene, random)
