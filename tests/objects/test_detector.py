@@ -16,14 +16,14 @@ from desnow.objects.detector.network import Network
 from desnow.objects.detector.pillars import Pillars
 from desnow.objects.detector.training import task
 from desnow.objects.detector.training.scenes import NONE, Scene
-from desnow.objects.detector.training.sectors import STEPS, Sector, stacked
+from desnow.objects.detector.training.sectors import STEPS, TrainingSector, stacked
 from desnow.training.state import to_arrays
 from tests.objects.towns import write_boxed
 
 
 def sector_of(xyz):
     nothing = np.zeros(len(xyz), np.int32), np.array([NONE]), np.zeros((1, 3)), np.ones(1)
-    return Sector.of(Scene(xyz, *nothing))
+    return TrainingSector.of(Scene(xyz, *nothing))
 
 
 @pytest.fixture(scope="module")

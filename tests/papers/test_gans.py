@@ -5,8 +5,8 @@ from scipy.spatial import cKDTree
 from torch import nn
 
 import desnow
-from desnow.geometry.index.places import chamfer_distance, distances_to
 from desnow.io.weights import read_weights
+from desnow.papers.gans.chamfer import chamfer_distance, distances_to
 from desnow.papers.gans.evaluation import Fidelity
 from desnow.papers.gans.models import GANS, filled
 from desnow.papers.grids.range_image import Projection

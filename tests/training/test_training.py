@@ -14,9 +14,9 @@ import desnow
 from benchmarks.restoring import directions
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.geometry.index.places import distances_to
 from desnow.io.weights import read_weights
 from desnow.methods.raynet.training.self_labelling import self_label
+from desnow.papers.gans.chamfer import distances_to
 from desnow.papers.segmentation.design import PUBLISHED
 from desnow.papers.segmentation.recipes import Augmentation
 from desnow.training.augmentation import Example

@@ -24,7 +24,7 @@ from desnow.objects.classifier import (
 from desnow.objects.context import Extent, in_context
 from desnow.objects.detector import model
 from desnow.objects.detector.model import Detector
-from desnow.objects.segmenting import Scene, parts_of, segment
+from desnow.objects.segmenting import LevelPoints, parts_of, segment
 
 _SPLIT_LENGTH = 3.0  # Metres. A longer cluster of clutter may hold a road user, so it is split.
 _PART_CONFIDENCE = 0.8  # High, since a piece cut from a hedge or a wall easily looks like a car.
@@ -38,9 +38,9 @@ class Thing(NamedTuple):
 
 
 def _classified(
-    classifier: Classifier, scene: Scene, groups: list[PointIndices], threads: int
+    classifier: Classifier, points: LevelPoints, groups: list[PointIndices], threads: int
 ) -> list[Thing]:
-    objects = [Posed.of(scene.xyz[group]) for group in groups]
+    objects = [Posed.of(points.xyz[group]) for group in groups]
     boxes = [each.box for each in objects]
     return list(map(Thing, groups, boxes, classifier.probabilities(objects, threads)))
 
@@ -52,14 +52,14 @@ class DetectorFinder:
     detector: Detector
     classifier: Classifier
 
-    def find(self, scene: Scene, confidence: float, threads: int) -> list[Thing]:
-        groups, of_groups = self.detector.detect(scene.centred, scene.heights, threads)
-        heights = scene.heights.copy()
+    def find(self, points: LevelPoints, confidence: float, threads: int) -> list[Thing]:
+        groups, of_groups = self.detector.detect(points.centred, points.heights, threads)
+        heights = points.heights.copy()
         for group in groups:
             heights[group] = np.nan
-        classify = partial(_classified, self.classifier, scene, threads=threads)
+        classify = partial(_classified, self.classifier, points, threads=threads)
         rest, detected = both(
-            lambda: classify(segment(scene.centred, heights, threads)),
+            lambda: classify(segment(points.centred, heights, threads)),
             lambda: classify(groups),
             threads,
         )
@@ -90,12 +90,12 @@ class ClusterFinder:
 
     classifier: Classifier
 
-    def find(self, scene: Scene, confidence: float, threads: int) -> list[Thing]:
-        _, centred, heights = scene
+    def find(self, points: LevelPoints, confidence: float, threads: int) -> list[Thing]:
+        _, centred, heights = points
 
         def name(groups: list[PointIndices]) -> list[Thing]:
             things = []
-            for group, box, alone in _classified(self.classifier, scene, groups, threads):
+            for group, box, alone in _classified(self.classifier, points, groups, threads):
                 extent = Extent(heights[group].min(), heights[group].max(), *box.size[:2])
                 things.append(Thing(group, box, in_context(alone, extent)))
             return things

@@ -21,7 +21,7 @@ from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll
 from desnow.objects.classifier import CONFIDENCE, Classification, decide
 from desnow.objects.finders import load_finder
-from desnow.objects.segmenting import Scene, grouped
+from desnow.objects.segmenting import LevelPoints, grouped
 from desnow.sensors.placement import locate, located
 from desnow.sensors.plausibility import check_centred
 
@@ -94,8 +94,8 @@ def objects_among(
     finder, chosen = load_finder(fspath(weights)), np.flatnonzero(kept)
     columns = scan.coordinates.take(chosen, axis=1)  # NumPy is slow along short rows.
     centred = levelled(columns - np.reshape(scan.origin, (3, 1)), scan.up).T
-    scene = Scene(levelled(columns, scan.up).T, centred, heights_above_ground(centred))
-    things = finder.find(scene, confidence, scan.threads)
+    points = LevelPoints(levelled(columns, scan.up).T, centred, heights_above_ground(centred))
+    things = finder.find(points, confidence, scan.threads)
     things.sort(key=lambda each: scan.ranges[chosen[each.points]].min())
     rows = _rows_of(scan, [chosen[each.points] for each in things])
     return [

@@ -21,7 +21,7 @@ _PART_GAP_FACTOR = 0.55  # On the gap that separates clusters, when they are spl
 _FEWEST_IN_A_PART = 40  # Points. Splitting leaves many small scraps.
 
 
-class Scene(NamedTuple):
+class LevelPoints(NamedTuple):
     """A scan's distinct points without its snow, in metres and in level axes."""
 
     xyz: Doubles

@@ -29,7 +29,7 @@ _SAME_SURFACE = 0.5  # Metres of range within which they do.
 _OWN_WEIGHT = 0.6  # Of the candidate against them, where an echo right on the ray has 1.
 
 
-class Echoes(NamedTuple):
+class EarlierEchoes(NamedTuple):
     """(rays, echoes), nearest in direction first. A missing one has an infinite angle."""
 
     angles: Singles
@@ -62,7 +62,7 @@ class EarlierScene:
             # The 0 is for the echoes that a search does not find.
             return grid, np.append(ranges, 0).astype(np.float32)
 
-    def around(self, flakes: PointIndices) -> Echoes:
+    def around(self, flakes: PointIndices) -> EarlierEchoes:
         scan = self._scan
         offsets = scan.xyz[flakes] - scan.origins[scan.sensors[flakes]]
         directions = offsets / scan.ranges[flakes, None]
@@ -71,7 +71,7 @@ class EarlierScene:
             own = scan.sensors[flakes] == sensor
             found, angles[own] = nearest_directions(grid, directions[own], _ECHOES, within=_REACH)
             ranges[own] = of_point[found]
-        return Echoes(angles, ranges)
+        return EarlierEchoes(angles, ranges)
 
 
 @inline
@@ -80,7 +80,7 @@ def _closeness(angle: float, width: float) -> float:
 
 
 @kernel
-def refined(echoes: Echoes, spacings: Singles, candidates: Singles) -> Singles:
+def refined(echoes: EarlierEchoes, spacings: Singles, candidates: Singles) -> Singles:
     """Each candidate's range, averaged with those of the echoes on its surface."""
     ranges = candidates.copy()
     for ray in range(len(candidates)):
@@ -97,7 +97,7 @@ def refined(echoes: Echoes, spacings: Singles, candidates: Singles) -> Singles:
 
 
 @kernel
-def support(echoes: Echoes, spacings: Singles, candidates: Singles) -> Singles:
+def support(echoes: EarlierEchoes, spacings: Singles, candidates: Singles) -> Singles:
     """(FEATURES, rays × candidates): the echoes at each candidate, behind it and before it."""
     count = candidates.shape[1]
     sums = np.zeros((len(_WIDTHS), len(_TOLERANCES) + 2, candidates.size), np.float32)

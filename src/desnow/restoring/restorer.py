@@ -69,7 +69,7 @@ def propose_with_memory(
     echoes = scene.around(flakes)
     found = propose(scan, scan.rays, snow, flakes, echoes.candidates())
     chosen = np.isin(flakes, found.points)
-    echoes = recalled.Echoes(echoes.angles[chosen], echoes.ranges[chosen])
+    echoes = recalled.EarlierEchoes(echoes.angles[chosen], echoes.ranges[chosen])
     ranges = recalled.refined(echoes, found.spacings, found.ranges)
     support = recalled.support(echoes, found.spacings, ranges)
     ranges *= (found.ranges > 0) & (ranges > scan.ranges[found.points, None])

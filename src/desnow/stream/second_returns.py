@@ -8,9 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from desnow.cloud import Doubles, Floats, Mask, Origin, Placement, as_cloud
-from desnow.geometry.index.places import nearest_to
+from desnow.geometry.index.direction_grid import direction_grid, nearest_directions
 from desnow.geometry.index.rays import SAME_RAY
-from desnow.geometry.index.tree import build_tree
 from desnow.io.ros.decoding import CloudMessage
 from desnow.io.ros.recording import Message
 from desnow.sensors.placement import located
@@ -71,10 +70,8 @@ def _on_rays(second: CloudMessage, first: CloudMessage, sensor: Origin) -> int:
         _directions(each.cloud.xyz[rows], sensor) for each, rows in ((second, own), (first, others))
     )
     if not is_paired:
-        tree = build_tree(rays)
-        row_of_point = np.empty(len(tree), np.intp)
-        row_of_point[tree.point_of_row] = np.arange(len(rays))
-        rows = row_of_point[nearest_to(tree, directions)[0][:, 0]]
+        grid = direction_grid(np.ascontiguousarray(rays.T, np.float32))
+        rows = nearest_directions(grid, directions)[0][:, 0]
         rays, first_nearness = rays[rows], first_nearness[rows]
     offset = _MOST_OFFSET_IN_GRID if is_paired else _MOST_OFFSET
     parallax = offset * abs(nearness - first_nearness)

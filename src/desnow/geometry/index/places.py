@@ -5,7 +5,7 @@ import numpy as np
 from desnow.cloud import Doubles, Floats, Mask
 from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
-from desnow.geometry.index.tree import Indices, Nodes, Tree, build_tree
+from desnow.geometry.index.tree import Indices, Nodes, Tree
 
 
 def nearest_to(
@@ -28,16 +28,6 @@ def nearest_to(
     """
     among = np.ones(0, np.bool_) if among is None else among
     return find_nearest(tree.nodes, among, np.array(places, np.float64, order="C"), k, within)
-
-
-def distances_to(targets: Floats, queries: Floats) -> Doubles:
-    """Each query's distance from its nearest target."""
-    return nearest_to(build_tree(targets), queries)[1][:, 0]
-
-
-def chamfer_distance(first: Floats, second: Floats) -> float:
-    """The mean distance to the other cloud, averaged over both directions."""
-    return float(distances_to(first, second).mean() + distances_to(second, first).mean()) / 2
 
 
 def transformed(places: Floats, motion: Doubles) -> Doubles:

@@ -14,9 +14,9 @@ from desnow.cloud import Singles
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample
 from desnow.errors import DesnowError, concerning
-from desnow.geometry.index.places import chamfer_distance
 from desnow.geometry.scan import Scan
 from desnow.io.weights import read_weights
+from desnow.papers.gans.chamfer import chamfer_distance
 from desnow.papers.gans.correcting import to_metres
 from desnow.papers.gans.images import image_of
 from desnow.papers.gans.methods import GAN_METHODS

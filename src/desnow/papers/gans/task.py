@@ -11,7 +11,7 @@ from torch import Tensor
 
 from desnow.papers.gans.models import GANS, filled
 from desnow.papers.segmentation.design import Design
-from desnow.papers.segmentation.encoding import Sector
+from desnow.papers.segmentation.encoding import Arc
 from desnow.training.task import TrainingTask, warm_up_and_anneal
 
 _STEPS_PER_EPOCH = 100  # Crops are drawn at random, so an epoch only spaces the checkpoints.
@@ -55,7 +55,7 @@ class GanTask(TrainingTask):
         crops, width = [], images.shape[-1]
         for image in random.integers(len(images), size=self.recipe.batch):
             for _ in range(_CROPS_TRIED):  # A sensor with a narrow view leaves most sectors empty.
-                sector = Sector(random.random(), self.recipe.sector / 360)
+                sector = Arc(random.random(), self.recipe.sector / 360)
                 first, length = sector.columns(width, self.design.stride)
                 columns = torch.arange(first, first + length) % width
                 crop = images[image, None, ..., columns.flip(0) if first % 2 else columns]

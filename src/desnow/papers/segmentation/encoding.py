@@ -35,7 +35,7 @@ _NETWORKS = {
 _UNITS = {"x": 20, "y": 20, "z": 2, "intensity": 1}  # Of an image's channels.
 
 
-class Sector(NamedTuple):
+class Arc(NamedTuple):
     """A stretch of azimuth, in turns."""
 
     start: float = 0.0
@@ -94,7 +94,7 @@ def build_network(design: Design) -> nn.Module:
     return network
 
 
-def encode(design: Design, xyz: Singles, intensity: Singles, sector: Sector = Sector()) -> Encoded:  # noqa: B008
+def encode(design: Design, xyz: Singles, intensity: Singles, sector: Arc = Arc()) -> Encoded:  # noqa: B008
     """`xyz` is from the sensor, and `intensity` runs from 0 to 1."""
     brightness = np.log1p(255 * intensity)  # Snow is the difference between 0 and 1 of 255.
     if isinstance(design.layout, Projection):
@@ -103,7 +103,7 @@ def encode(design: Design, xyz: Singles, intensity: Singles, sector: Sector = Se
 
 
 def _encode_image(
-    design: Design, projection: Projection, xyz: Singles, brightness: Singles, sector: Sector
+    design: Design, projection: Projection, xyz: Singles, brightness: Singles, sector: Arc
 ) -> Encoded:
     image = projection.project(xyz)
     first, count = sector.columns(projection.width, design.stride)
@@ -128,7 +128,7 @@ def _encode_image(
 
 
 def _encode_grid(
-    design: Design, grid: CylindricalGrid, xyz: Singles, brightness: Singles, sector: Sector
+    design: Design, grid: CylindricalGrid, xyz: Singles, brightness: Singles, sector: Arc
 ) -> Encoded:
     first, count = sector.columns(grid.shape[1], design.stride)
     binned = grid.bin(xyz, brightness, (first, count), pillars=design.model != "cylinder3d")

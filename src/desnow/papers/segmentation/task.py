@@ -15,7 +15,7 @@ from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import Sample
 from desnow.errors import concerning
 from desnow.papers.segmentation.design import Design
-from desnow.papers.segmentation.encoding import Input, Sector, build_network, encode, move, predict
+from desnow.papers.segmentation.encoding import Arc, Input, build_network, encode, move, predict
 from desnow.papers.segmentation.recipes import Recipe
 from desnow.papers.segmentation.sensor import Measurements
 from desnow.sensors.placement import as_stated
@@ -80,7 +80,7 @@ class SegmentationTask(TrainingTask):
         xyz, kept = self.recipe.augmentation.apply(scan.xyz, random)
         xyz, intensity, labels = xyz.compress(kept, axis=0), scan.intensity[kept], labels[kept]
         while True:  # A sensor with a narrow view leaves most sectors empty.
-            sector = Sector(random.random(), self.recipe.sector / 360)
+            sector = Arc(random.random(), self.recipe.sector / 360)
             encoded = encode(self.design, xyz, intensity, sector)
             seen = labels[encoded.points]
             if len(seen) >= min(_FEWEST_POINTS, len(xyz) * self.recipe.sector / 3600):

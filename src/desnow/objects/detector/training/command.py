@@ -18,7 +18,7 @@ from desnow.objects.detector import pillars
 from desnow.objects.detector.model import NAME, Detector
 from desnow.objects.detector.training import cutouts, variants
 from desnow.objects.detector.training.scenes import NONE, Scene
-from desnow.objects.detector.training.sectors import Sector
+from desnow.objects.detector.training.sectors import TrainingSector
 from desnow.objects.detector.training.task import DetectorTask
 from desnow.simulation.draws import one_of
 from desnow.simulation.town.layout import make_stock
@@ -66,14 +66,14 @@ class _SectorMaker:
             return variants.varied(one_of(random, self.scenes), random, self.stock, self.real)
         return variants.synthetic(random, self.stock, self.real)
 
-    def sectors(self, count: int) -> list[Sector]:
+    def sectors(self, count: int) -> list[TrainingSector]:
         """On one thread, since laying out a town is plain Python."""
         sectors = []
         for index in range(count):
             if index % 1000 == 0:
                 _log.info("Making sectors: %d of %d", index, count)
             random = np.random.default_rng((self.seed, len(self.scenes), index))
-            sectors.append(Sector.of(self._one(random)))
+            sectors.append(TrainingSector.of(self._one(random)))
         return sectors
 
 

@@ -27,7 +27,7 @@ _ENOUGH_POINTS = 15  # A road user with fewer counts for less: it can hardly be 
 _USUAL_PILLARS = 12  # A road user of so many has the weight 1 on each. Smaller ones have more.
 
 
-class Sector(NamedTuple):
+class TrainingSector(NamedTuple):
     cells: Indices
     features: NDArray[np.int8]
     kinds: NDArray[np.int8]
@@ -36,7 +36,7 @@ class Sector(NamedTuple):
     """(pillars, 4): what the network's outputs after the logits should be."""
 
     @classmethod
-    def of(cls, scene: Scene) -> "Sector":
+    def of(cls, scene: Scene) -> "TrainingSector":
         heights = heights_above_ground(scene.xyz)
         heights[np.hypot(scene.xyz[:, 0], scene.xyz[:, 1]) > _FARTHEST] = np.nan
         pillars = Pillars.of(scene.xyz, heights)
@@ -69,7 +69,7 @@ class Sector(NamedTuple):
         )
 
 
-def stacked(sectors: Sequence[Sector], *, mirrored: bool) -> tuple[Sector, Links]:
+def stacked(sectors: Sequence[TrainingSector], *, mirrored: bool) -> tuple[TrainingSector, Links]:
     """Several as one, in which no link joins two of them."""
     each = [Links.of(sector.cells) for sector in sectors]
     sizes = np.array([[len(table) for table in links.around] for links in each], np.int32)
@@ -84,7 +84,7 @@ def stacked(sectors: Sequence[Sector], *, mirrored: bool) -> tuple[Sector, Links
             tables.append(
                 table.reshape(-1, side)[:, ::-1].reshape(table.shape) if mirrored else table
             )
-    sector = Sector(*map(np.concatenate, zip(*sectors, strict=True)))
+    sector = TrainingSector(*map(np.concatenate, zip(*sectors, strict=True)))
     if mirrored:
         sector.features[:, HANDED] *= -1
         sector.shapes[:, 1] *= -1

@@ -15,7 +15,7 @@ from desnow.objects.detector import network
 from desnow.objects.detector.grid import Links
 from desnow.objects.detector.network import CLASSES, LENGTH, Layer
 from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED
-from desnow.objects.detector.training.sectors import STEPS, Sector, stacked
+from desnow.objects.detector.training.sectors import STEPS, TrainingSector, stacked
 from desnow.training.muon import Muon
 from desnow.training.state import Arrays, load_arrays
 from desnow.training.task import TrainingTask
@@ -83,7 +83,7 @@ class Network(nn.ModuleDict):
         return network.forward(apply, features)
 
 
-def as_tensors(sector: Sector, links: Links) -> tuple[Tensor, dict[str, list[Tensor]]]:
+def as_tensors(sector: TrainingSector, links: Links) -> tuple[Tensor, dict[str, list[Tensor]]]:
     """The features and the tables, with empty rows added to each level."""
     sizes = [len(table) + _ROWS - len(table) % _ROWS for table in links.around]
 
@@ -104,7 +104,7 @@ def as_tensors(sector: Sector, links: Links) -> tuple[Tensor, dict[str, list[Ten
 
 class DetectorTask(TrainingTask):
     def __init__(
-        self, sectors: Sequence[Sector], peak_rate: float, seed: int, dtype: torch.dtype
+        self, sectors: Sequence[TrainingSector], peak_rate: float, seed: int, dtype: torch.dtype
     ) -> None:
         self.title, self.sectors, self.peak_rate, self.seed = "detector", sectors, peak_rate, seed
         sums = [zlib.crc32(each.features.tobytes()) for each in sectors]
