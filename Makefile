@@ -24,4 +24,5 @@ lint: .venv/.dev
 
 .venv/.dev: .venv/.base constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all]" --group dev --group peers
+	$(BIN)/pip install --quiet --no-deps ouster-sdk==1.0.1  # An oracle. It would bring an old rosbags.
 	touch $@

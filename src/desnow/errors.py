@@ -16,11 +16,13 @@ _EXTRAS = {
     "lz4": "ros",
     "mcap": "ros",
     "onnxruntime": "nn",
+    "pyarrow": "arrow",
     "rosbags": "ros",
     "ruamel": "ros",
     "skimage": "nn",
     "sklearn": "nn",
     "torch": "nn",
+    "velodyne_decoder": "velodyne",
     "zstandard": "ros",
 }
 _OPTION_OF_ARGUMENT = {"topics": "topic", "snow_classes": "snow-label", "drives": "drive"}

@@ -15,7 +15,7 @@ SENSOR = "sensor"
 _ALIASES = {
     **{axis: (f"points:{index}", f"points_m_xyz:{index}") for index, axis in enumerate(AXES)},
     "intensity": ("reflectivity", "reflectance", "remission", "intensities", "signal", "i"),
-    "ring": ("channel", "laser_id", "line", "beam"),
+    "ring": ("channel", "laser_id", "laser_number", "line", "beam"),
     SENSOR: (
         *(f"{kind}_{tail}" for kind in ("sensor", "lidar") for tail in ("id", "index", "idx")),
         *("sensorid", "lidar", "device", "device_id", "source_id", "scanner_channel"),

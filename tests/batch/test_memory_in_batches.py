@@ -6,7 +6,7 @@ import desnow
 from desnow.cleaning import steps
 from desnow.datasets.metrics import Confusion
 from desnow.io.poses import read_poses
-from desnow.io.ros.opening import open_recording
+from desnow.io.recordings import open_recording
 from desnow.io.ros.transforms import Transforms
 from tests.batch.bags import Ros, padded_rows
 from tests.batch.test_folders import contents

@@ -6,7 +6,7 @@ import pytest
 
 from desnow import DesnowError
 from desnow.io.ros.mounts import Mounts
-from desnow.io.ros.opening import open_recording
+from desnow.io.ros.opening import open_bag
 from desnow.io.ros.recording import Message, Topic
 from desnow.io.ros.transforms import Transforms
 from tests.batch.bags import Ros, padded_rows
@@ -51,7 +51,7 @@ def test_each_robot_has_the_transforms_of_its_own_namespace(tmp_path, ros, stree
     cloud = ros.cloud(padded_rows(street.cloud.xyz[:9]))
     messages = [(topic, 1, ros.transforms((*link, UNTURNED))) for topic, link in links.items()]
     messages += [(f"/robot{number}/top/points", 2, cloud) for number in (1, 10, 3)]
-    mounts = Mounts(open_recording(ros.write(tmp_path / "in.bag", messages)))
+    mounts = Mounts(open_bag(ros.write(tmp_path / "in.bag", messages)))
     assert mounts.origin_of("lidar", "/robot10/top/points", "base_link")[0] == (2, 0, 3)
     assert mounts.origin_of("lidar", "/robot1/top/points", "base_link")[0] == (1, 0, 3)
     assert mounts.origin_of("bumper", "/robot3/top/points", "base_link")[0] == (4, 0, 0)
@@ -62,4 +62,4 @@ def test_each_robot_has_the_transforms_of_its_own_namespace(tmp_path, ros, stree
 def test_too_old_a_rosbags_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.metadata, "version", lambda _: "0.9.23")
     with pytest.raises(DesnowError, match=r"rosbags 0\.11, and 0\.9\.23 is installed.*pip install"):
-        open_recording(tmp_path / "in.bag")
+        open_bag(tmp_path / "in.bag")

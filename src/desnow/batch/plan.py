@@ -3,7 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from desnow.datasets.semantic_kitti import prediction_path
@@ -19,6 +19,7 @@ from desnow.io.folders import (
 )
 from desnow.io.formats import SUFFIXES, format_of, stem
 from desnow.io.other_sensors import other_sensors
+from desnow.io.recordings import is_capture
 from desnow.io.ros.recording import RECORDING_SUFFIXES, is_recording
 
 
@@ -159,6 +160,14 @@ def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:
 
 
 def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) -> Task:
+    if is_capture(recording) and not outputs.format:
+        if relative is None and outputs.cleaned.names_a_file:
+            if outputs.cleaned.path.suffix.lower() != ".mcap":
+                raise DesnowError(
+                    f"{outputs.cleaned.path}: a capture needs a folder or a .mcap file"
+                )
+        else:
+            outputs = replace(outputs, format="pcd")
     if outputs.format:
         roots = (outputs.removed, outputs.labels)
         removed, labels = (root.path / (relative or "") if root else None for root in roots)
@@ -171,6 +180,8 @@ def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) ->
         )
     output = outputs.cleaned.path
     is_format = output.suffix.lower() in (*SUFFIXES, *RECORDING_SUFFIXES)
+    if is_capture(recording):
+        return Task(recording, output, is_recording=True)
     if relative:
         output /= relative
     elif recording.is_dir() and (outputs.cleaned.is_folder or not is_format):

@@ -18,8 +18,8 @@ from desnow.compute.workers import in_order
 from desnow.errors import DesnowError, concerning
 from desnow.geometry.summary import as_text
 from desnow.io.atomic import atomic, remove_partials
-from desnow.io.ros.opening import open_recording
-from desnow.io.ros.recording import Message, Recording, reading
+from desnow.io.recordings import open_recording
+from desnow.io.ros.recording import Message, NewTopic, Recording, reading
 from desnow.stream.recordings import Part, RecordedScans
 from desnow.stream.topics import TopicSurvey, is_part_without_clouds, lidars_among, survey_topics
 from desnow.stream.windows import Windows
@@ -35,6 +35,7 @@ class _Run:
     def __init__(self, job: Job, task: Task) -> None:
         self.job, self.task, self.account = job, task, Account()
         self.recording, settings = open_recording(task.source), job.cleaner
+        self.account.notes += [f"{task.source}: {note}" for note in self.recording.notes]
         surveys, lidars = [], []
         if is_part_without_clouds(self.recording):
             self.account.notes.append(f"{task.source} is a part with no scans to clean")
@@ -149,7 +150,8 @@ def _rewrite(run: _Run, job: Job, task: Task) -> None:
         atomic(task.output, overwrite=job.overwrite, folder=task.source.is_dir()) as target,
         reading(task.source),
     ):
-        run.recording.rewrite(target, task.output.name, partial(run.cleaned, encode), snow_topics)
+        added = [NewTopic(name, like) for like, name in snow_topics.items()]
+        run.recording.rewrite(target, task.output.name, partial(run.cleaned, encode), added)
         run.close("copied unchanged")
 
 

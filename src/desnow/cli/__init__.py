@@ -114,5 +114,11 @@ def start() -> None:
     """`main`, in a process of its own."""
     # Searching Numba's objects for cycles, as they load and at exit, took a fifth of a short run.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_freeze)
     main()
+
+
+def _freeze() -> None:
+    """The makers' libraries would list each of their frozen objects as a leak."""
+    if not {"ouster", "velodyne_decoder"} & sys.modules.keys():
+        gc.freeze()

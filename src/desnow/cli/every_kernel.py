@@ -23,6 +23,10 @@ def run_every_kernel() -> None:
         desnow.load_method(name)
     for dtype in (np.float32, np.float64):
         Projection.thesis().project(np.eye(3, dtype=dtype)).spread(np.zeros(3, np.float32))
+    if find_spec("rosbags"):
+        from desnow.io.packets import ouster
+
+        ouster.warm_up()
     if find_spec("torch"):
         from desnow.papers.networks.sparse import add_bfloat16_rows
 

@@ -45,6 +45,7 @@ def info(
             from desnow.stream.overview import describe
 
             summary, show = describe(file, with_weather=weather), _print_topics
+        show_notes(summary["notes"])
     else:
         cloud = read(file, **vars(reading.settings()))
         summary, show = _describe_scan(cloud, with_weather=weather), _print_scan

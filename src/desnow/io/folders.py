@@ -12,9 +12,7 @@ from desnow.io.ros.recording import is_recording
 
 _DOCUMENT = re.compile(r"read_?me|licen[cs]e|copying|changelog|notes", re.IGNORECASE)
 _WEATHER_HEADER = re.compile(rb"\W*source\W+topic\W+number\W+time\W+level")
-_UNREADABLE = re.compile(
-    r"\.(arrow|drc|e57|feather|fls|h5|lvx2?|npz|osf|parquet|pcap(ng)?|pt[sx]|rxp)"
-)
+_UNREADABLE = re.compile(r"\.(arrow|drc|e57|fls|h5|lvx2?|npz|pt[sx]|rxp)")
 
 
 def find_scans(root: Path) -> list[Path]:

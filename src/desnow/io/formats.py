@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from desnow.cloud import CloudLike, PlacementLike, PointCloud, as_cloud
 from desnow.errors import DesnowError, concerning, needing_extras, unknown, warn_of
-from desnow.io import binary, flags, npy, pcd, ply, text, viewpoint
+from desnow.io import flags, viewpoint
 from desnow.io.atomic import atomic, check_same
 from desnow.io.cells import beyond_doubles
 from desnow.io.ros.recording import is_recording
@@ -19,6 +20,8 @@ SUFFIXES = {
     ".ply": "ply",
     ".las": "las",
     ".laz": "las",
+    ".feather": "arrow",
+    ".parquet": "arrow",
     ".npy": "npy",
     ".csv": "text",
     ".xyz": "text",
@@ -41,9 +44,6 @@ class Format(Protocol):
         """Write to `path` what will be renamed to `name`, and say what the format changes."""
 
 
-_BUILT_IN: dict[str, Format] = {"binary": binary, "npy": npy, "pcd": pcd, "ply": ply, "text": text}
-
-
 def stem(path: Path) -> str:
     """A scan's name without its suffix, which for nuScenes is `.pcd.bin`."""
     return Path(path.stem).stem if path.name.lower().endswith(".pcd.bin") else path.stem
@@ -55,11 +55,8 @@ def format_of(path: Path) -> Format:
         raise DesnowError(f"{path}: is a recording, not a scan; `desnow clean` can unpack one")
     if suffix not in SUFFIXES:
         raise DesnowError(f"{path}: {unknown('scan format', suffix, SUFFIXES)}")
-    if SUFFIXES[suffix] != "las":
-        return _BUILT_IN[SUFFIXES[suffix]]
     with needing_extras():
-        from desnow.io import las
-    return las
+        return cast(Format, import_module(f"desnow.io.{SUFFIXES[suffix]}"))
 
 
 def read(
@@ -72,7 +69,7 @@ def read(
     """Read a scan. Its suffix chooses the format.
 
     Args:
-        path: A .bin, .pcd, .ply, .las, .laz, .npy, .csv, .xyz or .txt file.
+        path: A .bin, .pcd, .ply, .las, .laz, .feather, .parquet, .npy, .csv, .xyz or .txt file.
         columns: The names of those in a file without a header, as in "x,y,z,ring:u2".
         origin: The sensor's place in the cloud's frame. By default, the file's viewpoint.
         units: Of the coordinates and the origin: m, cm, mm, ft or in. By default, metres.
@@ -88,7 +85,7 @@ def read(
     with concerning(path):
         Path(path).stat()
         cloud = format_of(Path(path)).read(Path(path), columns)
-        header = {**cloud.header, "format": SUFFIXES[Path(path).suffix.lower()]}
+        header = {**cloud.header, "format": SUFFIXES[Path(path).suffix.lower()], "path": Path(path)}
         return as_cloud(flags.with_flags(Path(path), replace(cloud, header=header)), origin, units)
 
 

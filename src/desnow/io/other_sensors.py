@@ -3,16 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from desnow.cloud import PointCloud
-from desnow.errors import DesnowError
-from desnow.io.formats import read
+from desnow.errors import DesnowError, concerning, needing_extras
+from desnow.io.formats import SUFFIXES, read
 
 _RADAR = "it looks like a radar"
 _CAMERA = "it looks like a depth camera"
+_NO_POINTS = "it has no columns x, y and z"
 _SPARSE = "it has too few points for a LiDAR"
 
 _FEWEST_POINTS = 500  # In a LiDAR's scan. Smaller clouds are markers or detections.
@@ -57,6 +59,9 @@ def _objection_to_files(files: Sequence[Path], root: Path, columns: str | None) 
     """Names count for less than a topic's: a data set of radar and LiDAR is named after both."""
     largest = max(files, key=_size)
     names = (root.resolve().name / largest.relative_to(root)).as_posix().lower()
+    with suppress(DesnowError):
+        if SUFFIXES[largest.suffix.lower()] == "arrow" and not _holds_points(largest):
+            return _NO_POINTS
     if _size(largest) > _LARGEST_SAMPLE and not _CAMERA_NAME.search(names):
         return None
     try:
@@ -70,6 +75,13 @@ def _objection_to_files(files: Sequence[Path], root: Path, columns: str | None) 
     if _CAMERA_NAME.search(names) and _looks_along_z(cloud):
         return _CAMERA
     return _SPARSE if len(cloud) < _FEWEST_POINTS else None
+
+
+def _holds_points(table: Path) -> bool:
+    with needing_extras(), concerning(table):
+        from desnow.io.arrow import holds_points
+
+        return holds_points(table)
 
 
 def _size(path: Path) -> int:

@@ -13,7 +13,7 @@ from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.weather.report import Weather
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError
-from desnow.io.ros.opening import open_recording
+from desnow.io.recordings import open_recording
 from desnow.io.ros.recording import Recording
 from desnow.sensors.placement import located
 from desnow.stream.recordings import RecordedScans
@@ -47,7 +47,7 @@ def describe(path: Path, *, with_weather: bool = True) -> dict[str, Any]:
         }
         for topic in recording.topics()
     ]
-    return {"topics": topics}
+    return {"topics": topics, "notes": list(recording.notes)}
 
 
 def _sampled_weather(recording: Recording, lidars: Sequence[TopicSurvey]) -> dict[str, Any]:

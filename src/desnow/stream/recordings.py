@@ -115,4 +115,4 @@ def of_recording(
     )
     others = ", ".join(each.topic.name for each in lidars if each is not own)
     notes = [f"only {name} is used, and not {others}; choose with `topic=`"] * bool(others)
-    return Source(entries, own.topic.count, notes, name)
+    return Source(entries, own.topic.count, [*recording.notes, *notes], name)

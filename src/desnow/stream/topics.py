@@ -120,7 +120,8 @@ def _nothing_to_clean(recording: Recording, surveys: Sequence[TopicSurvey]) -> D
     remedy = (
         "If one of these is a LiDAR, name it with `topics=`"
         if surveys
-        else "If it holds raw packets, replay them through the driver and record its PointCloud2"
+        else "; ".join(recording.notes)
+        or "If it holds raw packets, replay them through the driver and record its PointCloud2"
     )
     return DesnowError(
         f"has no LiDAR scans to clean. {remedy}. Its topics: {'; '.join(listed) or 'none'}"

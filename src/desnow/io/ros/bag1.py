@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,8 @@ from rosbags.interfaces import Connection
 
 from desnow.errors import DesnowError
 from desnow.io.ros.compression import check_expansion, compress_lz4, decompress
-from desnow.io.ros.recording import Message, Topic, Transform, as_damaged
+from desnow.io.ros.decoding import POINT_CLOUD2, cloud_definition
+from desnow.io.ros.recording import Message, NewTopic, Topic, Transform, as_damaged
 
 # rosbags checks much by assertion.
 _FAULTS = (rosbag1.ReaderError, AssertionError, LookupError, ValueError, struct.error)
@@ -42,6 +43,7 @@ class _Bag(rosbag1.Reader):
 @dataclass(frozen=True)
 class Reader:
     path: Path
+    notes = ()
 
     @contextmanager
     def _open(self) -> Iterator[_Bag]:
@@ -77,7 +79,7 @@ class Reader:
             yield from _messages(bag, [each for each in bag.connections if each.topic in topics])
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Sequence[NewTopic]
     ) -> Counter[str]:
         writer = rosbag1.Writer(target)
         written: Counter[str] = Counter()
@@ -88,9 +90,10 @@ class Reader:
                 writer.compressor = compress_lz4
             with writer:
                 outputs = {
-                    (topic, connection.id): _connect(writer, topic, connection)
+                    (topic.name, connection.id): _connect(writer, topic, connection)
                     for connection in bag.connections
-                    for topic in filter(None, (connection.topic, added.get(connection.topic)))
+                    for topic in (NewTopic(connection.topic, connection.topic), *added)
+                    if topic.like == connection.topic
                 }
                 for message in transform(_messages(bag, bag.connections)):
                     output = outputs[message.topic, message.envelope]
@@ -99,14 +102,15 @@ class Reader:
         return written
 
 
-def _connect(writer: rosbag1.Writer, topic: str, like: Connection) -> Connection:
+def _connect(writer: rosbag1.Writer, topic: NewTopic, like: Connection) -> Connection:
+    kind, text, digest = like.msgtype, like.msgdef.data, like.digest
+    if topic.holds_clouds:
+        kind, (text, digest) = POINT_CLOUD2, cloud_definition("ros1")
     for known in writer.connections:  # A publisher that reconnected has two that are equal.
-        if (known.topic, known.digest, known.ext) == (topic, like.digest, like.ext):
+        if (known.topic, known.digest, known.ext) == (topic.name, digest, like.ext):
             return known
     publisher: dict[str, Any] = like.ext._asdict()
-    return writer.add_connection(
-        topic, like.msgtype, msgdef=like.msgdef.data, md5sum=like.digest, **publisher
-    )
+    return writer.add_connection(topic.name, kind, msgdef=text, md5sum=digest, **publisher)
 
 
 def _messages(bag: rosbag1.Reader, connections: list[Connection]) -> Iterator[Message]:

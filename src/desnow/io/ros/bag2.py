@@ -1,7 +1,7 @@
 """ROS 2 bags: a folder of storage files, which may be compressed whole or message by message."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from desnow.io.ros.compression import TooLargeError, decompress_message, decompr
 from desnow.io.ros.recording import (
     ROS2_METADATA,
     Message,
+    NewTopic,
     Recording,
     Topic,
     Transform,
@@ -29,6 +30,8 @@ _STORAGES: dict[str, Callable[[Path], Recording]] = {
 
 
 class Reader:
+    notes = ()
+
     def __init__(self, path: Path) -> None:
         if not (path / ROS2_METADATA).is_file():
             raise DesnowError(f"lacks its index, {ROS2_METADATA}; run `ros2 bag reindex` on it")
@@ -97,7 +100,7 @@ class Reader:
                 ) from error
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Sequence[NewTopic]
     ) -> Counter[str]:
         def transform_stored(messages: Iterator[Message]) -> Iterator[Message]:
             return map(self._packed, transform(map(self._unpacked, messages)))

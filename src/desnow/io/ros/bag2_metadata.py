@@ -1,7 +1,7 @@
 """A ROS 2 bag's description, in `metadata.yaml` and again inside newer storage files."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from io import StringIO
@@ -12,7 +12,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from desnow.errors import DesnowError
-from desnow.io.ros.recording import Topic, as_damaged
+from desnow.io.ros.decoding import POINT_CLOUD2, cloud_definition
+from desnow.io.ros.recording import NewTopic, Topic, as_damaged
 
 _ROOT = "rosbag2_bagfile_information"
 _LAST_PREFIXED_VERSION = 3  # Up to it, ROS looks for the files from the folder above the bag.
@@ -40,7 +41,7 @@ def file_name(path: str) -> str:
 
 
 def of_copy(
-    text: str, added: Mapping[str, str], files: Mapping[str, Counter[str]], folder: str = ""
+    text: str, added: Sequence[NewTopic], files: Mapping[str, Counter[str]], folder: str = ""
 ) -> str:
     """The description of a copy: `files` has each file's name, and its messages by topic.
 
@@ -64,7 +65,7 @@ def of_copy(
     return result.getvalue()
 
 
-def of_part(text: str, added: Mapping[str, str], name: str, counts: Counter[str]) -> str:
+def of_part(text: str, added: Sequence[NewTopic], name: str, counts: Counter[str]) -> str:
     """The same inside a storage file. That is whole without it, so a damaged one stays as it is."""
     try:
         return of_copy(text, added, {name: counts})
@@ -80,13 +81,21 @@ def claims_of_part(text: str) -> dict[str, int]:
     return {}
 
 
-def _add_topics(bag: Any, added: Mapping[str, str]) -> None:
+def _add_topics(bag: Any, added: Sequence[NewTopic]) -> None:
     """Each has the settings and the count of its original."""
     for entry in list(bag["topics_with_message_count"]):
-        if name := added.get(entry["topic_metadata"]["name"]):
-            bag["topics_with_message_count"].append(deepcopy(entry))
-            bag["topics_with_message_count"][-1]["topic_metadata"]["name"] = name
-            bag["message_count"] += entry["message_count"]
+        for topic in added:
+            if topic.like == entry["topic_metadata"]["name"]:
+                bag["topics_with_message_count"].append(new := deepcopy(entry))
+                about = new["topic_metadata"]
+                about.update(of_clouds(about) if topic.holds_clouds else {}, name=topic.name)
+                bag["message_count"] += entry["message_count"]
+
+
+def of_clouds(topic: Mapping[str, Any]) -> dict[str, Any]:
+    """A topic's description, here or in SQLite, with `PointCloud2` for its type."""
+    changes = {"type": POINT_CLOUD2, "type_description_hash": cloud_definition("cdr").digest}
+    return {key: changes.get(key, value) for key, value in topic.items()}
 
 
 def _recount(bag: Any, files: list[Counter[str]]) -> None:

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -82,6 +82,30 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
 
     with as_damaged(*_FAULTS):
         return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
+
+
+def encode_cloud(cloud: PointCloud, frame: str, stamp: int, encoding: str) -> memoryview:
+    """A new `PointCloud2` of finite points, with a stamp in nanoseconds."""
+    kinds = typestore(encoding).types
+    time = kinds["builtin_interfaces/msg/Time"](*divmod(stamp % (10**9 << 31), 10**9))
+    header = kinds["std_msgs/msg/Header"](*[0] * (encoding == "ros1"), time, frame)
+    fields = [kinds["sensor_msgs/msg/PointField"](*each) for each in point_cloud2.fields_of(cloud)]
+    (height, width), step = cloud.grid or (1, len(cloud)), cloud.rows.itemsize
+    layout = height, width, fields, False, step, width * step
+    return serialise(kinds[POINT_CLOUD2](header, *layout, cloud.rows.view("u1"), True), encoding)
+
+
+class Definition(NamedTuple):
+    text: str
+    digest: str
+
+
+@cache
+def cloud_definition(encoding: str) -> Definition:
+    """What a recording stores of the type `PointCloud2`."""
+    store, is_ros1 = typestore(encoding), encoding == "ros1"
+    text, md5 = store.generate_msgdef(POINT_CLOUD2, ros_version=1 if is_ros1 else 2)
+    return Definition(text, md5 if is_ros1 else store.hash_rihs01(POINT_CLOUD2))
 
 
 def stamp_of(topic: Topic, data: bytes | memoryview) -> float:

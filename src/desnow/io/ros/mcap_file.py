@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +17,13 @@ from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 from desnow.errors import DesnowError
 from desnow.io.ros import bag2_metadata
 from desnow.io.ros.compression import check_expansion, decompress
-from desnow.io.ros.recording import Message, Topic, Transform, as_damaged
+from desnow.io.ros.decoding import POINT_CLOUD2, cloud_definition
+from desnow.io.ros.recording import Message, NewTopic, Topic, Transform, as_damaged
 
 # A damaged length is more than can be allocated, or than an integer holds.
 _FAULTS = (McapError, LookupError, MemoryError, OverflowError, ValueError, struct.error)
 _COMPRESSIONS = {"lz4": CompressionType.LZ4, "zstd": CompressionType.ZSTD}
+_TYPE_HASH = "topic_type_hash"  # In a channel's metadata.
 _DESCRIPTION = "serialized_metadata"  # The key under which ROS 2 describes the bag.
 
 
@@ -68,6 +70,7 @@ class _Contents:
 @dataclass(frozen=True)
 class Reader:
     path: Path
+    notes = ()
 
     @cached_property
     def _contents(self) -> _Contents:
@@ -117,7 +120,7 @@ class Reader:
         return Message(topic, record.log_time, record.data, envelope)
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Sequence[NewTopic]
     ) -> Counter[str]:
         contents = self._contents
         used = [kind for key, kind in _COMPRESSIONS.items() if key in contents.compressions]
@@ -159,21 +162,51 @@ class Reader:
 
 
 def _register(
-    writer: Writer, contents: _Contents, added: Mapping[str, str]
+    writer: Writer, contents: _Contents, added: Sequence[NewTopic]
 ) -> dict[tuple[str, int], int]:
     """The new number of each topic's channel, by its old one."""
     schemas = {
         key: writer.register_schema(each.name, each.encoding, each.data)
         for key, each in contents.schemas.items()
     }
-    return {
-        (topic, key): writer.register_channel(
-            topic, channel.message_encoding, schemas.get(channel.schema_id, 0), channel.metadata
-        )
-        for key, channel in contents.channels.items()
-        for topic in (channel.topic, added.get(channel.topic))
-        if topic is not None
-    }
+    outputs = {}
+    for key, channel in contents.channels.items():
+        encoding = channel.message_encoding
+        for topic in (NewTopic(channel.topic, channel.topic), *added):
+            if topic.like == channel.topic:
+                schema, metadata = schemas.get(channel.schema_id, 0), dict(channel.metadata)
+                if topic.holds_clouds:
+                    schema = _register_clouds(writer, encoding)
+                    if _TYPE_HASH in metadata:
+                        metadata[_TYPE_HASH] = cloud_definition(encoding).digest
+                number = writer.register_channel(topic.name, encoding, schema, metadata)
+                outputs[topic.name, key] = number
+    return outputs
+
+
+def _register_clouds(writer: Writer, encoding: str) -> int:
+    text = cloud_definition(encoding).text.encode()
+    if encoding == "ros1":
+        return int(writer.register_schema(POINT_CLOUD2.replace("/msg", ""), "ros1msg", text))
+    return int(writer.register_schema(POINT_CLOUD2, "ros2msg", text))
+
+
+def write_clouds(target: Path, messages: Iterable[Message]) -> Counter[str]:
+    """A new file for ROS 2, of `PointCloud2` topics alone. It counts the messages by topic."""
+    written: Counter[str] = Counter()
+    channels: dict[str, int] = {}
+    with target.open("wb") as file:
+        writer = Writer(file, compression=CompressionType.NONE)
+        writer.start("ros2")
+        schema, settings = _register_clouds(writer, "cdr"), {"offered_qos_profiles": ""}
+        for message in messages:
+            if (topic := message.topic) not in channels:
+                channels[topic] = writer.register_channel(topic, "cdr", schema, settings)
+            time, data = message.time, bytes(message.data)
+            writer.add_message(channels[topic], time, data, time, written[topic])
+            written[topic] += 1
+        writer.finish()  # type: ignore[no-untyped-call]
+    return written
 
 
 def _decompressed(chunk: records.Chunk) -> records.Chunk:

@@ -1,4 +1,4 @@
-"""Opening a recording of any kind, once the `ros` extra is known to be there."""
+"""Opening a ROS bag of any kind, once the `ros` extra is known to be there."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from desnow.io.ros.recording import Recording
 _OLDEST_ROSBAGS = 0, 11  # Other packages, such as ouster-sdk, put an older one in its place.
 
 
-def open_recording(path: Path) -> Recording:
+def open_bag(path: Path) -> Recording:
     with needing_extras():
         check_rosbags()
         from desnow.io.ros import bag1, bag2, mcap_file, sqlite_file

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from desnow.errors import DesnowError
-from desnow.io.ros.opening import open_recording
+from desnow.io.ros.opening import open_bag
 from desnow.io.ros.recording import Recording, Topic
 
 # `rosbag record --split` writes NAME_0.bag, or NAME_DATE_0.bag with each part's own date.
@@ -20,7 +20,7 @@ def other_parts(path: Path) -> Iterator[tuple[Recording, list[Topic]]]:
     for part in _all_parts(path):
         if part != path:
             with suppress(DesnowError):
-                recording = open_recording(part)
+                recording = open_bag(part)
                 yield recording, recording.topics()
 
 

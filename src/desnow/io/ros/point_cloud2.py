@@ -82,11 +82,16 @@ def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
     return result  # type: ignore[no-any-return]
 
 
-def _new_fields(message: Any, cloud: PointCloud) -> Iterator[Any]:
+def fields_of(cloud: PointCloud) -> Iterator[tuple[str, int, int, int]]:
+    """The name, offset, datatype and count of each `PointField`."""
     datatypes = {code: number for number, code in _TYPES.items()}
     for name, (kind, offset) in field_places(cloud.rows).items():
+        yield name, offset, datatypes[kind.base.str[1:]], kind.itemsize // kind.base.itemsize
+
+
+def _new_fields(message: Any, cloud: PointCloud) -> Iterator[Any]:
+    for name, offset, datatype, count in fields_of(cloud):
         if offset >= message.point_step:
             field = copy.copy(message.fields[0])
-            field.name, field.offset, field.count = name, offset, 1
-            field.datatype = datatypes[kind.str[1:]]
+            field.name, field.offset, field.datatype, field.count = name, offset, datatype, count
             yield field

@@ -1,16 +1,18 @@
 """What every kind of recording offers, and telling the kinds apart."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from desnow.errors import DesnowError, damaged
 
 ROS2_METADATA = "metadata.yaml"
-RECORDING_SUFFIXES = (".bag", ".mcap", ".db3")
+CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".osf")
+"""A sensor's own recordings. They are read as bags are, but a copy of one is an MCAP file."""
+RECORDING_SUFFIXES = (".bag", ".mcap", ".db3", *CAPTURE_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,16 @@ class Message:
         return f"{self.topic} at {self.time / 1e9:.3f} s"
 
 
+class NewTopic(NamedTuple):
+    """One that a copy has, and its original lacks."""
+
+    name: str
+    like: str
+    """The topic whose settings and envelopes it takes."""
+    holds_clouds: bool = False
+    """Whether its type is `PointCloud2`. Otherwise it is that topic's."""
+
+
 Transform = Callable[[Iterator[Message]], Iterator[Message]]
 
 
@@ -50,23 +62,26 @@ class Recording(Protocol):
     @property
     def path(self) -> Path: ...
 
+    @property
+    def notes(self) -> Sequence[str]:
+        """What is amiss with its sensors' packets."""
+
     def topics(self) -> list[Topic]: ...
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """The messages of some topics, in the order in which they are stored."""
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Sequence[NewTopic]
     ) -> Counter[str]:
         """Write a copy whose messages have passed through `transform`, and count them by topic.
 
-        `name` is what the copy will be called once it is in place. `added` names new topics, by
-        the topic whose type and settings each takes. An `OSError` concerns the copy.
+        `name` is what the copy will be called once it is in place. An `OSError` concerns the copy.
         """
 
 
 def is_recording(path: Path) -> bool:
-    """A ROS 1 bag, an MCAP or SQLite file, or the folder of a ROS 2 bag."""
+    """A ROS 1 bag, an MCAP or SQLite file, a capture, or the folder of a ROS 2 bag."""
     if not path.is_dir():
         return path.suffix.lower() in RECORDING_SUFFIXES or path.name.endswith(".bag.active")
     if (path / ROS2_METADATA).is_file():

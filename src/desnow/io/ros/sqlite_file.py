@@ -4,19 +4,21 @@ import errno
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from desnow.errors import DesnowError, damaged
 from desnow.io.ros import bag2_metadata
-from desnow.io.ros.recording import Message, Topic, Transform, as_damaged
+from desnow.io.ros.decoding import POINT_CLOUD2, cloud_definition
+from desnow.io.ros.recording import Message, NewTopic, Topic, Transform, as_damaged
 
 
 @dataclass(frozen=True)
 class Reader:
     path: Path
+    notes = ()
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -61,7 +63,7 @@ class Reader:
             yield from _messages(database, topics)
 
     def rewrite(
-        self, target: Path, name: str, transform: Transform, added: Mapping[str, str]
+        self, target: Path, name: str, transform: Transform, added: Sequence[NewTopic]
     ) -> Counter[str]:
         written: Counter[str] = Counter()
         with self._open() as source, _created(target) as copy:
@@ -73,8 +75,9 @@ class Reader:
             names = dict(source.execute("SELECT id, name FROM topics"))
             outputs = {(topic, key): key for key, topic in names.items()}
             for key, topic in names.items():
-                if topic in added:
-                    outputs[added[topic], key] = _add_topic(copy, key, added[topic])
+                for new in added:
+                    if new.like == topic:
+                        outputs[new.name, key] = _add_topic(copy, key, new)
             for message in transform(_messages(source, names.values())):
                 copy.execute(
                     "INSERT INTO messages (topic_id, timestamp, data) VALUES (?, ?, ?)",
@@ -105,7 +108,7 @@ def _created(path: Path) -> Iterator[sqlite3.Connection]:
 
 def _descriptions(database: sqlite3.Connection) -> list[tuple[int, str]]:
     """Newer files hold the bag's description, as it was when they were opened and closed."""
-    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'metadata'").fetchone():
+    if not _has_table(database, "metadata"):
         return []
     return database.execute("SELECT id, metadata FROM metadata ORDER BY id").fetchall()
 
@@ -134,11 +137,28 @@ def _copy_all_but_messages(source: sqlite3.Connection, copy: sqlite3.Connection)
                 _insert(copy, quoted, row)
 
 
-def _add_topic(database: sqlite3.Connection, original: int, name: str) -> int:
+def _add_topic(database: sqlite3.Connection, original: int, new: NewTopic) -> int:
     found = database.execute("SELECT * FROM topics WHERE id = ?", (original,))
     columns = [column[0] for column in found.description]
-    row = dict(zip(columns, found.fetchone(), strict=True)) | {"id": None, "name": name}
+    row = dict(zip(columns, found.fetchone(), strict=True)) | {"id": None, "name": new.name}
+    if new.holds_clouds:
+        row = bag2_metadata.of_clouds(row)
+        _define_clouds(database, row.get("type_description_hash", ""))
     return _insert(database, "topics", list(row.values()))
+
+
+def _define_clouds(database: sqlite3.Connection, digest: str) -> None:
+    """Newer files hold each type's definition."""
+    table = "message_definitions"
+    if _has_table(database, table):
+        query = f"SELECT 1 FROM {table} WHERE topic_type = ?"
+        if not database.execute(query, (POINT_CLOUD2,)).fetchone():
+            text = cloud_definition("cdr").text
+            _insert(database, table, (None, POINT_CLOUD2, "ros2msg", text, digest))
+
+
+def _has_table(database: sqlite3.Connection, name: str) -> bool:
+    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())
 
 
 def _insert(database: sqlite3.Connection, table: str, row: Sequence[object]) -> int:
