@@ -22,7 +22,7 @@ def agreement(part, methods):
     samples, folder = find_samples(DATA / "wads" / part), DATA / "wads" / part
     samples = few(samples, 5)
     job = ScoringJob(methods, memory=0)
-    labelled = {name: each.overall for name, each in pool(job.run(samples)).items()}
+    labelled = {name: each.counts for name, each in pool(job.run(samples)).items()}
     audit = desnow.audit(folder, methods, stop=len(samples))
     estimated = {name: each.counts for name, each in audit.methods.items()}
     print(f"\nwads/{part}: {audit.judged_scans} scans, {audit.unjudged:.1f}% not judged\n")

@@ -17,6 +17,7 @@ from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing
 from tests.batch.bags import Ros, padded_rows
 from tests.objects.towns import write_boxed
+from tests.packets import captures
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -71,6 +72,7 @@ def users_folder(tmp_path, monkeypatch, street, fall, consecutive):
         largest = np.bincount(street.objects[street.things == thing]).argmax()
         for path in (f"{name}.pcd", *(f"objects/{name}/{index}.pcd" for index in range(4))):
             desnow.write(path, street.cloud[street.objects == largest])
+    captures.write(Path("drive.pcap"), captures.frames(captures.velodyne(1)))
     write_boxed(Path("boxed/0.pcd"))
     Path("sydney").symlink_to("objects")
 
@@ -114,6 +116,15 @@ def test_the_examples_with_sequences_run(users_folder, capsys):
             exec(example, {})
     assert len(list(Path("street").iterdir())) == 5
     assert capsys.readouterr().out.startswith("raynet 9")
+
+
+def test_the_example_of_ones_own_method_runs(users_folder, capsys):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/methods.md").read_text(), re.DOTALL
+    )
+    exec(example, {})
+    assert float(capsys.readouterr().out) > 0
+    assert Path("compared.html").is_file()
 
 
 def test_links_lead_somewhere():

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from desnow.errors import DesnowWarning as DesnowWarning
     from desnow.evaluation.auditing.function import audit as audit
     from desnow.evaluation.auditing.result import Audit as Audit
+    from desnow.evaluation.function import Evaluation as Evaluation
+    from desnow.evaluation.function import evaluate as evaluate
     from desnow.geometry.boxes import Box as Box
     from desnow.io.formats import read as read
     from desnow.io.formats import write as write
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from desnow.restoring.restorer import Restorer as Restorer
     from desnow.simulation.physics import Optics as Optics
     from desnow.simulation.snowfall import simulate_snow as simulate_snow
+    from desnow.view.function import show as show
 
 # Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
 _MODULES = {
@@ -46,6 +49,7 @@ _MODULES = {
     "Restorer": "restoring.restorer",
     "DesnowError": "errors",
     "DesnowWarning": "errors",
+    "Evaluation": "evaluation.function",
     "FoundObject": "objects.scene",
     "MessageCleaner": "live.messages",
     "Method": "methods.base",
@@ -55,12 +59,14 @@ _MODULES = {
     "classify": "objects.classifier",
     "clean": "cleaning.functions",
     "detect": "cleaning.functions",
+    "evaluate": "evaluation.function",
     "find_objects": "objects.scene",
     "load_method": "cleaning.registry",
     "read": "io.formats",
     "read_labels": "io.labels",
     "restore": "cleaning.functions",
     "score": "cleaning.functions",
+    "show": "view.function",
     "simulate_snow": "simulation.snowfall",
     "vote": "cleaning.registry",
     "write": "io.formats",

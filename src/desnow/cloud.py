@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Final, Literal, TypeAlias, overload
+from typing import Any, Final, Literal, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -12,6 +12,7 @@ from desnow.errors import DesnowError, unknown
 from desnow.fields import AXES, USUAL_COLUMNS, default_columns, find_field, has_axes, range_fields
 from desnow.interop import as_array, named_columns
 
+Key = TypeVar("Key")
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
@@ -295,9 +296,10 @@ class PointCloud:
     def __repr__(self) -> str:
         return f"PointCloud({len(self)} rows of {', '.join(self.fields)})"
 
-    def _by_row(self, key: Any) -> Any:
+    def _by_row(self, key: Key) -> Key:
         """A mask may have the grid's shape."""
-        return key.reshape(-1) if self.grid and getattr(key, "shape", None) == self.grid else key
+        is_image = isinstance(key, np.ndarray) and key.shape == self.grid
+        return cast(Key, np.ravel(cast(Any, key))) if is_image else key
 
     def _name(self, name: str) -> str:
         if found := find_field(name, self.fields):

@@ -27,7 +27,7 @@ def clean(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Cl
     Args:
         cloud: A `PointCloud`; an (N, 3), (N, 4) or (H, W, C) array or tensor; an Open3D cloud; or
             a record array, dict, data frame or Arrow table with x, y and z.
-        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        method: A method's name, a parameter file from `desnow tune`, a function, or a `Method`.
         **settings: `origin`, `units`, `restore` and `flatten`, as `Cleaner` takes them; and the
             method's parameters, such as `threshold`, `weights` or `threads`.
 
@@ -46,7 +46,7 @@ def detect(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> M
 
     Args:
         cloud: The scan, as `clean` takes it.
-        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        method: A method's name, a parameter file from `desnow tune`, a function, or a `Method`.
         **settings: `origin` and `units`, as `Cleaner` takes them; and the method's parameters.
 
     Returns:
@@ -64,7 +64,7 @@ def score(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Si
 
     Args:
         cloud: The scan, as `clean` takes it.
-        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        method: A method's name, a parameter file from `desnow tune`, a function, or a `Method`.
         **settings: `origin` and `units`, as `Cleaner` takes them; and the method's parameters.
 
     Returns:

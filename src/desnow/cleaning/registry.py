@@ -1,6 +1,6 @@
 """Methods by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -10,6 +10,7 @@ from desnow.errors import DesnowError, concerning, unknown
 from desnow.io.weights import read_weights, shipped_weights
 from desnow.methods import filters, lior
 from desnow.methods.base import Method
+from desnow.methods.functions import Function, FunctionInFile, FunctionMethod, names_a_function
 from desnow.methods.parameter_file import read_parameters
 from desnow.methods.parameters import parameters_of
 from desnow.methods.raynet.method import Raynet
@@ -17,7 +18,7 @@ from desnow.methods.voting import Rule, Vote
 from desnow.papers.gans import methods as gans
 from desnow.papers.segmentation import methods as networks
 
-MethodLike: TypeAlias = str | PathLike[str] | Method
+MethodLike: TypeAlias = str | PathLike[str] | Method | Function
 
 DEFAULT = "raynet"
 
@@ -40,6 +41,8 @@ def method_class(name: str) -> type[Method]:
 
 def class_of(name_or_file: str) -> type[Method]:
     """Without making the method, which would load its default weights."""
+    if names_a_function(name_or_file):
+        return FunctionMethod
     is_file = name_or_file.lower().endswith(".json")
     return method_class(read_parameters(Path(name_or_file))[0] if is_file else name_or_file)
 
@@ -66,12 +69,17 @@ def describe(name: str) -> dict[str, Any]:
 
 
 def make_method(method: MethodLike, /, **parameters: Any) -> Method:
-    """A method from its name, a parameter file or another method, with these parameters."""
+    """From a name, a parameter file, a function or another method, with these parameters."""
     if isinstance(method, Method):
         return replace(method, **_resolved(type(method), parameters)) if parameters else method
+    if callable(method) and not isinstance(method, type):
+        return FunctionMethod(function=method, **_resolved(FunctionMethod, parameters))
     if not isinstance(method, str | PathLike):
-        raise DesnowError(f"a method is a name, a parameter file or a Method, not {method!r}")
-    name = fspath(method)
+        raise DesnowError(
+            f"a method is a name, a parameter file, a function or a Method, not {method!r}"
+        )
+    if names_a_function(name := fspath(method)):
+        return make_method(FunctionInFile.named_by(name), **parameters)
     if name.lower().endswith(".json"):
         saved_name, saved = read_parameters(Path(name))
         with concerning(name):
@@ -80,6 +88,24 @@ def make_method(method: MethodLike, /, **parameters: Any) -> Method:
         return make_method(loaded, **parameters)
     kind = method_class(name)
     return kind(**_resolved(kind, parameters))
+
+
+def make_methods(
+    methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike],
+) -> dict[str, Method]:
+    """One or several, by their names."""
+    if isinstance(methods, Mapping):
+        return {name: make_method(method) for name, method in methods.items()}
+    is_several = isinstance(methods, Iterable) and not (
+        isinstance(methods, str) or callable(methods)
+    )
+    listed: list[Any] = list(methods) if is_several else [methods]  # type: ignore[arg-type]
+    made = list(map(make_method, listed))
+    named = zip(listed, made, strict=True)
+    names = [fspath(each) if isinstance(each, str | PathLike) else own.name for each, own in named]
+    if len(set(names)) < len(names):
+        raise DesnowError("two methods have the same name; give `methods=` as a mapping of names")
+    return dict(zip(names, made, strict=True))
 
 
 def _resolved(kind: type[Method], given: dict[str, Any]) -> dict[str, Any]:
@@ -102,7 +128,7 @@ def load_method(method: MethodLike = DEFAULT, **parameters: Any) -> Method:
     """Make a method that is loaded and warm, for loops. Threads may share it.
 
     Args:
-        method: A method's name, a parameter file from `desnow tune`, or a `Method`.
+        method: A method's name, a parameter file from `desnow tune`, a function, or a `Method`.
         **parameters: The method's, which `desnow methods NAME` lists.
 
     Returns:

@@ -37,10 +37,13 @@ class Cleaning:
     """The 4×4 matrix that takes this scan into the last one's frame, in metres. It is None if
     memory was not used: it is off, or the two scans do not surely follow each other."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "snow", self.scan.cloud.shaped(self.snow.ravel()))
+
     @property
     def probability(self) -> Singles:
         """For each input row, the probability that it is snow. A filter gives 0 or 1."""
-        return self.scan.to_rows(self.verdict.probability)
+        return self.scan.cloud.shaped(self.scan.to_rows(self.verdict.probability))
 
     @property
     def removed(self) -> PointCloud:

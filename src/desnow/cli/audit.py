@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from desnow.cli import options
 from desnow.cli.console import note, print_json, print_table, progress, say, show_notes
-from desnow.cli.method_options import Methods, VoteOptions
+from desnow.cli.method_options import Methods, PredictionOptions, VoteOptions
 from desnow.cli.reading import RecordingOptions
 from desnow.errors import as_options, concerning
 
@@ -26,6 +26,7 @@ def audit(
     source: Annotated[Path, Argument(help="A recording, or a folder of consecutive scans.")],
     choosing: VoteOptions,
     reading: RecordingOptions,
+    others: PredictionOptions,
     method: Methods = None,
     topic: Annotated[str | None, Option(help="A recording's topic; else its first LiDAR.")] = None,
     start: Annotated[int, Option(min=0, help="The first scan to use, from 0.")] = 0,
@@ -48,8 +49,9 @@ def audit(
     from desnow.evaluation.auditing.audit import run_audit
 
     options.check_report(report, overwrite=overwrite)
-    methods, writer = choosing.build(method), LabelWriter(labels) if labels else None
-    methods |= choosing.vote_among(methods)
+    methods = {} if others.stand_alone(method, choosing) else choosing.build(method)
+    methods |= choosing.vote_among(methods) | others.build(None)
+    writer = LabelWriter(labels) if labels else None
     with concerning(source):
         scans = reading.reader(topic).open(source).between(start, stop)
         shown = scans._replace(entries=progress(scans.entries, scans.total, "Auditing"))

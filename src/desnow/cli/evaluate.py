@@ -1,11 +1,10 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from desnow.cli import options
 from desnow.cli.console import note, print_json, print_table, progress, say, show_notes
-from desnow.cli.method_options import Methods, VoteOptions, parse_method
+from desnow.cli.method_options import Methods, PredictionOptions, VoteOptions, parse_method
 from desnow.cli.reading import DatasetOptions, DatasetRoot
 from desnow.errors import as_options
 
@@ -20,17 +19,12 @@ def evaluate(
     dataset: DatasetRoot,
     choosing: VoteOptions,
     reading: DatasetOptions,
+    others: PredictionOptions,
     running: options.WorkerOptions,
     method: Methods = None,
     thesis: Annotated[
         bool, Option("--thesis", help="Add every method and vote of the thesis's tables 5 and 7.")
     ] = False,
-    predictions: Annotated[
-        list[Path] | None, Option(help="A folder of another tool's label files. May be repeated.")
-    ] = None,
-    predicted_label: Annotated[
-        list[int] | None, Option(help="Snow's class in --predictions, if not 1 or the data set's.")
-    ] = None,
     memory: options.Memory = None,
     report: options.Report = None,
     overwrite: options.Overwrite = False,
@@ -53,15 +47,12 @@ def evaluate(
     if thesis:
         named = {parse_method(text)[0] for text in texts}
         texts = [name for name in TABLE_5 if name not in named] + texts
-    methods = choosing.build(texts) if texts or choosing.parameters() or not predictions else {}
+    methods = {} if others.stand_alone(texts, choosing) else choosing.build(texts)
     methods |= choosing.vote_among(methods)
     if thesis:
         methods |= table_7({each.name: each for each in methods.values()})
     workers = running.workers or max((m.scans_at_once or 1 for m in methods.values()), default=1)
-    files = {
-        str(root): scoring.Predictions(running.here / root, tuple(predicted_label or ()))
-        for root in predictions or ()
-    }
+    files = others.build(reading.snow_labels, running.here)
     samples = find_samples(reading.dataset(running.here / dataset))
     job = scoring.ScoringJob({**methods, **files}, for_report=bool(report), memory=memory)
     outcomes = job.run(samples, workers=workers, scheduler=running.scheduler)
@@ -90,12 +81,12 @@ def _scores(counts: "Confusion") -> list[float | None]:
 
 
 def _print_tables(results: "dict[str, Result]", scans: int) -> None:
-    total = next(iter(results.values())).overall
+    total = next(iter(results.values())).counts
     say(f"{scans:,} scans, {total.points:,} distinct rows, {total.snow:,} of them snow")
     print()
     print_table(
         ["Method", *_SCORES, "ms/scan"],
-        ([name, *_scores(result.overall), result.milliseconds] for name, result in results.items()),
+        ([name, *_scores(result.counts), result.milliseconds] for name, result in results.items()),
     )
     by_range = {name: list(result.by_range.items()) for name, result in results.items()}
     by_drive = {name: sorted(result.by_drive.items()) for name, result in results.items()}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from desnow.methods.base import Method
     from desnow.restoring.restoration import Restores
 
-_NAMES = "A name from `desnow methods`, or a file from `desnow tune`. May be repeated."
+_NAMES = "A name from `desnow methods`, a file from `tune`, or FILE.py:FUNCTION. May be repeated."
 _NAMES_OR_NONE = "What removes the snow: raynet, another, or none."
 
 Methods = Annotated[
@@ -111,6 +111,31 @@ class VoteOptions(MethodOptions):
 
 
 @option_group
+class PredictionOptions:
+    """Another tool's verdicts."""
+
+    predictions: Annotated[
+        list[Path] | None, Option(help="A folder of another tool's label files. May be repeated.")
+    ] = None
+    predicted_label: Annotated[
+        list[int] | None, Option(help="Snow's class in --predictions, if not 1 or the data set's.")
+    ] = None
+
+    def stand_alone(self, texts: Sequence[str] | None, choosing: MethodOptions) -> bool:
+        """Whether they take the default method's place."""
+        return bool(self.predictions) and not (texts or choosing.parameters())
+
+    def build(self, of_data_set: Sequence[int] | None, here: Path = Path()) -> "dict[str, Method]":
+        from desnow.evaluation.predictions import Predictions
+
+        classes, theirs = tuple(self.predicted_label or ()), tuple(of_data_set or ())
+        return {
+            str(root): Predictions(root=here / root, snow_classes=classes, of_data_set=theirs)
+            for root in self.predictions or ()
+        }
+
+
+@option_group
 class RestoreOptions:
     """Restoring."""
 
@@ -145,6 +170,8 @@ class RestoreOptions:
 def parse_method(text: str) -> tuple[str, dict[str, Any]]:
     """The name or file, and the parameters after its colon."""
     name, colon, pairs = text.rpartition(":")
+    if name.endswith(".py"):
+        return text, {}
     if not colon or Path(text).is_file() or (text.lower().endswith(".json") and "=" not in pairs):
         return text, {}
     return name, _parse(pairs.split(","))

@@ -75,7 +75,7 @@ def thesis_tables(
         method = load_method(
             trial.variant.model, weights=str(weights), device=device, any_sensor=True
         )
-        counts = pool(ScoringJob({str(trial): method}).run(tested))[str(trial)].overall
+        counts = pool(ScoringJob({str(trial): method}).run(tested))[str(trial)].counts
         scores[trial.variant][trial.seed] = counts
         note(f"{trial}: F1 {counts.f1 or 0:.2f}")
     exit_on(set(failures))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from os.path import abspath
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -216,13 +217,13 @@ def prediction_path(scan: Path) -> Path:
     return folder / f"{stem(scan)}.label"
 
 
-def find_predictions(root: Path, sample: Sample) -> Path:
-    """Another tool's labels for a sample, in any of the usual layouts."""
-    drives = [root / "sequences" / sample.drive, root / sample.drive, root]
-    folders = [drive / name for drive in drives for name in ("predictions", "labels", "")]
+def find_predictions(root: Path, scan: Path) -> Path:
+    """Another tool's labels for a scan, in any of the usual layouts."""
+    own = Path(abspath(scan)).parent  # noqa: PTH100  # A drive may be a link to another name.
+    name, file = (own.parent if own.name in _FOLDERS else own).name, labels_path(scan).name
+    drives = [root / "sequences" / name, root / name, root]
+    folders = [drive / inner for drive in drives for inner in ("predictions", "labels", "")]
     for folder in folders:
-        if (folder / sample.labels.name).is_file():
-            return folder / sample.labels.name
-    raise DesnowError(
-        f"{sample.scan}: has no prediction; expected {folders[0] / sample.labels.name}"
-    )
+        if (folder / file).is_file():
+            return folder / file
+    raise DesnowError(f"{scan}: has no prediction; expected {folders[0] / file}")

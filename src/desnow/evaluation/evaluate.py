@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -17,10 +16,10 @@ from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.memory.history import Window
 from desnow.cleaning.memory.recall import memory_for
 from desnow.cleaning.steps import CleanerSettings, conclude
-from desnow.cloud import Mask
 from desnow.datasets.metrics import Confusion
-from desnow.datasets.semantic_kitti import Sample, find_predictions, has_class
+from desnow.datasets.semantic_kitti import Sample, has_class
 from desnow.errors import DesnowError, concerning
+from desnow.evaluation.predictions import Predictions
 from desnow.geometry.scan import Scan
 from desnow.io.labels import read_labels
 from desnow.methods.base import Method, Verdict
@@ -38,20 +37,6 @@ BANDS = (*(f"{near}-{far} m" for near, far in pairwise(_EDGES)), f"{_EDGES[-1]}+
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """A folder of another tool's label files."""
-
-    root: Path
-    snow_classes: tuple[int, ...] = ()
-    """Without these, a file of only 0 and 1 is a mask, and any other has the data set's classes."""
-
-    def read(self, sample: Sample, rows: int) -> Mask:
-        labels = read_labels(find_predictions(self.root, sample), rows)
-        usual = (1,) if labels.max(initial=0) <= 1 else sample.snow_classes
-        return has_class(labels, self.snow_classes or usual)
-
-
-@dataclass(frozen=True)
 class ScanScore:
     bands: Sequence[Confusion]
     seconds: float | None
@@ -66,7 +51,7 @@ class ScanScore:
 class ScoringJob:
     """Scores every predictor, a method or a tool's files, on samples."""
 
-    predictors: Mapping[str, Method | Predictions]
+    predictors: Mapping[str, Method]
     for_report: bool = False
     memory: int | None = None
     """For every method. By default each has what it has in `desnow clean`."""
@@ -88,11 +73,11 @@ class ScoringJob:
         return {
             name: CleanerSettings(each, memory=self.memory_of(each))
             for name, each in self.predictors.items()
-            if isinstance(each, Method)
+            if not isinstance(each, Predictions)
         }
 
-    def memory_of(self, predictor: Method | Predictions) -> int:
-        return memory_for(predictor, self.memory) if isinstance(predictor, Method) else 0
+    def memory_of(self, predictor: Method) -> int:
+        return 0 if isinstance(predictor, Predictions) else memory_for(predictor, self.memory)
 
     def _scores(self, sample: Sample, entry: Entry, *windows: Window) -> dict[str, ScanScore]:
         scan, settings = located(entry.read()), self._settings()
@@ -102,7 +87,7 @@ class ScoringJob:
         band_of_point = np.digitize(scan.ranges, _EDGES[1:])
         bands = [judged & (band_of_point == band) for band in range(len(BANDS))]
         scores = {}
-        done: dict[Method | Predictions, tuple[Verdict, float | None]] = {}
+        done: dict[Method, tuple[Verdict, float | None]] = {}
         for name, predictor in self.predictors.items():
             notes: list[str] = []
             if isinstance(predictor, Vote) and all(
@@ -111,8 +96,7 @@ class ScoringJob:
                 verdicts, times = zip(*(done[each] for each in predictor.members), strict=True)
                 done[predictor] = predictor.count(each.snow for each in verdicts), sum(times)
             elif isinstance(predictor, Predictions):
-                rows = predictor.read(sample, len(scan.cloud))
-                done[predictor] = Verdict(scan.to_points(rows)), None
+                done[predictor] = predictor.verdict_on(scan), None
             else:
                 with concerning(sample.scan):
                     done[predictor] = _timed(settings[name], window_of[name], scan, notes)
@@ -177,7 +161,7 @@ class Result:
         return [Confusion(tp, fp, snow - tp, scene - fp) for fp, tp in zip(*above, strict=True)][1:]
 
     @property
-    def overall(self) -> Confusion:
+    def counts(self) -> Confusion:
         return sum(self.by_range.values(), Confusion())
 
     @property
@@ -187,7 +171,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         return {
-            **self.overall.as_dict(),
+            **self.counts.as_dict(),
             "ms_per_scan": self.milliseconds,
             "by_drive": {name: self.by_drive[name].as_dict() for name in sorted(self.by_drive)},
             "by_range": {name: counts.as_dict() for name, counts in self.by_range.items()},
@@ -226,7 +210,7 @@ def notes_on(
     ]
     if any(sample.is_model_labelled for sample in samples):
         notes.append("these labels are model-made, and points without a verdict are left out")
-    if not any(result.overall.snow for result in results.values()):
+    if not any(result.counts.snow for result in results.values()):
         notes.append(f"no point has the class {samples[0].snow_classes[0]}; see `snow_classes=`")
     return notes + [
         f"{name}, on {scans} of {len(samples)} scans: {note}"

@@ -74,7 +74,7 @@ def find_objects(
         if scan.basis == "assumed":  # A filter does not look for the sensors.
             scan = located(scan.cloud, scan.threads)
             scan.centred = cloud.scan.centred
-        return objects_among(scan, scan.to_points(~cloud.snow), weights, confidence)
+        return objects_among(scan, scan.to_points(~cloud.snow.ravel()), weights, confidence)
     chosen = KeepAll() if method is None else method
     parameters: dict[str, Any] = {"threads": threads} if threads else {}
     settings = Cleaner(chosen, origin=origin, units=units, **parameters).settings

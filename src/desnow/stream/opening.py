@@ -1,17 +1,18 @@
 """From a path that a user names to its source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from desnow.cloud import PointCloud
+from desnow.cloud import CloudLike, PlacementLike, PointCloud, as_placement, as_units
 from desnow.errors import DesnowError
 from desnow.io.folders import find_scans
 from desnow.io.formats import read
 from desnow.io.other_sensors import other_sensors
-from desnow.io.ros.opening import open_recording
+from desnow.io.recordings import open_recording
 from desnow.io.ros.recording import is_recording
 from desnow.stream.files import of_files
-from desnow.stream.sources import Source, TopicChoice
+from desnow.stream.sources import EVERY_TOPIC, Source, TopicChoice, of_clouds
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,27 @@ class SourceReader:
     columns: str | None = None
     units: str | None = None
 
-    def open(self, path: Path, topic: str | None = None) -> Source:
-        """A scan, a tree of folders, or a recording's first LiDAR or else its `topic`."""
+    @classmethod
+    def of_arguments(
+        cls,
+        topic: str | None,
+        sensor_frame: str | None,
+        origin: PlacementLike | None,
+        units: str | None,
+        columns: str | None,
+    ) -> "SourceReader":
+        """From those of a public call."""
+        choice = TopicChoice(
+            (topic,) if topic else (),
+            {} if origin is None else {EVERY_TOPIC: as_placement(origin)},
+            {EVERY_TOPIC: (sensor_frame,)} if sensor_frame else {},
+        )
+        return cls(choice, columns, units and as_units(units))
+
+    def open(self, path: Path | Sequence[CloudLike], topic: str | None = None) -> Source:
+        """A scan, a tree of folders, a recording's first LiDAR or else its `topic`, or clouds."""
+        if not isinstance(path, Path):
+            return of_clouds(path, None, self.choice.origin, self.units)
         path.stat()
         if is_recording(path):
             recording = open_recording(path)

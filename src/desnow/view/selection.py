@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.steps import CleanerSettings
-from desnow.cloud import AUTO
+from desnow.cloud import AUTO, CloudLike
 from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
 from desnow.methods.base import Method
@@ -20,6 +20,9 @@ from desnow.view.labels import Labelling
 from desnow.view.pages.viewer import fitted
 from desnow.view.sequences import Framer
 
+_MOST_FRAMES = 100  # Scans in one page, which holds all their points.
+_MOST_PANELS = 9  # Methods side by side, three by three.
+
 Progress = Callable[[Iterable[Entry], int], Iterable[Entry]]
 
 
@@ -29,6 +32,11 @@ class Shown(NamedTuple):
     """On the whole. Those on one scan are in its panels."""
     failures: list[str]
     """The files that were left out. As in `clean`, a damaged message is only a note."""
+
+    @property
+    def all_notes(self) -> list[str]:
+        own = (f"{f.name}: {text}" for f in self.frames for each in f.panels for text in each.notes)
+        return [*dict.fromkeys(own), *self.notes]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +55,21 @@ class Selection:
     objects: bool = False
     for_page: bool = False
 
-    def of(self, source: Path, progress: Progress = lambda entries, total: entries) -> Shown:
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.methods) <= _MOST_PANELS:
+            raise DesnowError(f"at most {_MOST_PANELS} methods fit side by side, and one is needed")
+        if not 1 <= self.most <= _MOST_FRAMES or min(self.start, self.stop or 0) < 0:
+            raise DesnowError(
+                f"`frames=` must be from 1 to {_MOST_FRAMES}, and `start=` and `stop=` 0 or more"
+            )
+
+    def of(
+        self,
+        source: Path | Sequence[CloudLike],
+        progress: Progress = lambda entries, total: entries,
+    ) -> Shown:
         """`progress` sees the scans of an audit, which may take long."""
-        with concerning(source):
+        with concerning(name := source if isinstance(source, Path) else "the clouds"):
             scans = self.reader.open(source)
             numbers = spread_over(range(scans.total)[self.start : self.stop], self.most)
             if not numbers:
@@ -67,7 +87,7 @@ class Selection:
             ]
         are_all = len(numbers) == scans.total
         if not frames:
-            cause = framer.failures[0] if framer.failures else f"{source}: ends before these scans"
+            cause = framer.failures[0] if framer.failures else f"{name}: ends before these scans"
             raise DesnowError(cause if are_all else f"{cause}; choose other scans with `start=`")
         if len(frames) < scans.total:
             remedy = "" if are_all else "; see `frames=`, `start=` and `stop=`"

@@ -1,20 +1,19 @@
 """`desnow.audit`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
-from desnow.cloud import CloudLike, PlacementLike, as_placement, as_units
+from desnow.cleaning.registry import DEFAULT, MethodLike, make_methods
+from desnow.cloud import CloudLike, PlacementLike
 from desnow.datasets.model_labels import LabelWriter
 from desnow.errors import DesnowError, concerning
 from desnow.evaluation.auditing.audit import run_audit
 from desnow.evaluation.auditing.result import Audit
-from desnow.methods.base import Method
 from desnow.stream.opening import SourceReader
-from desnow.stream.sources import EVERY_TOPIC, TopicChoice, of_clouds
+from desnow.stream.sources import of_clouds
 
 
 def audit(
@@ -57,32 +56,14 @@ def audit(
     """
     if start < 0 or (stop or 0) < 0 or (workers is not None and workers < 1):
         raise DesnowError("`start=` and `stop=` must be 0 or more, and `workers=` 1 or more")
-    choice = TopicChoice(
-        (topic,) if topic else (),
-        {} if origin is None else {EVERY_TOPIC: as_placement(origin)},
-        {EVERY_TOPIC: (sensor_frame,)} if sensor_frame else {},
-    )
-    reader = SourceReader(choice, columns, units and as_units(units))
-    named, writer = _by_name(methods), None if labels is None else LabelWriter(Path(labels))
+    reader = SourceReader.of_arguments(topic, sensor_frame, origin, units, columns)
+    named, writer = make_methods(methods), None if labels is None else LabelWriter(Path(labels))
     if not isinstance(source, str | PathLike):
         if not isinstance(source, Sequence):
             raise DesnowError("an audit takes a folder, a recording or a list of clouds")
-        listed = of_clouds(source, poses, choice.origin, reader.units)
+        listed = of_clouds(source, poses, reader.choice.origin, reader.units)
         return run_audit(listed.between(start, stop), named, writer, workers)
     with concerning(source):
         if poses is not None:
             raise DesnowError("`poses=` is for a list of clouds; a folder takes a poses.txt")
         return run_audit(reader.open(Path(source)).between(start, stop), named, writer, workers)
-
-
-def _by_name(
-    methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike],
-) -> dict[str, Method]:
-    if isinstance(methods, Mapping):
-        return {name: make_method(method) for name, method in methods.items()}
-    listed = [methods] if isinstance(methods, str | PathLike | Method) else list(methods)
-    made = list(map(make_method, listed))
-    names = [each.name if isinstance(each, Method) else fspath(each) for each in listed]
-    if len(set(names)) < len(names):
-        raise DesnowError("two methods have the same name; give `methods=` as a mapping of names")
-    return dict(zip(names, made, strict=True))

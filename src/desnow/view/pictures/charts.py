@@ -67,7 +67,7 @@ def precision_recall(results: Mapping[str, Result]) -> Chart:
             curve = [each for each in result.curve() if each.precision is not None]
             recalls, precisions = [c.recall for c in curve], [c.precision for c in curve]
             _plot(axes, recalls, precisions, {"color": style["color"]})
-            _plot(axes, result.overall.recall or 0, result.overall.precision or 0, style)
+            _plot(axes, result.counts.recall or 0, result.counts.precision or 0, style)
         axes.set(xlabel="Recall, %", ylabel="Precision, %")
     return Chart(svg.getvalue())
 
@@ -90,7 +90,7 @@ def speed_against_f1(results: Mapping[str, Result]) -> Chart:
     with _chart(svg := io.BytesIO(), [name for name in results if results[name].seconds]) as axes:
         for result, style in zip(results.values(), _styles(), strict=False):
             if result.seconds:
-                _plot(axes, result.milliseconds, result.overall.f1 or 0, style | {"ls": ""})
+                _plot(axes, result.milliseconds, result.counts.f1 or 0, style | {"ls": ""})
         times = [each.milliseconds for each in results.values() if each.milliseconds] or [1]
         axes.set(xlabel="Milliseconds a scan", ylabel="F1", xscale="log")
         axes.set_xlim(min(times) / 2, max(times) * 2)
