@@ -63,3 +63,14 @@ def test_rays_are_nearest_by_angle_and_include_a_second_echo(street):
         angles, cKDTree(directions).query(directions, 7)[0][:, 1:], atol=1e-5
     )
     assert (angles[:, 0] < 1e-6).sum() > 100
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_dual_return_sensors_repeats_leave_the_points_as_they_were(street, threads):
+    blocks = street.cloud.xyz[:16_000].reshape(-1, 1, 64, 3)
+    xyz = np.tile(blocks, (1, 4, 1, 1)).reshape(-1, 3)
+    xyz[5::1000] = np.nan
+    tree, finite = build_tree(xyz, threads=threads), np.isfinite(xyz).all(axis=1)
+    np.testing.assert_array_equal(tree.point_of_row >= 0, finite)
+    np.testing.assert_array_equal(tree.xyz[tree.point_of_row[finite]], xyz[finite])
+    assert len(tree) == len(np.unique(blocks.reshape(-1, 3), axis=0))

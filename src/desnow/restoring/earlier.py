@@ -3,12 +3,13 @@
 Their rays fall between the present ones, so they show edges and gaps that the present scan cannot.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from desnow.cloud import Singles
+from desnow.cloud import Doubles, Mask, Origin, Singles, as_origin
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.direction_grid import DirectionGrid, direction_grid, nearest_directions
 from desnow.geometry.index.neighbours import PointIndices
@@ -49,18 +50,15 @@ class EarlierScene:
         self._views = [self._view(sensor, earlier[:SCANS]) for sensor in range(len(scan.origins))]
 
     def _view(self, sensor: int, earlier: Sequence[Registered]) -> tuple[DirectionGrid, Singles]:
-        parts = []
-        for scan, snow, motion in earlier:
-            place = motion[:3] @ (*self._scan.origins[sensor], 1)
-            kept = np.flatnonzero(~snow & (scan.sensors == sensor))
-            offsets = scan.coordinates.take(kept, axis=1) - place[:, None]
-            parts.append(np.einsum("ij,in->jn", motion[:3, :3], offsets, dtype=np.float64))
-        xyz = np.hstack(parts)
-        with np.errstate(all="ignore"):  # The grid leaves out what is not finite.
-            ranges = np.sqrt(np.einsum("in,in->n", xyz, xyz))
-            grid = direction_grid((xyz / ranges).astype(np.float32, order="C"))
-            # The 0 is for the echoes that a search does not find.
-            return grid, np.append(ranges, 0).astype(np.float32)
+        kept = [~snow & (scan.sensors == sensor) for scan, snow, _ in earlier]
+        count, end = sum(map(np.count_nonzero, kept)), 0
+        # The last range, 0, is for the echoes that a search does not find.
+        directions, ranges = np.empty((3, count), np.float32), np.zeros(count + 1, np.float32)
+        for (scan, _, motion), own in zip(earlier, kept, strict=True):
+            place = as_origin(motion[:3] @ (*self._scan.origins[sensor], 1))
+            turn = np.array(motion[:3, :3], np.float64, order="C")
+            end = _put_seen(scan.coordinates, own, place, turn, directions, ranges, end)
+        return direction_grid(directions), ranges
 
     def around(self, flakes: PointIndices) -> EarlierEchoes:
         scan = self._scan
@@ -72,6 +70,33 @@ class EarlierScene:
             found, angles[own] = nearest_directions(grid, directions[own], _ECHOES, within=_REACH)
             ranges[own] = of_point[found]
         return EarlierEchoes(angles, ranges)
+
+
+@kernel
+def _put_seen(
+    xyz: Doubles,
+    kept: Mask,
+    place: Origin,
+    turn: Doubles,
+    directions: Singles,
+    ranges: Singles,
+    end: int,
+) -> int:
+    """Append some points as they are seen from a place, in turned axes. Gives the new end."""
+    for point in range(len(kept)):
+        if kept[point]:
+            u, v, w = xyz[0, point] - place[0], xyz[1, point] - place[1], xyz[2, point] - place[2]
+            x = turn[0, 0] * u + turn[1, 0] * v + turn[2, 0] * w
+            y = turn[0, 1] * u + turn[1, 1] * v + turn[2, 1] * w
+            z = turn[0, 2] * u + turn[1, 2] * v + turn[2, 2] * w
+            reach, at = math.sqrt(x * x + y * y + z * z), np.uint64(end)
+            directions[0, at], directions[1, at], directions[2, at] = (
+                x / reach,
+                y / reach,
+                z / reach,
+            )
+            ranges[at], end = reach, end + 1
+    return end
 
 
 @inline

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Floats, Origin
 from desnow.compute.jit import Strided, inline, kernel
-from desnow.compute.threads import share
+from desnow.compute.threads import run, share
 
 Words = NDArray[np.int64]
 Box = tuple[float, float, float, float, float, float]
@@ -21,12 +21,19 @@ _EMPTY = np.iinfo(np.int64).max
 _LARGEST: Any = np.finfo(np.float32).max
 _GRAIN = 50_000  # Rows worth a thread's waking.
 _BLOCK = 448  # Not a power of two, whose rows would collide in the cache.
+_TRIAL_ROWS, _LEAST_REPEATS = 1024, 0.15  # With a lesser share, looking costs more than it saves.
+_RECENT_BITS = 11  # Of a cell's hash. So many rows are remembered, which stay in the first cache.
 
 NO_BOX: Box = (np.inf, np.inf, np.inf, -np.inf, -np.inf, -np.inf)
 
 
-def encode(xyz: Floats, origin: Origin, threads: int) -> tuple[Words, int]:
-    """Words for the rows that are finite and not at `origin`, and how many bits hold the row."""
+def encode(xyz: Floats, origin: Origin, threads: int) -> tuple[Words, Words, int]:
+    """Words for the rows that are finite and not at `origin`.
+
+    Returns:
+        The words; others for rows that were seen to repeat an earlier one, with that one's number
+        in place of the cell; and how many bits hold the row.
+    """
     row_bits = len(xyz).bit_length()
     at = tuple(np.array(origin, xyz.dtype).tolist())  # As the rows would store it.
     box = _bounds(xyz)
@@ -37,7 +44,14 @@ def encode(xyz: Floats, origin: Origin, threads: int) -> tuple[Words, int]:
         threads,
         _GRAIN,
     )
-    return _cut(words, _EMPTY)[0], row_bits
+    # A dual-return sensor gives most of its echoes twice, and then a third less needs sorting.
+    trial = words[len(words) // 2 :][:_TRIAL_ROWS].copy()
+    if len(_without_repeats(xyz, trial, row_bits)[1]) < _LEAST_REPEATS * _TRIAL_ROWS:
+        return _cut(words, _EMPTY)[0], words[:0], row_bits
+    spans = np.split(words, range(_GRAIN, len(words), _GRAIN))  # The same for any threads.
+    found = run(lambda index: _without_repeats(xyz, spans[index], row_bits), len(spans), threads)
+    kept, repeats = map(np.concatenate, zip(*found, strict=True))
+    return kept, repeats, row_bits
 
 
 def partition(words: Words, row_bits: int, parts: int) -> list[Words]:
@@ -131,6 +145,32 @@ def _encode(
             elsewhere = (x != origin[0]) | (y != origin[1]) | (z != origin[2])
             word = _cell(x, y, z, box, scale) << row_bits | first + index
             own_words[index] = word if _is_finite(x, y, z) & elsewhere else _EMPTY
+
+
+@kernel
+def _without_repeats(xyz: Strided, words: Words, row_bits: int) -> tuple[Words, Words]:
+    """In place, the words that are not empty and repeat no recent row; and the repeats."""
+    repeats = np.empty(len(words), np.int64)
+    recent, row_mask = np.full(1 << _RECENT_BITS, -1, np.int64), (1 << row_bits) - 1
+    kept = repeated = 0
+    for index in range(len(words)):
+        word = words[index]
+        if word == _EMPTY:
+            continue
+        mixed = np.uint64(word >> row_bits) * np.uint64(0x9E3779B97F4A7C15)
+        slot = mixed >> np.uint64(64 - _RECENT_BITS)
+        earlier, recent[slot] = recent[slot], word & row_mask
+        row, other = np.uint64(word & row_mask), np.uint64(max(earlier, 0))
+        is_repeat = (
+            (earlier >= 0)
+            & (xyz[row, 0] == xyz[other, 0])
+            & (xyz[row, 1] == xyz[other, 1])
+            & (xyz[row, 2] == xyz[other, 2])
+        )
+        words[np.uint64(kept)] = word
+        repeats[np.uint64(repeated)] = earlier << row_bits | word & row_mask
+        kept, repeated = kept + 1 - is_repeat, repeated + is_repeat
+    return words[:kept], repeats[:repeated]
 
 
 @inline

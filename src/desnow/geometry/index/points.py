@@ -20,7 +20,7 @@ PADDING = 16
 
 _LEAF_ROWS = 64  # At most. SIMD scans a leaf faster than a search could descend further.
 _AHEAD = 64  # Rows between a prefetch and its use.
-_CACHED_ROWS = 300_000  # A smaller cloud stays in the cache, and needs no prefetch.
+_CACHED_ROWS = 120_000  # A smaller cloud stays in the cache, and needs no prefetch.
 _GRAIN = 20_000  # Rows worth a thread's waking.
 NOWHERE: Origin = (np.nan, np.nan, np.nan)
 
@@ -67,7 +67,7 @@ class _Piece(NamedTuple):
 
 def distinct_points(xyz: Floats, *, without: Origin = NOWHERE, threads: int = 1) -> Points:
     """The finite rows of an (N, 3) array, merging equal ones and leaving out `without`."""
-    words, row_bits = encode(xyz, without, threads)
+    words, repeats, row_bits = encode(xyz, without, threads)
     parts = partition(words, row_bits, max(1, min(threads, len(words) // _GRAIN)))
 
     def divide(index: int) -> _Piece:
@@ -91,6 +91,7 @@ def distinct_points(xyz: Floats, *, without: Origin = NOWHERE, threads: int = 1)
         _map_rows(parts[index], row_bits, first_points[index], point_of_row)
 
     run(join, len(parts), threads)
+    _map_repeats(repeats, row_bits, point_of_row)
     depth = max((piece.depth for piece in pieces), default=0)
     return Points(coordinates, point_of_row, Splits(links, np.array(roots, np.int32), depth))
 
@@ -183,3 +184,10 @@ def _join(piece: _Piece, first_point: int, root: int, coordinates: Doubles, link
 def _map_rows(words: Words, row_bits: int, first_point: int, point_of_row: Indices) -> None:
     for word in words:
         point_of_row[np.uint64(word & ((1 << row_bits) - 1))] = first_point + (word >> row_bits)
+
+
+@kernel
+def _map_repeats(repeats: Words, row_bits: int, point_of_row: Indices) -> None:
+    for word in repeats:
+        point = point_of_row[np.uint64(word >> row_bits)]
+        point_of_row[np.uint64(word & ((1 << row_bits) - 1))] = point
