@@ -208,3 +208,10 @@ def test_flakes_are_nearly_black_except_near_the_sensor_and_in_plumes(dtype):
     assert 1 <= np.median(near) <= 4
     assert (near == near.round()).all()
     assert np.mean(flakes_in(cloud, plumes=30).intensity == 0) < 0.95
+
+
+def test_a_generator_gives_new_snow_each_time(street):
+    random = np.random.default_rng(5)
+    first, second = (desnow.simulate_snow(street.cloud, seed=random).cloud.xyz for _ in range(2))
+    assert np.array_equal(first, desnow.simulate_snow(street.cloud, seed=5).cloud.xyz)
+    assert not np.array_equal(first, second)

@@ -36,7 +36,7 @@ def simulate_snow(
     cloud: CloudLike,
     rate: float = 2.0,
     *,
-    seed: int = 0,
+    seed: int | np.random.Generator = 0,
     kind: Kind = "snow",
     gusts: float = 0.7,
     cores: int = 0,
@@ -51,7 +51,7 @@ def simulate_snow(
     Args:
         cloud: The clear scan, as `desnow.clean` takes it.
         rate: Millimetres of water an hour, from 0 to 50.
-        seed: The same seed gives the same weather.
+        seed: The same number gives the same weather. A NumPy generator gives new weather each time.
         kind: snow or rain.
         gusts: The spread of the logarithm of the density between directions, from 0 to 3.
         cores: How many gusts have a core so dense that it stops most rays, up to 100.
@@ -103,14 +103,16 @@ def simulate_snow(
     return Snowfall(snowy, snow, clear[gone_rows], source_rows)
 
 
-def _check(weather: Weather, seed: int, returns: str) -> None:
+def _check(weather: Weather, seed: object, returns: str) -> None:
     for name, most in _MOST.items():
         value, is_count = getattr(weather, name), name in ("cores", "plumes")
         is_number: bool = isinstance(value, Integral if is_count else Real)
         if not (is_number and 0 <= value <= most):
             number = "a whole number" if is_count else "a number"
             raise DesnowError(f"{name} must be {number} from 0 to {most}, not {value!r}")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise DesnowError(f"the seed must be a whole number of 0 or more, not {seed!r}")
+    if not (isinstance(seed, np.random.Generator) or (isinstance(seed, Integral) and seed >= 0)):
+        raise DesnowError(
+            f"the seed must be a whole number of 0 or more, or a generator, not {seed!r}"
+        )
     if returns not in get_args(Returns):
         raise unknown("return mode", returns, get_args(Returns))
