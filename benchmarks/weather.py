@@ -1,4 +1,4 @@
-"""Whether the severity means the same on every sensor, and how well blind sectors are found.
+"""Whether the severity means the same on every sensor.
 
 python -m benchmarks.weather [train]
 
@@ -11,16 +11,11 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import desnow
-from benchmarks.common import DATA, few, medians, print_header, print_row, sized
-from desnow.cleaning.weather.measurement import measure
-from desnow.cleaning.weather.report import WeatherTracker
+from benchmarks.common import DATA, few, print_header, print_row, sized
 from desnow.io.folders import find_scans
 
 PARTS = ["train"] if sys.argv[1:] == ["train"] else ["train", "test"]
 RATES = sized((0.1, 0.25, 0.5, 1, 2, 4, 8), (0.25, 4))  # Millimetres of water an hour.
-WIDTH = 20  # Degrees that go blind.
-STARTS = few(range(-8, 350, 47))  # Degrees at which they begin.
-PERIOD = 0.1  # Seconds between scans.
 
 
 def clear_scans():
@@ -70,54 +65,16 @@ def of_real_scans():
         print_row(path.name, weather.level, f"{weather.severity:.4f}")
 
 
-def seconds_to_alarm(cloud, origins, start):
-    """A sector of one scan is emptied after half a second, for every sensor."""
-    cleaner = desnow.Cleaner(origin=origins)
-    scan = desnow.clean(cloud, origin=origins).scan
-    x, y, _ = (scan.xyz - scan.origins[scan.sensors]).T
-    hidden = scan.to_rows((np.degrees(np.arctan2(y, x)) - start) % 360 < WIDTH)
-    whole, caked = (cleaner(each).measurement for each in (cloud, cloud[~hidden]))
-    tracker = WeatherTracker()
-    alarms = [bool(tracker(each).blocked) for each in [whole] * 5 + [caked] * 20]
-    return PERIOD * (alarms.index(True) - 4) if any(alarms) else np.inf
-
-
 def of_sequences():
-    print_header(
-        "Sequence", "Levels", "Median severity", "False alarms", "Found", "Slowest alarm, s"
-    )
+    print_header("Sequence", "Levels", "Median severity")
     for name, paths in few(sequences().items()):
         cleaner = desnow.Cleaner()
-        results = [cleaner(desnow.read(path)) for path in few(paths)]
-        tracker = WeatherTracker()  # There and back twice, since some last under a second.
-        weather = [tracker(each.measurement) for each in (results + results[::-1]) * 2]
-        last = desnow.read(paths[len(results) - 1]), results[-1].origins
-        delays = list(filter(np.isfinite, (seconds_to_alarm(*last, start) for start in STARTS)))
-        print_row(
-            name,
-            ", ".join(dict.fromkeys(each.level for each in weather)),
-            f"{np.median([each.severity for each in weather]):.4f}",
-            sum(bool(each.blocked) for each in weather),
-            f"{len(delays)} of {len(STARTS)}",
-            max(delays, default=np.inf),
-        )
-
-
-def timing():
-    cloud = desnow.read(find_scans(DATA / "wads/train")[0])
-    result, tracker = desnow.clean(cloud), WeatherTracker()
-    times = medians(
-        {
-            "detect": lambda: desnow.detect(cloud),
-            "weather": lambda: tracker(measure(result.scan, result.verdict.snow)),
-        }
-    )
-    print_header("detect, ms", "The weather, ms")
-    print_row(*map("{:.2f}".format, times.values()))
+        weather = [cleaner(desnow.read(path)).weather for path in few(paths)]
+        levels = ", ".join(dict.fromkeys(each.level for each in weather))
+        print_row(name, levels, f"{np.median([each.severity for each in weather]):.4f}")
 
 
 if __name__ == "__main__":
     against_the_rate()
     of_real_scans()
     of_sequences()
-    timing()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from desnow.cleaning.registry import load_method as load_method
     from desnow.cleaning.registry import vote as vote
     from desnow.cleaning.result import Cleaning as Cleaning
+    from desnow.cleaning.weather.baseline import Baseline as Baseline
     from desnow.cloud import PointCloud as PointCloud
     from desnow.errors import DesnowError as DesnowError
     from desnow.errors import DesnowWarning as DesnowWarning
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `desnow --help` waits for neither NumPy nor Numba.
 _MODULES = {
     "Audit": "evaluation.auditing.result",
+    "Baseline": "cleaning.weather.baseline",
     "Box": "geometry.boxes",
     "Classification": "objects.classifier",
     "Cleaner": "cleaning.cleaner",

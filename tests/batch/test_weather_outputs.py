@@ -9,7 +9,7 @@ from tests.batch.bags import Ros, padded_rows
 from tests.cleaning.test_weather import within
 from tests.drives import caked_drive
 
-SECTOR = {"start": 30, "end": 60, "sensor": 0}
+SECTOR = {"start": 30, "end": 60, "sensor": 0, "beams": "all"}
 
 
 @pytest.fixture(scope="module")
@@ -29,21 +29,46 @@ def test_a_folder_has_a_streams_weather_however_it_is_run(tmp_path, cli, scans):
     arguments = "clean", tmp_path / "in", "-o", tmp_path / "out", "--json", "--workers", 2
     run = cli(*arguments, "--weather", tmp_path / "w.csv", "--report", tmp_path / "r.html")
     weather, cleaner = run.json["weather"], desnow.Cleaner()
-    for row, xyz in zip(weather, scans, strict=True):
-        assert cleaner(xyz).weather.as_json().items() <= row.items()
-    assert (weather[0]["blocked"], weather[-1]["blocked"]) == ([], [SECTOR])
+    live = [cleaner(xyz).weather.as_json() for xyz in scans]
+    for number in (0, 1, 7, 8, 9):  # Between these, the live alarm waits to be sure.
+        assert live[number].items() <= weather[number].items()
+    assert [row["severity"] for row in weather] == [each["severity"] for each in live]
+    assert [row["blocked"] for row in weather] == [[]] * 2 + [[SECTOR]] * 8
+    assert weather[2]["visibility"] == pytest.approx(weather[0]["visibility"] * 11 / 12, abs=0.03)
     assert "gone blind" in run.err
 
     rows = table(tmp_path / "w.csv")
     assert [float(row["severity"]) for row in rows] == [row["severity"] for row in weather]
     assert rows[-1]["blocked"] == "30 to 60 degrees"
+    assert [float(row["visibility"]) for row in rows] == [row["visibility"] for row in weather]
     page = (tmp_path / "r.html").read_text()
     assert "heavy, 10." in page
     assert "30 to 60 degrees" in page
+    assert f"was at least {weather[-1]['visibility']:.2f}" in page
 
     (tmp_path / "out/9.npy").unlink()
     again = cli(*arguments).json
     assert (again["resumed"], again["weather"]) == (9, weather)
+
+
+def test_a_change_is_dated_to_its_start(tmp_path, cli, street):
+    for index, rate in enumerate([0.1] * 7 + [4] * 5):
+        fall = desnow.simulate_snow(street.cloud, rate, seed=index, gusts=0)
+        desnow.write(tmp_path / f"in/{index}.npy", fall.cloud.xyz)
+    weather = cli("clean", tmp_path / "in", "-o", tmp_path / "out", "--json").json["weather"]
+    assert [row["level"] for row in weather] == ["light"] * 7 + ["heavy"] * 5
+
+
+def test_a_baseline_shows_a_window_that_starts_out_caked(tmp_path, cli, scans):
+    for index, xyz in enumerate(scans):
+        desnow.write(tmp_path / f"{'healthy' if index < 2 else 'caked'}/{index}.npy", xyz)
+    file = tmp_path / "healthy.json"
+    assert cli("baseline", tmp_path / "healthy", "-o", file).status == 0
+    assert "already exists" in cli("baseline", tmp_path / "caked", "-o", file).err
+    arguments = "clean", tmp_path / "caked", "-o", tmp_path / "out", "--json", "--overwrite"
+    assert not any(row["blocked"] for row in cli(*arguments).json["weather"])
+    weather = cli(*arguments, "--baseline", file).json["weather"]
+    assert [row["blocked"] for row in weather] == [[SECTOR]] * 8
 
 
 def test_a_moving_drive_needs_no_times_to_show_a_blind_sector(tmp_path, cli):
@@ -86,7 +111,9 @@ def test_info_on_a_scan(tmp_path, cli, fall):
     desnow.write(tmp_path / "scan.pcd", fall.cloud)
     expected = desnow.clean(fall.cloud).weather.as_json()
     assert cli("info", tmp_path / "scan.pcd", "--json").json["weather"] == expected
-    assert "The weather is heavy" in cli("info", tmp_path / "scan.pcd").out
+    told = cli("info", tmp_path / "scan.pcd").out
+    assert "The weather is heavy" in told
+    assert f"with {expected['visibility']:.0%} of its rays" in told
 
 
 def test_names_stay_text_and_no_file_is_lost(tmp_path, cli, street, monkeypatch):

@@ -8,7 +8,8 @@ import pytest
 
 import desnow
 from desnow.cleaning.weather.measurement import measure
-from desnow.cleaning.weather.report import BOUNDS, WeatherTracker
+from desnow.cleaning.weather.report import BOUNDS
+from desnow.cleaning.weather.tracker import WeatherTracker
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.methods.base import KeepAll
@@ -71,7 +72,7 @@ def test_the_severity_is_the_chance_of_a_flake_in_50_m(elevations, step, view, w
 
 
 def test_one_scan(street):
-    assert desnow.clean(street.cloud).weather == ("clear", 0, ())
+    assert desnow.clean(street.cloud).weather[:4] == ("clear", 0, (), 1)
     assert desnow.clean(np.zeros((0, 3))).weather.level == "unknown"
     assert desnow.clean(np.eye(3) * 1e200, KeepAll()).weather.level == "unknown"
     found = [desnow.clean(desnow.simulate_snow(street.cloud, r).cloud).weather for r in (0.2, 1, 8)]
@@ -153,18 +154,18 @@ def test_a_sector_that_cakes_slowly_stays_reported(xyz):
     chance = np.random.default_rng(0).random(len(xyz))
     scans = [xyz[~within(xyz, 90, 40) | (chance < left)] for left in np.linspace(1, 0, 60)]
     weather = tracked([measured(each) for each in scans] + [measured(scans[-1])] * 300)
-    assert all(each.blocked == ((90, 130, 0),) for each in weather[66:])
+    assert all(each.blocked == ((90, 130, 0, "all"),) for each in weather[66:])
 
 
 def test_a_sensor_that_sees_nothing_is_blind_all_round(xyz):
-    assert blocked(xyz, *[xyz[:0]] * 8)[-1] == ((0, 360, 0),)
+    assert blocked(xyz, *[xyz[:0]] * 8)[-1] == ((0, 360, 0, "all"),)
 
 
 def test_a_merged_cloud_names_the_sensor(pair):
     cleaner = desnow.Cleaner(KeepAll())
     hidden = (pair["sensor"] == 1) & within(pair.xyz - pair.origins[1], 40, 30)
     weather = [cleaner(cloud).weather for cloud in [pair] + [pair[~hidden]] * 8]
-    assert weather[-1].blocked == ((40, 70, 1),)
+    assert weather[-1].blocked == ((40, 70, 1, "all"),)
 
 
 def test_crops_and_scans_in_parts_are_no_alarm(drive):
@@ -172,7 +173,7 @@ def test_crops_and_scans_in_parts_are_no_alarm(drive):
     parts = [xyz[within(xyz, 120 * index, 120)] for index, xyz in enumerate(drive)]
     assert not any(blocked(*parts))
     caked = [xyz[~within(xyz, 150, 30)] for xyz in parts]
-    assert blocked(*parts, *caked)[-1] == ((150, 180, 0),)
+    assert blocked(*parts, *caked)[-1] == ((150, 180, 0, "all"),)
 
 
 def test_what_passes_through_an_empty_sector_is_no_alarm(xyz):
@@ -197,4 +198,4 @@ def test_unrelated_scans_start_anew(fall):
     other = scan_street(5, replace(SENSOR, height=1.2)).cloud.xyz
     cleaner = desnow.Cleaner()
     assert cleaner(fall.cloud).weather.level == "heavy"
-    assert {cleaner(other[other[:, 0] > 0]).weather[::2] for _ in range(8)} == {("clear", ())}
+    assert {cleaner(other[other[:, 0] > 0]).weather[:3:2] for _ in range(8)} == {("clear", ())}

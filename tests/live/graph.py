@@ -5,12 +5,16 @@ from collections import defaultdict
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Event, Thread
+from types import SimpleNamespace
 
 import numpy as np
 
 import desnow
 from benchmarks._ros import wait_until
+from desnow.cleaning.weather.report import POOR
 from desnow.live.node import NodeSettings, run_node
+from desnow.live.outputs import OutputNames
+from desnow.live.parameters import Limits
 from desnow.training.thinning import sector_crop
 from tests.batch.bags import POINT_CLOUD2, Ros, padded_rows
 
@@ -39,6 +43,9 @@ class Publisher:
     def has_subscribers(self):
         return self.name in self.graph.heard
 
+    def close(self):
+        del self.graph.publishers[self.name]
+
 
 class Graph:
     """A `Middleware`, and the other nodes."""
@@ -48,7 +55,7 @@ class Graph:
     def __init__(self):
         self.ros, self.gate = Ros("sqlite"), Event()
         self.gate.set()
-        self.receivers, self.publishers, self.types = {}, {}, {}
+        self.receivers, self.publishers, self.types, self.subscribed = {}, {}, {}, {}
         self.sent, self.heard, self.logged = defaultdict(list), set(), []
 
     def resolve(self, topic):
@@ -59,7 +66,14 @@ class Graph:
 
     def subscribe(self, topic, kind, receive, *, latched=False):
         self.receivers[self.resolve(topic)] = receive
-        return True
+        self.subscribed[self.resolve(topic)] = kind
+        return SimpleNamespace(close=lambda: None)
+
+    def knows(self, kind):
+        return not kind.startswith("livox_interfaces")
+
+    def follow_parameters(self, current, change):
+        self.change = change
 
     def published(self, topic):
         return self.types.get(topic)
@@ -113,9 +127,9 @@ def node_settings(method="raynet", memory=None, **changes):
         "topics": ["/points"],
         "origins": {},
         "sensor_frames": {},
-        "output": "{topic}/clean",
-        "snow_topic": "{topic}/snow",
-        "severity_topic": "{topic}/severity",
+        "baselines": {},
+        "outputs": OutputNames(*(f"{{topic}}/{name}" for name in OutputNames._fields)),
+        "limits": Limits(POOR, 0.3),
         "queue": 3,
     }
     return NodeSettings(**usual | changes)

@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 import desnow
+from benchmarks._drives import with_flakes
 from benchmarks._ros import wait_until
+from desnow.io.ros.point_cloud2 import to_cloud
 from desnow.live.node import run_node
+from desnow.live.outputs import OutputNames
 from desnow.live.stamps import Stamps
 from tests.batch.bags import padded_rows, selected
 from tests.drives import STRICT, drive
@@ -115,12 +118,100 @@ def test_sensors_that_take_turns_on_a_topic_lose_nothing(offsets):
     assert sum(map(stamps.lost_before, times)) == 2 * len(offsets)
 
 
+def played(graph, clouds, frame="lidar"):
+    for xyz in clouds:
+        message = graph.ros.cloud(padded_rows(np.float32(xyz)), frame)
+        graph.clean(message, stamp=1 + len(graph.sent["/points/clean"]) / 10)
+
+
+@pytest.mark.parametrize("place", [(0, 0, 0), MOUNT])
+def test_a_wholly_blind_sensor_is_an_error_until_it_sees_again(street, place):
+    xyz = street.cloud.xyz
+    window = 0.15 * xyz[::6] / np.linalg.norm(xyz[::6], axis=1, keepdims=True)
+    with running_node() as graph:
+        for blind in (xyz * np.nan, xyz[:0], window):
+            played(graph, [xyz + place] * 2)
+            assert graph.status("view", "no sector", visibility="1.00").level == 0
+            played(graph, [blind + place] * 7)
+            assert graph.status("view", "blind from 0 to 360", visibility="0.00").level == 2
+            assert graph.latest("/points/visibility").data == 0
+        assert "--origin" not in graph.status("scans", "its own window").message
+        played(graph, [xyz + place] * 7)
+        assert graph.status("view", "no sector", visibility="1.00").level == 0
+
+
+def test_a_whiteout_is_heavy_and_an_error(street):
+    xyz, _ = with_flakes(street.cloud.xyz, 0.9, np.random.default_rng(0))
+    with running_node() as graph:
+        sent, received = graph.clean(graph.ros.cloud(padded_rows(xyz)))
+        assert sent == received
+        assert graph.latest("/points/severity").data > 0.8
+        assert graph.status("weather", "heavy").level == 1
+        assert graph.status("view", "of its rays").level == 2
+        assert "thinning" not in graph.status("scans", "whiteout").message
+
+
+def test_the_threshold_and_the_limits_can_change(fall):
+    xyz = fall.cloud.xyz
+    with running_node(memory=0) as graph:
+        graph.heard.add("/points/probability")
+        played(graph, [xyz])
+        assert graph.status("view", "no sector").level == 0
+        weighed = to_cloud(graph.latest("/points/probability"))
+        np.testing.assert_array_equal(weighed.xyz, xyz)
+        np.testing.assert_array_equal(weighed["snow_probability"], desnow.clean(xyz).probability)
+
+        graph.change({"threshold": 0.99, "visibility_warn": 1})
+        refusals = {"memory": 2, "threshold": 7, "visibility_error": "low", "visibility_warn": 0.1}
+        for name, value in refusals.items():
+            with pytest.raises(desnow.DesnowError, match=name):
+                graph.change({"threshold": 0.2, name: value})
+        played(graph, [xyz])
+        kept = np.count_nonzero(~desnow.detect(xyz, threshold=0.99))
+        assert graph.latest("/points/clean").width == kept > np.count_nonzero(~desnow.detect(xyz))
+        assert graph.status("view", "of its rays").level == 1
+
+
+def test_livox_messages_keep_their_type(fall):
+    xyz, kind = fall.cloud.xyz, "livox_ros_driver2/msg/CustomMsg"
+    with running_node() as graph:
+        graph.types["/points"] = kind
+        wait_until(lambda: graph.subscribed["/points"] == kind)
+        graph.heard.add("/points/probability")
+        graph.clean(graph.ros.livox(xyz, "livox_frame"))
+        cleaned, weighed = graph.latest("/points/clean"), graph.latest("/points/probability")
+        snow = to_cloud(weighed)["snow_probability"] > 0.5
+        assert snow.sum() > 0.8 * fall.snow.sum()
+        assert [each.offset_time for each in cleaned.points] == np.flatnonzero(~snow).tolist()
+        assert weighed.header == cleaned.header
+
+
+@pytest.mark.parametrize("is_another_sensor", [False, True])
+def test_second_returns_are_cleaned_with_their_first(street, is_another_sensor):
+    random, first = np.random.default_rng(0), street.cloud.xyz
+    dual, is_flake = with_flakes(first, 0.05, random)
+    second = dual[is_flake][:, [1, 2, 0] if is_another_sensor else [0, 1, 2]]
+    together = desnow.Cleaner(memory=0).together([first, second])[1].snow
+    expected = desnow.detect(second) if is_another_sensor else together
+    assert is_another_sensor or together.mean() > 0.5
+    with running_node(memory=0, topics=["/points", "/points2"]) as graph:
+        for number in range(1, 7):
+            for topic, xyz in [("/points", first), ("/points2", second)][:: (-1) ** number]:
+                graph.send(graph.ros.cloud(padded_rows(xyz)), topic, number / 10)
+            wait_until(lambda n=number: len(graph.sent["/points2/clean"]) == n)
+            wait_until(lambda n=number: len(graph.sent["/points/clean"]) == n)
+        assert graph.latest("/points2/clean").width == np.count_nonzero(~expected)
+        played(graph, [first])  # Its partner never comes.
+
+
 def test_silence_is_explained():
     with running_node() as graph:
         assert graph.status("scans", "nothing arrives. The remedy").level == 2
         assert any("The remedy" in line for line in graph.logged)
-        graph.types["/points"] = "livox_ros_driver2/msg/CustomMsg"
-        assert graph.status("scans", "type is livox").level == 2
+        graph.types["/points"] = "sensor_msgs/msg/LaserScan"
+        assert graph.status("scans", "LaserScan; have the driver").level == 2
+        graph.types["/points"] = "livox_interfaces/msg/CustomMsg"
+        assert graph.status("scans", "CustomMsg; source the driver").level == 2
         graph.types.clear()
         assert graph.status("scans", "nothing publishes").level == 1
 
@@ -170,8 +261,11 @@ def test_each_topic_has_its_own_origin(fall):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"output": "{topic}"}, "/points is used twice"),
-        ({"topics": ["/a", "/b"], "output": "clean"}, "/clean is used twice"),
+        ({"outputs": OutputNames("{topic}", *"abcd")}, "/points is used twice"),
+        (
+            {"topics": ["/a", "/b"], "outputs": OutputNames("clean", *"wxyz")},
+            "/clean is used twice",
+        ),
         ({"origins": {"/point": MOUNT}}, "Did you mean '/points'"),
     ],
 )

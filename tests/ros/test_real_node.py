@@ -1,6 +1,7 @@
 """`desnow node` as a process, among nodes that use ROS's own client library and types."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +17,9 @@ from std_msgs.msg import Float32, String
 
 import desnow
 from benchmarks import _ros as ros
+from benchmarks._drives import elevations, with_flakes, within
+from benchmarks.common import distinct
+from desnow.io.ros.point_cloud2 import to_cloud
 from desnow.training.thinning import sector_crop, voxel_grid
 from tests.batch.bags import Ros
 from tests.drives import drive
@@ -70,8 +74,8 @@ def odd_messages(rows, stamp):
 def shared(node):
     """One node for several topics."""
     name = ["--ros-args", "-r", "__node:=shared"] if ros.VERSION == 2 else ["__name:=shared"]
-    topics = "/reliable", "/best_effort", "/weather", "/silent"
-    with node(*topics, *name, ending=signal.SIGTERM) as log:
+    topics = "/reliable", "/best_effort", "/weather", "/silent", "/health", "/livox/lidar"
+    with node(*topics, "/os/points", "/os/points2", *name, ending=signal.SIGTERM) as log:
         yield log
 
 
@@ -153,6 +157,115 @@ def test_diagnostics_follow_the_snow_and_a_blind_sector(peer, diagnostics, stree
     play(blind, 10)
     level, values = status(diagnostics, "/weather view", "blind from")
     assert (level, values["blind sectors"]) == (2, "70 to 110 degrees")
+
+
+def test_faults_over_real_scans_are_reported_in_time(peer, diagnostics, scans):
+    rows, random = distinct(scans[0])[::2], np.random.default_rng(0)
+    xyz = rows[:, :3]
+    faults = {
+        "100 to 120 degrees in the lower": xyz[~within(xyz, 100, 20) | (elevations(xyz) > -2)],
+        "0 to 360 degrees": 0.15 * xyz[::6] / np.linalg.norm(xyz[::6], axis=1, keepdims=True),
+        "of its rays": with_flakes(xyz, 0.9, random)[0],
+    }
+    visibilities = listen(peer, "/health/visibility", Float32)
+    publisher = talk(peer, "/health")
+
+    def play(points, count):
+        for _ in range(count):
+            stamp = 1 + len(visibilities) / 10
+            exchange(publisher, ros.point_cloud2(points, stamp), visibilities)
+        diagnostics.clear()
+        return visibilities[-1].data
+
+    for saying, points in faults.items():
+        healthy = play(xyz, 3)
+        assert status(diagnostics, "/health view", "no sector")[0] == 0
+        assert play(points, 6) < healthy
+        assert status(diagnostics, "/health view", saying)[0] == 2
+    assert visibilities[-1].data == pytest.approx(0.1, abs=0.1)
+    assert status(diagnostics, "/health weather", "heavy")[0] == 1
+    play(xyz[random.random(len(xyz)) < 0.5], 3)
+    assert status(diagnostics, "/health view", "of its rays")[0] == 1
+
+
+def set_parameter(peer, log, name, value):
+    """The reason, if the node refuses."""
+    if ros.VERSION == 2:
+        from rclpy.parameter import Parameter
+        from rclpy.parameter_client import AsyncParameterClient
+
+        client = AsyncParameterClient(peer.node, "desnow")
+        ros.wait_until(client.services_are_ready)
+        answer = client.set_parameters([Parameter(name, value=value)])
+        return ros.wait_until(answer.result).results[0].reason
+    import rospy
+
+    told = len(log.read_text())
+    rospy.set_param(f"/desnow/{name}", value)
+    line = ros.wait_until(lambda: re.search("(Refused a change:|Set) .*", log.read_text()[told:]))
+    is_refused = line[1] != "Set"
+    ros.wait_until(lambda: (rospy.get_param(f"/desnow/{name}", None) != value) == is_refused)
+    return line[0] * is_refused
+
+
+def test_parameters_change_while_it_runs_and_it_gives_probabilities(peer, node, fall):
+    xyz = fall.cloud.xyz
+    with node("/tuned", "--memory", "0") as log:
+        outputs = [listen(peer, f"/tuned/{name}") for name in ("clean", "probability")]
+        diagnostics, publisher = listen(peer, "/diagnostics", DiagnosticArray), talk(peer, "/tuned")
+        assert not set_parameter(peer, log, "threshold", 0.99)
+        assert not set_parameter(peer, log, "visibility_warn", 1)
+        assert "restart it" in set_parameter(peer, log, "memory", 2)
+        assert "threshold" in set_parameter(peer, log, "threshold", 7.0)
+        cleaned, weighed = exchange(publisher, ros.point_cloud2(xyz, 1), *outputs)
+        expected = desnow.clean(xyz, threshold=0.99)
+        np.testing.assert_array_equal(ros.rows_of(cleaned), xyz[~expected.snow])
+        assert weighed.fields[-1].name == "snow_probability"
+        np.testing.assert_allclose(ros.rows_of(weighed).T, [*xyz.T, expected.probability])
+        assert status(diagnostics, "/tuned view", "of its rays")[0] == 1
+    if ros.VERSION == 1:
+        import rospy
+
+        rospy.delete_param("/desnow")
+
+
+def test_second_returns_are_cleaned_with_their_first(peer, shared, street):
+    first = street.cloud.xyz
+    dual, is_flake = with_flakes(first, 0.05, np.random.default_rng(0))
+    topics = {"/os/points": first, "/os/points2": dual[is_flake]}
+    outputs = [listen(peer, f"{topic}/clean") for topic in topics]
+    publishers = [talk(peer, topic) for topic in topics]
+    for number in range(1, 6):
+        for publisher, xyz in zip(publishers, topics.values(), strict=True):
+            publisher.publish(ros.point_cloud2(xyz, number / 10))
+        ros.wait_until(lambda n=number: [*map(len, outputs)] == [n, n])
+    cleaner = desnow.Cleaner()
+    for number in range(1, 6):
+        expected = cleaner.together(list(topics.values()), time=number / 10)
+    assert expected[1].snow.any()
+    for received, result in zip(outputs, expected, strict=True):
+        np.testing.assert_array_equal(ros.rows_of(received[-1]), result.cloud.xyz)
+
+
+@only_ros1
+def test_a_livox_driver_that_starts_later_keeps_its_type(peer, shared, fall):
+    from genpy.dynamic import generate_dynamic
+
+    bags, kind = Ros("ros1"), "livox_ros_driver2/CustomMsg"
+    text, _ = bags.store.generate_msgdef(kind.replace("/", "/msg/"))
+    custom = generate_dynamic(kind, text)[kind]
+    made = bags.livox(fall.cloud.xyz, "livox_frame")
+    message = custom().deserialize(bytes(bags.store.serialize_ros1(made, made.__msgtype__)))
+    publisher = talk(peer, "/livox/lidar", custom)
+    outputs = (
+        listen(peer, "/livox/lidar/clean", custom),
+        listen(peer, "/livox/lidar/probability"),
+    )
+    time.sleep(0.5)
+    cleaned, weighed = exchange(publisher, message, *outputs)
+    kept = np.flatnonzero(to_cloud(weighed)["snow_probability"] <= 0.5)
+    assert [each.offset_time for each in cleaned.points] == kept.tolist()
+    assert cleaned.point_num == len(kept) < message.point_num
 
 
 def test_a_silent_publisher_is_reported_with_the_remedy(peer, shared, diagnostics):

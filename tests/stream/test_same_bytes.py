@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import desnow
+from desnow.cleaning.weather.tracker import in_hindsight
 from tests.batch.bags import Ros
 from tests.drives import STRICT, drive
 from tests.live.graph import running_node
@@ -63,7 +64,8 @@ def test_every_path_gives_the_same_bytes(tmp_path, cli, seed, method):
         written = [desnow.read(tmp_path / f"out/{number}.bin") for number, *_ in sound]
         assert [cloud.xyz.tobytes() for cloud in written] == expected
         told = json.loads(run.out)
-        assert [row["level"] for row in told["weather"]] == [r.weather.level for r in results]
+        dated = in_hindsight((r.measurement, r.time, r.motion is not None) for r in results)
+        assert [row["level"] for row in told["weather"]] == [each.level for each in dated]
         return told["resumed"]
 
     assert through_folder(1 + 2 * seed) == 0
@@ -100,4 +102,8 @@ def test_a_used_cleaner_can_be_duplicated_and_both_go_on(duplicate):
 
 
 def test_a_cleaners_methods_are_those_of_the_manual():
-    assert [name for name in vars(desnow.Cleaner) if name[0] != "_"] == ["together", "warm_up"]
+    assert [name for name in vars(desnow.Cleaner) if name[0] != "_"] == [
+        "together",
+        "baseline",
+        "warm_up",
+    ]

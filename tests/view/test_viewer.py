@@ -251,7 +251,8 @@ def test_the_sensors_the_weather_and_a_blind_sector(view, tmp_path, fall, pair, 
         desnow.write(tmp_path / f"in/{index}.npy", each)
         weather = cleaner(each).weather
     chromium.open(view(tmp_path / "in", "--start", 9))
-    expected = f"Weather: {weather.level}, severity {weather.severity:.3f}. Blind from 30° to 60°."
+    figures = f"severity {weather.severity:.3f}, visibility {weather.visibility:.2f}"
+    expected = f"Weather: {weather.level}, {figures}. Blind from 30° to 60°."
     assert chromium.text(".weather") == expected
     chromium.click("[value=above]")
     x, y = chromium.middle("circle.sensor")

@@ -88,7 +88,7 @@ def clean_all(
         else:
             summary.cleaned.add(outcome)
         yield task
-    summary.cleaned.track_weather()
+    summary.cleaned.track_weather(job.baselines)
     remove_partials([*plan.copies.values(), *(p for task in plan.tasks for p in task.outputs)])
 
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from desnow.cleaning.steps import CleanerSettings
+from desnow.cleaning.weather.baseline import Baseline
 from desnow.datasets.semantic_kitti import WADS_SNOW
 from desnow.methods.base import KeepAll
 from desnow.stream.opening import SourceReader
@@ -21,6 +23,8 @@ class Job:
     snow_class: int = WADS_SNOW
     snow_topic: str | None = None
     """Where a recording's snow goes; `{topic}` stands for the cleaned topic's name."""
+    baselines: Mapping[str, Baseline] = field(default_factory=dict, repr=False)
+    """By topic, with a leading slash. The key "" stands for every topic and folder."""
     overwrite: bool = False
     workers: int = 1
     """Threads that share the scans of one recording."""
@@ -32,4 +36,5 @@ class Job:
             self, cleaner=replace(self.cleaner, method=KeepAll()), overwrite=False, workers=1
         )
         described = [version("desnow"), method.name, method.settings(), method.cards(), repr(rest)]
+        described += map(repr, sorted(self.baselines.items()))
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()

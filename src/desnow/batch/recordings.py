@@ -109,7 +109,7 @@ class _Run:
     def close(self, outcome: str, topics: Collection[str] | None = None) -> None:
         """Note what is amiss in the topics that were read. `outcome` is the unreadable ones'."""
         source, found, listed = self.task.source, self.scans.counts, defaultdict[str, int](int)
-        self.account.track_weather()
+        self.account.track_weather(self.job.baselines)
         for name, first in self._first_fault.items():
             if not self.account.scans:
                 raise DesnowError(f"none of its clouds can be read. The first is {first}")

@@ -1,7 +1,7 @@
 """What a cleaning run reports."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from desnow.cleaning.result import Cleaning
-from desnow.cleaning.weather.blind_sectors import Sector
+from desnow.cleaning.weather.baseline import Baseline
 from desnow.cleaning.weather.measurement import Measurement
-from desnow.cleaning.weather.report import Weather, WeatherTracker
+from desnow.cleaning.weather.report import POOR, Weather, weather_from_json
+from desnow.cleaning.weather.tracker import in_hindsight
 from desnow.io.folders import natural_order
 
 _BLIND = "a sector has gone blind, as when snow cakes the window; `weather=` lists the sectors"
+_POOR = f"the sensor sees with under {POOR:.0%} of its rays; `weather=` lists the visibility"
 
 
 class ScanRecord(NamedTuple):
@@ -31,7 +33,7 @@ class ScanRecord(NamedTuple):
     """In nanoseconds."""
     notes: tuple[str, ...] = ()
     measurement: Measurement | None = None
-    """Until it is `tracked`, which must wait for the scans before it."""
+    """Until it has its weather, which must wait for the scans before it."""
     weather: Weather | None = None
     follows: bool = False
     """Whether it was registered to the scan before it."""
@@ -52,21 +54,15 @@ class ScanRecord(NamedTuple):
     def from_json(cls, values: list[Any]) -> "ScanRecord":
         """From a journal, which holds bytes in hexadecimal. Older ones lack the last fields."""
         record = cls(*values)
-        measurement, weather = record.measurement, record.weather
-        if measurement:
-            measurement = Measurement(measurement[0], bytes.fromhex(str(measurement[1])))
-        if weather:
-            weather = Weather(*weather[:2], tuple(Sector(*each) for each in weather[2]))
-        return record._replace(notes=tuple(record.notes), measurement=measurement, weather=weather)
+        return record._replace(
+            notes=tuple(record.notes),
+            measurement=record.measurement and Measurement.from_json(list(record.measurement)),
+            weather=record.weather and weather_from_json(list(record.weather)),
+        )
 
-    def tracked(self, tracker: WeatherTracker) -> "ScanRecord":
-        """With its weather, from the tracker that has had the earlier scans of its series."""
-        if self.measurement is None:
-            return self
-        seconds = None if self.time is None else self.time / 1e9
-        weather = tracker(self.measurement, seconds, follows=self.follows)
-        notes = (*self.notes, _BLIND) if weather.blocked else self.notes
-        return self._replace(notes=notes, measurement=None, weather=weather)
+    def with_weather(self, weather: Weather) -> "ScanRecord":
+        notes = [_BLIND] if weather.blocked else [_POOR] * (weather.visibility < POOR)
+        return self._replace(notes=(*self.notes, *notes), measurement=None, weather=weather)
 
     @property
     def share(self) -> float:
@@ -103,12 +99,20 @@ class Account:
         self.records += other.records
         self.notes += [note for note in other.notes if note not in self.notes]
 
-    def track_weather(self) -> None:
+    def track_weather(self, baselines: Mapping[str, Baseline]) -> None:
         """Give every scan its weather, once all have been measured."""
         series, self.records = in_series(self.records), []
         for records in series.values():
-            tracker = WeatherTracker()
-            self.records += [record.tracked(tracker) for record in records]
+            scans = (
+                (each.measurement, None if each.time is None else each.time / 1e9, each.follows)
+                for each in records
+                if each.measurement
+            )
+            topic = "/" + (records[0].topic or "").lstrip("/")
+            weather = iter(in_hindsight(scans, baselines.get(topic, baselines.get(""))))
+            self.records += [
+                each.with_weather(next(weather)) if each.measurement else each for each in records
+            ]
 
     @property
     def all_notes(self) -> list[str]:

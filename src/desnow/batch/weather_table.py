@@ -11,7 +11,19 @@ from desnow.batch.records import ScanRecord, in_series
 from desnow.errors import printable
 from desnow.io.atomic import atomic
 
-_COLUMNS = ("source", "topic", "number", "time", "level", "severity", "blocked", "notes")
+_COLUMNS = (
+    "source",
+    "topic",
+    "number",
+    "time",
+    "level",
+    "severity",
+    "blocked",
+    "notes",
+    "visibility",
+    "lower_visibility",
+    "upper_visibility",
+)
 _FORMULA = re.compile(r"(^|;)(?= *[=+\-@])")  # Some spreadsheets begin a cell at a semicolon.
 
 

@@ -1,5 +1,6 @@
 """Cleaning a stream's scans as they come."""
 
+import os
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -14,7 +15,11 @@ from desnow.cleaning.memory.recall import memory_for, warm_up_memory
 from desnow.cleaning.registry import DEFAULT, MethodLike, make_method
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.steps import CleanerSettings, conclude, observe
+from desnow.cleaning.weather.baseline import Baseline, as_baseline
+from desnow.cleaning.weather.measurement import warm_up_measurement
+from desnow.cleaning.weather.tracker import WeatherTracker
 from desnow.cloud import CloudLike, PlacementLike, as_placement, as_units
+from desnow.errors import DesnowError
 from desnow.geometry.registration.motion import Registered
 from desnow.geometry.scan import Scan, warm_up_index
 from desnow.methods.base import warm_up_cloud
@@ -41,6 +46,8 @@ class Cleaner:
             keeps the grid, and those rows are blanked.
         memory: How many earlier scans count, up to 10. By default 3 for raynet, and 0 for the
             published methods. With 0, each scan is judged alone.
+        baseline: What the sensor sees when it is healthy, or a file of that. A window that is
+            caked from the first scan on is then noticed too.
         **parameters: The method's, such as `threshold`, `weights` or `threads`.
 
     Raises:
@@ -56,6 +63,7 @@ class Cleaner:
         restore: bool | Restores = False,
         flatten: bool = False,
         memory: int | None = None,
+        baseline: Baseline | str | os.PathLike[str] | None = None,
         **parameters: Any,
     ) -> None:
         made = make_method(method, **parameters)
@@ -65,6 +73,8 @@ class Cleaner:
         units, memory = units and as_units(units), memory_for(made, memory)
         self.settings = CleanerSettings(made, restore or None, place, units, flatten, memory)
         self._history = History(memory)
+        if baseline is not None:
+            self._history.weather = WeatherTracker(as_baseline(baseline))
 
     def __copy__(self) -> Self:
         return deepcopy(self, {id(self.settings): self.settings})
@@ -118,6 +128,19 @@ class Cleaner:
         weather = history.weather(first.measurement, time, follows=first.motion is not None)
         return [replace(each, weather=weather) for each in results]
 
+    def baseline(self) -> Baseline:
+        """Give what the sensors have usually seen so far. Take it while their windows are clean.
+
+        Returns:
+            What a later cleaner takes as its `baseline`. `save` keeps it in a file.
+
+        Raises:
+            DesnowError: If no scan has had echoes yet.
+        """
+        if not (usual := self._history.weather.baseline()):
+            raise DesnowError("no scan has shown yet what the sensor sees")
+        return usual
+
     def warm_up(self) -> Self:
         """Load or compile every kernel now, so that no scan has to wait, whatever its layout.
 
@@ -126,6 +149,7 @@ class Cleaner:
         """
         self.settings.method.warm_up()
         warm_up_index()
+        WeatherTracker()(warm_up_measurement())
         warm_up_search()  # A cloud may ask for that itself, or come with a viewpoint.
         if self.settings.memory:
             warm_up_memory()
@@ -136,8 +160,8 @@ class Cleaner:
         return self
 
 
-def new_cleaner(settings: CleanerSettings) -> Cleaner:
+def new_cleaner(settings: CleanerSettings, baseline: Baseline | None = None) -> Cleaner:
     """For a new stream, with another's settings."""
-    cleaner = Cleaner(settings.method, memory=settings.memory)
+    cleaner = Cleaner(settings.method, memory=settings.memory, baseline=baseline)
     cleaner.settings = settings
     return cleaner

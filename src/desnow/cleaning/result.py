@@ -28,7 +28,7 @@ class Cleaning:
     measurement: Measurement = field(repr=False)
     """What this scan alone shows of the weather."""
     weather: Weather
-    """The `level` and `severity` of the snowfall, and the sectors that are `blocked`."""
+    """The snowfall's `level` and `severity`, the `visibility`, and what is `blocked`."""
     time: float | None = None
     """As it was given, in seconds."""
     pose: ArrayLike | None = field(default=None, repr=False)

@@ -9,6 +9,7 @@ import typer
 
 from desnow.cli import (
     audit,
+    baseline,
     classify,
     clean,
     compile,
@@ -57,7 +58,13 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         evaluate_objects.evaluate_objects,
         audit.audit,
     ],
-    _TRAINING: [tune.tune, simulate.simulate, prepare.prepare, cross_validate.cross_validate],
+    _TRAINING: [
+        baseline.baseline,
+        tune.tune,
+        simulate.simulate,
+        prepare.prepare,
+        cross_validate.cross_validate,
+    ],
     "The papers' models": [
         evaluate_gans.evaluate_gans,
         thesis_tables.thesis_tables,

@@ -8,7 +8,7 @@ from desnow.cli import console, options
 from desnow.cli.commands import option_group
 from desnow.cli.console import counted, note
 from desnow.cli.method_options import Methods, RestoreOptions, VoteOptions
-from desnow.cli.reading import RecordingOptions
+from desnow.cli.reading import Baselines, RecordingOptions, read_baselines
 from desnow.errors import DesnowError, as_options
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ def clean(
     method: Methods = None,
     topic: Annotated[list[str] | None, Option(help="Only this topic. May be repeated.")] = None,
     memory: options.Memory = None,
+    baseline: Baselines = None,
     report: options.Report = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
@@ -101,6 +102,7 @@ def clean(
         encoding=writing.encoding,
         snow_class=writing.snow_label,
         snow_topic=writing.snow_topic,
+        baselines=read_baselines(baseline),
         overwrite=overwrite,
     )
     outputs = writing.outputs(output, report, running.here)

@@ -80,6 +80,8 @@ def _print_scan(summary: Mapping[str, Any]) -> None:
             say("The weather is unknown, since the scan could not be judged.")
         else:
             say("The weather is {level}, with a severity of {severity:.3f}.".format_map(weather))
+        if weather["visibility"] is not None:
+            say("The sensor sees the scene with {visibility:.0%} of its rays.".format_map(weather))
     print()
     fields = {**summary["fields"], "(range)": {"type": "", **summary["range"]}}
     print_table(
@@ -105,4 +107,5 @@ def _over_a_drive(weather: Mapping[str, Any] | None) -> str:
         return ""
     text = "{level} ({severity:.3f}), at worst {worst_level} ({worst_severity:.3f})"
     text = "{level}" if weather["severity"] is None else text
+    text += "; visibility down to {worst_visibility:.2f}" * (weather["visibility"] is not None)
     return text.format_map(weather) + ", with blind sectors" * bool(weather["blocked"])

@@ -9,7 +9,7 @@ from typer import Argument, Context, Exit, Option
 from desnow.cli import options
 from desnow.cli.commands import OptionsByHeading, option_group
 from desnow.cli.method_options import Methods, RestoreOptions, VoteOptions
-from desnow.cli.reading import TopicOptions
+from desnow.cli.reading import Baselines, TopicOptions, read_baselines
 from desnow.cli.ros_arguments import as_defaults, split_ros_arguments
 
 
@@ -26,10 +26,27 @@ class _Publishing:
     severity_topic: Annotated[
         str, Option(metavar="TOPIC", help="For each scan's severity, from 0 to 1.")
     ] = "{topic}/severity"
+    visibility_topic: Annotated[
+        str, Option(metavar="TOPIC", help="For each scan's visibility, from 0 to 1.")
+    ] = "{topic}/visibility"
+    probability_topic: Annotated[
+        str, Option(metavar="TOPIC", help="For every point with its probability of snow.")
+    ] = "{topic}/probability"
     flatten: options.Flatten = False
     queue: Annotated[
         int, Option(min=1, max=100, help="Scans that may wait. Beyond it, the oldest is dropped.")
     ] = 3
+
+
+@option_group
+class _Alarms:
+    """The sensor's health."""
+
+    visibility_warn: Annotated[
+        float, Option(min=0, max=1, help="The visibility below which the view is WARN.")
+    ] = 0.65
+    visibility_error: Annotated[float, Option(min=0, max=1, help="The same for ERROR.")] = 0.3
+    baseline: Baselines = None
 
 
 def _print_profile(wanted: bool) -> None:
@@ -43,11 +60,12 @@ def _print_profile(wanted: bool) -> None:
 def node(
     context: Context,
     publishing: _Publishing,
+    alarms: _Alarms,
     restoring: RestoreOptions,
     reading: TopicOptions,
     choosing: VoteOptions,
     topics: Annotated[
-        list[str] | None, Argument(help="Of PointCloud2. By default `points`, for remapping.")
+        list[str] | None, Argument(help="Of PointCloud2 or Livox's CustomMsg. By default `points`.")
     ] = None,
     method: Methods = None,
     memory: options.Memory = None,
@@ -72,18 +90,33 @@ def node(
     """
     from desnow.cleaning.cleaner import Cleaner
     from desnow.live.node import NodeSettings, run_node
+    from desnow.live.outputs import OutputNames
+    from desnow.live.parameters import Limits
 
     chosen, choice = choosing.build_one(method), reading.choice(topics or ["points"])
-    outputs = dict(vars(publishing))
     cleaner = Cleaner(
         chosen,
         units=reading.units,
         restore=restoring.restorer(chosen),
-        flatten=outputs.pop("flatten"),
+        flatten=publishing.flatten,
         memory=memory,
     )
     ros, stopped = context.obj
-    run_node(ros, NodeSettings(cleaner=cleaner.settings, **vars(choice), **outputs), stopped.is_set)
+    settings = NodeSettings(
+        cleaner=cleaner.settings,
+        **vars(choice),
+        baselines=read_baselines(alarms.baseline),
+        outputs=OutputNames(
+            publishing.output,
+            publishing.snow_topic,
+            publishing.probability_topic,
+            publishing.severity_topic,
+            publishing.visibility_topic,
+        ),
+        limits=Limits(alarms.visibility_warn, alarms.visibility_error),
+        queue=publishing.queue,
+    )
+    run_node(ros, settings, stopped.is_set)
 
 
 class NodeCommand(OptionsByHeading):

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from desnow.cli.commands import option_group
 
 if TYPE_CHECKING:
+    from desnow.cleaning.weather.baseline import Baseline
     from desnow.cloud import Placement
     from desnow.datasets.reading import ReadSettings
     from desnow.datasets.semantic_kitti import Dataset
@@ -22,6 +23,10 @@ DatasetRoot = Annotated[Path, Argument(help="A SemanticKITTI-style folder of lab
 SnowLabels = Annotated[
     list[int] | None,
     Option("--snow-label", help="Snow's class: 110, or 1 in SnowyKITTI and after prepare."),
+]
+Baselines = Annotated[
+    list[str] | None,
+    Option(metavar="[TOPIC=]FILE", help="What the healthy sensor sees, from `desnow baseline`."),
 ]
 _Units = Annotated[
     str | None, Option(metavar="m|cm|mm|ft|in", help="Of the coordinates and any origin; m.")
@@ -106,6 +111,12 @@ class RecordingOptions(TopicOptions, FileOptions):
 
         choice = self.choice(list(filter(None, topics)))
         return SourceReader(choice, self.columns, self.settings().units)
+
+
+def read_baselines(texts: list[str] | None) -> dict[str, "Baseline"]:
+    from desnow.cleaning.weather.baseline import as_baseline
+
+    return {topic: as_baseline(files[-1]) for topic, files in _by_topic(texts).items()}
 
 
 def _by_topic(texts: list[str] | None) -> dict[str, tuple[str, ...]]:

@@ -25,7 +25,8 @@ class TopicStatus(NamedTuple):
     @property
     def gist(self) -> str:
         """What a reader would call the same state, whatever its figures."""
-        return f"{self.topic} {self.status.subject} {_NUMBER.sub('', self.status.message)}"
+        subject, level, message, _ = self.status
+        return f"{self.topic} {subject} {level} {_NUMBER.sub('', message)}"
 
 
 class Diagnostics:

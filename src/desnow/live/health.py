@@ -8,15 +8,22 @@ from statistics import median
 from threading import Lock
 from typing import NamedTuple
 
+import numpy as np
+
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.weather.report import Weather
 from desnow.cloud import Origin
+from desnow.geometry.scan import Unjudged
+from desnow.live.parameters import Limits
 from desnow.live.stamps import Stamps
 
 RECENT = 2.0
 """Seconds for which a scan, or a fault, counts in a status."""
 
 _KEPT = 1000  # Scans. They fill those seconds at up to 500 Hz.
+_LATEST = (
+    0.5  # Seconds of scans that decide the view: one odd scan does not, and a fault soon does.
+)
 _MOST_LOST = 0.1  # Of the recent scans. Fewer may be a driver's jitter.
 _COUNTS = ("received", "cleaned", "passed on unchanged", "dropped", "lost on the way")
 
@@ -38,18 +45,20 @@ class Status(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """What the diagnostics keep of a judged scan."""
+    """What the diagnostics keep of a scan that could be read."""
 
     weather: Weather
+    is_cleaned: bool
     share: float
     origins: Sequence[Origin]
+    frame: str
 
     @classmethod
-    def of(cls, cleaning: Cleaning) -> "Findings | None":
-        """None if the scan could not be judged."""
-        if not cleaning.weather.is_known:
-            return None
-        return cls(cleaning.weather, float(cleaning.verdict.snow.mean()), cleaning.origins)
+    def of(cls, cleaning: Cleaning, frame: str) -> "Findings":
+        snow, weather = cleaning.verdict.snow, cleaning.weather
+        is_left = not snow.any() and any(isinstance(note, Unjudged) for note in cleaning.notes)
+        share = np.count_nonzero(snow) / max(len(snow), 1)
+        return cls(weather, weather.is_known and not is_left, share, cleaning.origins, frame)
 
 
 class _Received(NamedTuple):
@@ -85,14 +94,16 @@ class Health:
         now = time.monotonic()
         with self._lock:
             self._finished.append(_Finished(now, now - arrival, findings, notes))
-            self._counts["cleaned" if findings else "passed on unchanged"] += 1
+            self._counts[
+                "cleaned" if findings and findings.is_cleaned else "passed on unchanged"
+            ] += 1
 
     @property
     def is_silent(self) -> bool:
         return not self._received or self._received[-1].time < time.monotonic() - RECENT
 
-    def statuses(self) -> list[Status]:
-        """Of the scans, of the weather and of the blind sectors."""
+    def statuses(self, limits: Limits) -> list[Status]:
+        """Of the scans, of the weather and of the view."""
         start = time.monotonic() - RECENT
         with self._lock:
             for events in (self._received, self._finished):
@@ -100,8 +111,14 @@ class Health:
                     events.popleft()
             received, finished = list(self._received), list(self._finished)
             counts = {name: str(count) for name, count in self._counts.items()}
-        judged = [each.findings for each in finished if each.findings]
-        return [_scans(received, finished, counts), _weather(judged), _blind_sectors(judged)]
+        found = [(each.time, each.findings) for each in finished if each.findings]
+        judged = [each for _, each in found if each.weather.is_known]
+        seen = [
+            (at, each) for at, each in found if each.weather.blocked or each.weather.visibility >= 0
+        ]
+        latest = [each for at, each in seen if at > start + RECENT - _LATEST]
+        view = _view(latest or [each for _, each in seen[-1:]], limits)
+        return [_scans(received, finished, counts), _weather(judged), view]
 
 
 def _scans(received: list[_Received], finished: list[_Finished], counts: dict[str, str]) -> Status:
@@ -132,15 +149,29 @@ def _weather(judged: list[Findings]) -> Status:
     return Status("weather", Level(level in ("moderate", "heavy")), message, values)
 
 
-def _blind_sectors(judged: list[Findings]) -> Status:
-    if not judged:
+def _view(latest: list[Findings], limits: Limits) -> Status:
+    """Where sensors with frames of their own share the topic, that of the worst."""
+    if not latest:
         return Status("view", Level.STALE, "unknown, since no recent scan was judged", {})
-    blocked, origins = judged[-1].weather.blocked, judged[-1].origins
-    sectors = ", ".join(map(str, blocked))
+    frames = dict.fromkeys(each.frame for each in reversed(latest))
+    views = (_view_of([each for each in latest if each.frame == name], limits) for name in frames)
+    return max(views, key=lambda status: status.level)
+
+
+def _view_of(latest: list[Findings], limits: Limits) -> Status:
+    blocked, origins = latest[-1].weather.blocked, latest[-1].origins
+    typical = sorted(latest, key=lambda each: each.weather.visibility)[len(latest) // 2].weather
+    sectors, visibility = ", ".join(map(str, blocked)), typical.visibility
     values = {
+        "visibility": f"{visibility:.2f}",
+        "visibility of the lower beams": f"{typical.lower_visibility:.2f}",
+        "visibility of the upper beams": f"{typical.upper_visibility:.2f}",
         "blind sectors": sectors,
         "blind degrees": str(sum(each.end - each.start for each in blocked)),
         "sensors": " ".join(",".join(f"{axis:.2f}" for axis in origin) for origin in origins),
     }
-    message = f"blind from {sectors}" if blocked else "no sector is blind"
-    return Status("view", Level.ERROR if blocked else Level.OK, message, values)
+    faults = [f"blind from {sectors}"] * bool(blocked)
+    faults += [f"it sees with {visibility:.0%} of its rays"] * (visibility < limits.visibility_warn)
+    is_error = blocked or visibility < limits.visibility_error
+    level = Level.ERROR if is_error else Level(bool(faults))
+    return Status("view", level, "; ".join(faults) or "no sector is blind", values)

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from desnow.cleaning.cleaner import Cleaner, new_cleaner
 from desnow.cleaning.steps import CleanerSettings
+from desnow.cleaning.weather.baseline import Baseline
 from desnow.cloud import PointCloud
 from desnow.errors import DesnowError
 
@@ -17,13 +18,15 @@ class CleanersByLayout:
     nothing for the rest.
     """
 
-    def __init__(self, settings: CleanerSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: CleanerSettings, baseline: Baseline | None = None) -> None:
+        self._settings, self._baseline = settings, baseline
         self._cleaners: dict[Hashable, Cleaner] = {}  # The one that was used last comes last.
 
     def cleaner_for(self, frame: str, cloud: PointCloud) -> Cleaner:
-        key = frame, cloud.rows.dtype, cloud.grid is None
-        cleaner = self._cleaners.pop(key, None) or new_cleaner(self._settings)
+        key: Hashable = frame, cloud.rows.dtype, cloud.grid is None
+        if not len(cloud):  # A driver may give it no fields, and it tells of the same sensor.
+            key = next(reversed(self._cleaners), key)
+        cleaner = self._cleaners.pop(key, None) or new_cleaner(self._settings, self._baseline)
         self._cleaners[key] = cleaner
         if len(self._cleaners) > _MOST_LAYOUTS:
             del self._cleaners[next(iter(self._cleaners))]

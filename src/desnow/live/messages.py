@@ -21,8 +21,8 @@ class MessageCleaner:
 
     Args:
         method: A method's name, a parameter file from `desnow tune`, or a `Method`.
-        **settings: `origin`, `restore`, `flatten`, `memory` and the method's parameters, as for
-            `Cleaner`.
+        **settings: `origin`, `restore`, `flatten`, `memory`, `baseline` and the method's
+            parameters, as for `Cleaner`.
 
     Raises:
         DesnowError: If the method is unknown, or an argument is not valid.
@@ -32,7 +32,9 @@ class MessageCleaner:
     """Of the latest message, with its weather and notes. None if it could not be judged."""
 
     def __init__(self, method: MethodLike = DEFAULT, **settings: Any) -> None:
-        self._cleaners = CleanersByLayout(Cleaner(method, **settings).warm_up().settings)
+        cleaner = Cleaner(method, **settings).warm_up()
+        baseline = None if settings.get("baseline") is None else cleaner.baseline()
+        self._cleaners = CleanersByLayout(cleaner.settings, baseline)
 
     def __call__(self, message: PointCloud2, *, pose: ArrayLike | None = None) -> PointCloud2:
         """Clean the topic's next message. Notes become warnings of the class `DesnowWarning`.

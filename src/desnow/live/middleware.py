@@ -3,10 +3,11 @@
 A client library's own decoder may raise an error in its threads, or stall, on a malformed message.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 Bytes = bytes | memoryview
+Values = Mapping[str, Any]
 
 
 class Publisher(Protocol):
@@ -16,6 +17,12 @@ class Publisher(Protocol):
     def publish(self, data: Bytes) -> None: ...
 
     def has_subscribers(self) -> bool: ...
+
+    def close(self) -> None: ...
+
+
+class Subscription(Protocol):
+    def close(self) -> None: ...
 
 
 class Middleware(Protocol):
@@ -30,6 +37,12 @@ class Middleware(Protocol):
     def parameters(self) -> dict[str, Any]:
         """The node's own ROS parameters. A nested one has a name with dots."""
 
+    def follow_parameters(self, current: Values, change: Callable[[Values], None]) -> None:
+        """From now on, pass on what users set. `change` refuses with a `DesnowError`."""
+
+    def knows(self, kind: str) -> bool:
+        """Whether it can send and receive a type of clouds or of transforms."""
+
     def resolve(self, topic: str) -> str:
         """A topic's full name, after remapping."""
 
@@ -38,8 +51,8 @@ class Middleware(Protocol):
 
     def subscribe(
         self, topic: str, kind: str, receive: Callable[[bytes], None], *, latched: bool = False
-    ) -> bool:
-        """Receive a topic from whoever publishes it, now or later. False if the type is unknown."""
+    ) -> Subscription:
+        """Receive a topic from whoever publishes it, now or later."""
 
     def published(self, topic: str) -> str | None:
         """The type with which a topic of this full name is published, if it is."""

@@ -3,15 +3,22 @@
 import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Any
 
 from desnow.cleaning.cleaner import new_cleaner
 from desnow.cleaning.steps import CleanerSettings
+from desnow.cleaning.weather.baseline import Baseline
 from desnow.cloud import AUTO, Placement
 from desnow.errors import DesnowError, unknown
 from desnow.live.diagnostics import Diagnostics
 from desnow.live.middleware import Middleware
+from desnow.live.outputs import OutputNames
+from desnow.live.pairing import Pairing
+from desnow.live.parameters import Limits, Parameters
 from desnow.live.topics import TopicCleaner, TopicSettings
 from desnow.live.transforms import LiveTransforms
+from desnow.stream.second_returns import is_named_after
 
 _TICK = 0.1  # Seconds between looks at the graph and at the statuses.
 
@@ -26,9 +33,10 @@ class NodeSettings:
     """By topic, with a leading slash. The key "" stands for every topic."""
     sensor_frames: Mapping[str, tuple[str, ...]]
     """By topic too."""
-    output: str
-    snow_topic: str
-    severity_topic: str
+    baselines: Mapping[str, Baseline]
+    """And these."""
+    outputs: OutputNames
+    limits: Limits
     queue: int
     """The most scans of a topic that wait."""
 
@@ -45,7 +53,14 @@ def run_node(ros: Middleware, settings: NodeSettings, is_stopped: Callable[[], b
     gc.freeze()  # A full collection over Numba's objects would take as long as several scans.
 
     diagnostics, transforms = Diagnostics(ros), LiveTransforms(ros)
-    topics = [TopicCleaner(ros, each, transforms) for each in each_topic]
+    parameters = Parameters(settings.cleaner.method, settings.limits)
+
+    def change(values: Mapping[str, Any]) -> None:
+        parameters.change(values)
+        ros.log(f"Set {', '.join(f'{name} to {value}' for name, value in values.items())}.")
+
+    ros.follow_parameters(parameters.values(), change)
+    topics = [TopicCleaner(ros, each, transforms, parameters) for each in _paired(ros, each_topic)]
     try:
         while not is_stopped() and ros.spin(_TICK):
             diagnostics.report([status for topic in topics for status in topic.statuses()])
@@ -56,11 +71,12 @@ def run_node(ros: Middleware, settings: NodeSettings, is_stopped: Callable[[], b
 
 def _each_topic(ros: Middleware, settings: NodeSettings) -> list[TopicSettings]:
     own = {*settings.origins, *settings.sensor_frames} - {""}
-    made, unused = [], set(own)
+    made, unused = [], own | settings.baselines.keys() - {""}
     for topic in settings.topics:
         full_name = ros.resolve(topic)
-        key = next((name for name in (full_name, "/" + topic.lstrip("/")) if name in own), "")
-        unused.discard(key)
+        names = full_name, "/" + topic.lstrip("/")
+        key = next((name for name in names if name in own), "")
+        unused -= {*names}
         origin, frames = settings.origins.get(key), settings.sensor_frames.get(key, ())
         if origin == AUTO and frames:
             origin = None  # As in a recording, TF has the first word.
@@ -69,9 +85,10 @@ def _each_topic(ros: Middleware, settings: NodeSettings) -> list[TopicSettings]:
                 topic=topic,
                 cleaner=replace(settings.cleaner, origin=origin),
                 sensor_frames=frames if origin is None else (),
-                output=settings.output.replace("{topic}", full_name),
-                snow_topic=settings.snow_topic.replace("{topic}", full_name),
-                severity_topic=settings.severity_topic.replace("{topic}", full_name),
+                baseline=next(filter(None, map(settings.baselines.get, (*names, ""))), None),
+                outputs=OutputNames(
+                    *(each.replace("{topic}", full_name) for each in settings.outputs)
+                ),
                 queue=settings.queue,
             )
         )
@@ -81,13 +98,20 @@ def _each_topic(ros: Middleware, settings: NodeSettings) -> list[TopicSettings]:
     return made
 
 
+def _paired(ros: Middleware, topics: Sequence[TopicSettings]) -> list[TopicSettings]:
+    """A topic that is named as another's second returns may be cleaned with that one."""
+    named = {ros.resolve(each.topic): each for each in topics}
+    for first, second in permutations(named, 2):
+        if is_named_after(second, first) and not (named[first].as_first or named[second].as_second):
+            pairing = Pairing()
+            named[first] = replace(named[first], as_first=pairing)
+            named[second] = replace(named[second], as_second=pairing)
+    return list(named.values())
+
+
 def _check_distinct(ros: Middleware, topics: Sequence[TopicSettings]) -> None:
     """An output that is also an input would go round for ever."""
-    names = [
-        ros.resolve(name)
-        for each in topics
-        for name in (each.topic, each.output, each.snow_topic, each.severity_topic)
-    ]
+    names = [ros.resolve(name) for each in topics for name in (each.topic, *each.outputs)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise DesnowError(
             f"{repeated[0]} is used twice. Name each input once, and give each output a name of "

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import rospy
 from rosgraph.names import is_legal_name
 
 from desnow.errors import DesnowError
-from desnow.io.ros.decoding import typestore
-from desnow.live.middleware import Bytes
+from desnow.io.ros.decoding import ros1_definition
+from desnow.live.middleware import Bytes, Values
 
 _DEPTH = 5  # Messages that wait for a slow subscriber. Without a limit, it would stall the node.
 _BUFFER = 1 << 22  # Bytes read at once. With rospy's 64 kB, large clouds queue in the socket.
+_PARAMETER_PERIOD = 0.5  # Seconds between looks at the parameters.
 
 
 class _Publisher:
@@ -26,6 +28,16 @@ class _Publisher:
 
     def has_subscribers(self) -> bool:
         return bool(self._publisher.get_num_connections())
+
+    def close(self) -> None:
+        self._publisher.unregister()
+
+
+class _Subscription(NamedTuple):
+    subscriber: Any
+
+    def close(self) -> None:
+        self.subscriber.unregister()
 
 
 class Ros1:
@@ -45,9 +57,38 @@ class Ros1:
         except (rospy.ROSException, ValueError) as error:
             raise DesnowError(f"ROS could not start the node: {error}") from error
         self.name: str = rospy.get_name()
+        self._change: Callable[[Values], None] | None = None
+        self._stated = self.parameters()
+        self._looked = time.monotonic()
 
     def parameters(self) -> dict[str, Any]:
         return dict(_flattened(rospy.get_param("~", {})))
+
+    def follow_parameters(self, current: Values, change: Callable[[Values], None]) -> None:
+        self._change = change
+
+    def _look_at_parameters(self, change: Callable[[Values], None]) -> None:
+        """The master stores whatever is set, so a value that is refused must be put back."""
+        stated = self.parameters()
+        changes = {
+            name: value
+            for name, value in stated.items()
+            if repr(value) != repr(self._stated.get(name))
+        }
+        try:
+            if changes:
+                change(changes)
+                self._stated = stated
+        except DesnowError as error:
+            self.log(f"Refused a change: {error}", is_warning=True)
+            for name in changes:
+                if name in self._stated:
+                    rospy.set_param("~" + name.replace(".", "/"), self._stated[name])
+                else:
+                    rospy.delete_param("~" + name.replace(".", "/"))
+
+    def knows(self, kind: str) -> bool:
+        return True
 
     def resolve(self, topic: str) -> str:
         if not topic or not is_legal_name(topic):
@@ -59,13 +100,15 @@ class Ros1:
 
     def subscribe(
         self, topic: str, kind: str, receive: Callable[[bytes], None], *, latched: bool = False
-    ) -> bool:
+    ) -> _Subscription:
         def deliver(message: Any) -> None:
             receive(message._buff)
 
         # No queue_size: rospy would drop scans without counting them.
-        rospy.Subscriber(topic, _raw_type(kind), deliver, buff_size=_BUFFER, tcp_nodelay=True)
-        return True
+        raw = _raw_type(kind)
+        return _Subscription(
+            rospy.Subscriber(topic, raw, deliver, buff_size=_BUFFER, tcp_nodelay=True)
+        )
 
     def published(self, topic: str) -> str | None:
         try:
@@ -82,6 +125,10 @@ class Ros1:
 
     def spin(self, seconds: float) -> bool:
         time.sleep(seconds)  # rospy delivers messages on threads of its own.
+        if self._change and time.monotonic() > self._looked + _PARAMETER_PERIOD:
+            self._looked = time.monotonic()
+            with suppress(OSError, KeyError, rospy.ROSException):  # The node outlives the master.
+                self._look_at_parameters(self._change)
         return not rospy.is_shutdown()
 
     def close(self) -> None:
@@ -90,7 +137,7 @@ class Ros1:
 
 def _raw_type(kind: str) -> type[Any]:
     """A class that tells its peers the true type, and holds a message's bytes as they are."""
-    text, checksum = typestore("ros1").generate_msgdef(kind)
+    text, checksum = ros1_definition(kind)
     identity = {"_type": kind.replace("/msg/", "/"), "_md5sum": checksum, "_full_text": text}
     return type("Raw", (rospy.AnyMsg,), identity)
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import rclpy
-from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -17,7 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from desnow.errors import DesnowError
 from desnow.io.ros.decoding import TRANSFORMS
 from desnow.live.fastdds import large_message_profile
-from desnow.live.middleware import Bytes
+from desnow.live.middleware import Bytes, Values
 
 _DEPTH = 5  # Messages that wait in the middleware. The node's own queue takes them at once.
 _TF_DEPTH = 100  # As tf2 has it: /tf comes in bursts, and each publisher of /tf_static sends one.
@@ -28,8 +28,8 @@ _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overri
 
 
 class _Publisher:
-    def __init__(self, publisher: Any) -> None:
-        self._publisher = publisher
+    def __init__(self, node: Any, publisher: Any) -> None:
+        self._node, self._publisher = node, publisher
         self.name: str = publisher.topic_name
 
     def publish(self, data: Bytes) -> None:
@@ -38,11 +38,15 @@ class _Publisher:
     def has_subscribers(self) -> bool:
         return bool(self._publisher.get_subscription_count())
 
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)
+
 
 @dataclass
 class _Input:
     """A topic whose subscription follows the quality of service that its publishers offer."""
 
+    node: Any
     topic: str
     full_name: str
     type: Any
@@ -50,6 +54,11 @@ class _Input:
     depth: int
     subscription: Any = None
     profile: Any = None
+    is_open: bool = True
+
+    def close(self) -> None:
+        self.is_open = False
+        self.node.destroy_subscription(self.subscription)
 
 
 class Ros2:
@@ -66,11 +75,14 @@ class Ros2:
             rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
             with large_message_profile():
                 self._node = rclpy.create_node(
-                    name, automatically_declare_parameters_from_overrides=True
+                    name,
+                    allow_undeclared_parameters=True,
+                    automatically_declare_parameters_from_overrides=True,
                 )
         except RuntimeError as error:
             raise DesnowError(f"ROS could not start the node: {error!r}") from error
-        self._node.add_on_set_parameters_callback(_refuse_changes)
+        self._change: Callable[[Values], None] | None = None
+        self._node.add_on_set_parameters_callback(self._on_set)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._inputs: list[_Input] = []
@@ -80,6 +92,30 @@ class Ros2:
         given = self._node.get_parameters_by_prefix("").items()
         return {name: each.value for name, each in given if not name.startswith(_ROS_PARAMETERS)}
 
+    def follow_parameters(self, current: Values, change: Callable[[Values], None]) -> None:
+        for name, value in current.items():  # So that `ros2 param get` gives what is in force.
+            if self._node.has_parameter(name):
+                self._node.undeclare_parameter(name)
+            descriptor = ParameterDescriptor(dynamic_typing=True)
+            self._node.declare_parameter(name, value, descriptor, ignore_override=True)
+        self._change = change
+
+    def _on_set(self, parameters: Sequence[Any]) -> Any:
+        own = {
+            each.name: each.value
+            for each in parameters
+            if not each.name.startswith(_ROS_PARAMETERS)
+        }
+        try:
+            if own and self._change:
+                self._change(own)
+        except DesnowError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def knows(self, kind: str) -> bool:
+        return find_spec(kind.partition("/")[0]) is not None
+
     def resolve(self, topic: str) -> str:
         try:
             return str(self._node.resolve_topic_name(topic))
@@ -88,21 +124,23 @@ class Ros2:
 
     def advertise(self, topic: str, kind: str) -> _Publisher:
         # A reliable publisher matches every subscriber, and never waits with a limited history.
-        return _Publisher(self._node.create_publisher(_type(kind), topic, QoSProfile(depth=_DEPTH)))
+        publisher = self._node.create_publisher(_type(kind), topic, QoSProfile(depth=_DEPTH))
+        return _Publisher(self._node, publisher)
 
     def subscribe(
         self, topic: str, kind: str, receive: Callable[[bytes], None], *, latched: bool = False
-    ) -> bool:
-        if not find_spec(kind.partition("/")[0]):
-            return False
+    ) -> _Input:
         depth = _TF_DEPTH if kind == TRANSFORMS else _DEPTH
+        made = _Input(self._node, topic, self.resolve(topic), _type(kind), receive, depth)
         if latched:
             profile = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            self._node.create_subscription(_type(kind), topic, receive, profile, raw=True)
+            made.subscription = self._node.create_subscription(
+                made.type, topic, receive, profile, raw=True
+            )
         else:
-            self._inputs.append(_Input(topic, self.resolve(topic), _type(kind), receive, depth))
-            self._match(self._inputs[-1])
-        return True
+            self._inputs.append(made)
+            self._match(made)
+        return made
 
     def published(self, topic: str) -> str | None:
         publishers = self._node.get_publishers_info_by_topic(topic)
@@ -119,6 +157,7 @@ class Ros2:
             self._node.get_logger().info(text)
 
     def spin(self, seconds: float) -> bool:
+        self._inputs = [each for each in self._inputs if each.is_open]
         for each in self._inputs:
             self._match(each)
         end = time.monotonic() + seconds
@@ -157,10 +196,3 @@ class Ros2:
 def _type(kind: str) -> Any:
     package, _, name = kind.rpartition("/")
     return getattr(import_module(package.replace("/", ".")), name)
-
-
-def _refuse_changes(parameters: Sequence[Any]) -> Any:
-    """Otherwise `ros2 param set` would report a success that changes nothing."""
-    allowed = all(each.name.startswith(_ROS_PARAMETERS) for each in parameters)
-    reason = "" if allowed else "desnow reads its parameters when it starts, so restart it"
-    return SetParametersResult(successful=allowed, reason=reason)

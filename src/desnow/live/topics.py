@@ -1,21 +1,15 @@
 """Cleaning one topic, on a thread of its own."""
 
 import time
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from threading import Thread
 
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.steps import CleanerSettings
-from desnow.cloud import Origin, as_cloud
-from desnow.errors import DesnowError
-from desnow.io.ros.decoding import (
-    POINT_CLOUD2,
-    CloudMessage,
-    decode_cloud,
-    serialise,
-    stamp_of,
-    typestore,
-)
+from desnow.cleaning.weather.baseline import Baseline
+from desnow.cloud import Origin, as_cloud, as_placement
+from desnow.io.ros.decoding import POINT_CLOUD2, CloudMessage, decode_cloud, holds_clouds, stamp_of
 from desnow.io.ros.recording import Topic
 from desnow.io.ros.transforms import WORLD_FRAME
 from desnow.live.diagnostics import TopicStatus
@@ -23,44 +17,52 @@ from desnow.live.health import RECENT, Findings, Health, Level
 from desnow.live.inbox import Arrival, Inbox
 from desnow.live.layouts import CleanersByLayout, passed_on
 from desnow.live.middleware import Middleware
+from desnow.live.outputs import OutputNames, Outputs
+from desnow.live.pairing import Pairing
+from desnow.live.parameters import Parameters
 from desnow.live.transforms import LiveTransforms
-
-_FLOAT = "std_msgs/msg/Float32"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TopicSettings:
-    """Topics are named as the user typed them, before any remapping."""
-
     topic: str
+    """As the user typed it, before any remapping."""
     cleaner: CleanerSettings
     sensor_frames: tuple[str, ...]
-    output: str
-    snow_topic: str
-    severity_topic: str
+    baseline: Baseline | None
+    outputs: OutputNames
     queue: int
+    as_first: Pairing | None = None
+    """If another topic is named as its second returns."""
+    as_second: Pairing | None = None
 
 
 class TopicCleaner:
     """Every scan that it takes from its inbox is published, cleaned or else unchanged."""
 
-    def __init__(self, ros: Middleware, settings: TopicSettings, tf: LiveTransforms) -> None:
-        self._ros, self._settings, self._tf = ros, settings, tf
-        self._topic = Topic(ros.resolve(settings.topic), POINT_CLOUD2, ros.encoding, 0)
-        self._cleaners = CleanersByLayout(settings.cleaner)
+    def __init__(
+        self, ros: Middleware, settings: TopicSettings, tf: LiveTransforms, parameters: Parameters
+    ) -> None:
+        self._ros, self._settings, self._tf, self._parameters = ros, settings, tf, parameters
+        self._name = ros.resolve(settings.topic)
+        self._cleaners = CleanersByLayout(settings.cleaner, settings.baseline)
         self._inbox, self._health = Inbox(settings.queue), Health()
         self._frame = ""
         self._mounts: dict[str, list[Origin | None]] = {}
         self._likely: tuple[Origin, ...] = ()
         self._unpublished_at = time.monotonic()
 
-        self._clean = ros.advertise(settings.output, POINT_CLOUD2)
-        self._snow = ros.advertise(settings.snow_topic, POINT_CLOUD2)
-        self._severity = ros.advertise(settings.severity_topic, _FLOAT)
-        self._thread = Thread(target=self._work, name=self._topic.name, daemon=True)
+        kind = ros.published(self._name) or POINT_CLOUD2
+        self._kind = POINT_CLOUD2 if self._objection_to(kind) else kind
+        self._outputs = Outputs(ros, settings.outputs, self._kind)
+        self._thread = Thread(target=self._work, name=self._name, daemon=True)
         self._thread.start()
-        ros.subscribe(settings.topic, POINT_CLOUD2, self._receive)
-        ros.log(f"Cleaning {self._topic.name} into {self._clean.name}.")
+        self._subscription = ros.subscribe(settings.topic, self._kind, self._receive)
+        ros.log(f"Cleaning {self._name} into {self._outputs.clean.name}.")
+
+    @property
+    def _topic(self) -> Topic:
+        return Topic(self._name, self._kind, self._ros.encoding, 0)
 
     def stop(self) -> None:
         """Finish the scan at hand, and leave those that wait."""
@@ -68,7 +70,12 @@ class TopicCleaner:
         self._thread.join()
 
     def _receive(self, data: bytes) -> None:
-        self._health.note_arrival(stamp_of(self._topic, data), dropped_one=self._inbox.put(data))
+        stamp = stamp_of(self._topic, data)
+        if self._settings.as_first:
+            self._settings.as_first.note_arrival(stamp, is_first=True)
+        if self._settings.as_second:
+            self._settings.as_second.note_arrival(stamp, is_first=False)
+        self._health.note_arrival(stamp, dropped_one=self._inbox.put(data))
 
     def _work(self) -> None:
         for arrival in self._inbox:
@@ -81,38 +88,45 @@ class TopicCleaner:
         notes: list[str] = []
         try:
             message = decode_cloud(self._topic, arrival.data)
-            cleaning = self._cleaned(message, stamp_of(self._topic, arrival.data), notes)
-            cleaned = message.encode(cleaning.cloud)
+            stamp, pairing = stamp_of(self._topic, arrival.data), self._settings.as_second
+            self._frame = message.frame or self._frame
+            cleaning = pairing and pairing.offer(stamp, message)
+            cleaning = cleaning or self._cleaned(message, stamp, notes)
+            findings = Findings.of(cleaning, self._frame)
+            cleaned = message.encode(cleaning.cloud) if findings.is_cleaned else arrival.data
         except Exception as error:  # A vehicle needs a snowy scan more than it needs none.
-            self._clean.publish(arrival.data)
+            self._outputs.clean.publish(arrival.data)
             self._health.note_result(arrival.time, None, [*notes, passed_on(error)])
             return
-        findings = Findings.of(cleaning)
-        self._clean.publish(cleaned if findings else arrival.data)
+        self._outputs.clean.publish(cleaned)
+        if not len(cleaning.scan):
+            notes.append("a scan was passed on unchanged: it is empty")
         self._health.note_result(arrival.time, findings, [*notes, *cleaning.notes])
-        if self._snow.has_subscribers():
-            self._snow.publish(message.encode(cleaning.removed))
-        if findings:
-            severity = typestore(self._topic.encoding).types[_FLOAT](cleaning.weather.severity)
-            self._severity.publish(serialise(severity, self._topic.encoding))
+        self._outputs.publish_findings(message, cleaning)
 
     def _cleaned(self, message: CloudMessage, stamp: float, notes: list[str]) -> Cleaning:
-        cloud, frame = message.cloud, message.frame
-        if not len(cloud):
-            raise DesnowError("it is empty")
-        self._frame = frame
-        cleaner = self._cleaners.cleaner_for(frame, cloud)
-        if given := self._origins_in_tf(frame, stamp, notes):
-            cloud = as_cloud(cloud, given)
-        elif cleaner.settings.finds_sensors:
+        frame = self._frame
+        cleaner = self._cleaners.cleaner_for(frame, message.cloud)
+        if cleaner.settings.method is not (method := self._parameters.method):
+            cleaner.settings = replace(cleaner.settings, method=method)
+        given = self._origins_in_tf(frame, stamp, notes)
+        if not given and cleaner.settings.finds_sensors:
             # Only a guess, so each scan checks it. One that was refuted must not come back.
-            likely = self._tf.likely_origins(self._topic.name, frame, stamp)
+            likely = self._tf.likely_origins(self._name, frame, stamp)
             if likely and likely != self._likely:
                 settled = cleaner.settings.settled._replace(origins=likely)
                 cleaner.settings = cleaner.settings.settling(settled)
                 self._likely = likely
         pose = self._tf.pose(frame, stamp) if cleaner.settings.memory else None
-        return cleaner(cloud, time=stamp or None, pose=pose)
+        origin = as_placement(given) if given else cleaner.settings.origin
+        pairing = self._settings.as_first
+        with pairing.partner(stamp, message, origin) if pairing else nullcontext() as offer:
+            messages = [message, offer.message] if offer else [message]
+            clouds = [as_cloud(each.cloud, given or None) for each in messages]
+            results = cleaner.together(clouds, time=stamp or None, pose=pose)
+            if offer:
+                offer.cleaning = results[1]
+        return results[0]
 
     def _origins_in_tf(self, frame: str, stamp: float, notes: list[str]) -> list[Origin]:
         """Of the frames that the user named, if TF has them all."""
@@ -128,21 +142,31 @@ class TopicCleaner:
         return list(filter(None, origins))
 
     def statuses(self) -> list[TopicStatus]:
-        scans, *others = self._health.statuses()
+        scans, *others = self._health.statuses(self._parameters.limits)
         if self._health.is_silent:
-            level, message = self._silence()
+            level, message = self._look_into_silence()
             scans = scans._replace(level=level, message=message)
-        return [TopicStatus(self._topic.name, self._frame, each) for each in (scans, *others)]
+        return [TopicStatus(self._name, self._frame, each) for each in (scans, *others)]
 
-    def _silence(self) -> tuple[Level, str]:
-        """Why no scan has come of late."""
-        kind = self._ros.published(self._topic.name)
+    def _look_into_silence(self) -> tuple[Level, str]:
+        """Say why no scan has come of late. If they are of another type, take that from now on."""
+        kind = self._ros.published(self._name)
         if kind is None:
             self._unpublished_at = time.monotonic()
             return Level.WARN, "nothing publishes this topic; start the driver, or check the name"
-        if kind != POINT_CLOUD2:
-            return Level.ERROR, f"the topic's type is {kind}; have the driver publish PointCloud2"
+        if objection := self._objection_to(kind):
+            return Level.ERROR, f"the topic's type is {kind}; {objection}"
+        if kind != self._kind:
+            self._subscription.close()
+            self._outputs.change_type(kind)
+            self._kind, self._unpublished_at = kind, time.monotonic()
+            self._subscription = self._ros.subscribe(self._settings.topic, kind, self._receive)
         if time.monotonic() < self._unpublished_at + RECENT:
             return Level.OK, "waiting for the first scan"
         remedy = self._ros.silence_remedy
         return Level.ERROR, f"the topic has a publisher, but nothing arrives. {remedy}"
+
+    def _objection_to(self, kind: str) -> str | None:
+        if not holds_clouds(Topic(self._name, kind, self._ros.encoding, 0)):
+            return "have the driver publish PointCloud2"
+        return None if self._ros.knows(kind) else "source the driver's setup.bash before the node"

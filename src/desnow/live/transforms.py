@@ -24,6 +24,9 @@ class LiveTransforms:
         topics = [Topic(name, TRANSFORMS, ros.encoding, 0) for name in ("/tf", "/tf_static")]
         self._transforms, self._lock = Transforms(topics), Lock()
         self._tree = self._transforms.tree_of("/")
+        if not ros.knows(TRANSFORMS):
+            ros.log("TF is not used, since tf2_msgs is not installed")
+            return
         for name in self._transforms.topics:
             self._listen(ros, name)
 
@@ -32,8 +35,7 @@ class LiveTransforms:
             with self._lock:
                 self._transforms.add(Message(topic, 0, data))
 
-        if not ros.subscribe(topic, TRANSFORMS, receive, latched=topic == "/tf_static"):
-            ros.log(f"{topic} is not used, since tf2_msgs is not installed")
+        ros.subscribe(topic, TRANSFORMS, receive, latched=topic == "/tf_static")
 
     def pose(self, frame: str, stamp: float) -> Doubles | None:
         """The 4×4 matrix into a frame that stands still, if TF reaches one."""

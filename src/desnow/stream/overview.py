@@ -75,9 +75,16 @@ def _chosen(count: int) -> set[int]:
 def _summary(scans: Sequence[Weather]) -> dict[str, Any]:
     severities = [each.severity for each in scans if each.is_known] or [math.nan]
     blocked = tuple(sorted({sector for each in scans for sector in each.blocked}))
-    worst = Weather.of(max(severities)).as_json()
-    return Weather.of(median_high(severities))._replace(blocked=blocked).as_json() | {
-        "worst_level": worst["level"],
-        "worst_severity": worst["severity"],
+    seen = sorted(
+        (each for each in scans if each.visibility >= 0), key=lambda each: each.visibility
+    )
+    middle, most = median_high(severities), max(severities)
+    typical = (seen[len(seen) // 2] if seen else scans[0])._replace(
+        severity=middle, blocked=blocked
+    )
+    return typical._replace(level=Weather.of(middle).level).as_json() | {
+        "worst_level": Weather.of(most).level,
+        "worst_severity": None if math.isnan(most) else most,
+        "worst_visibility": seen[0].visibility if seen else None,
         "scans": len(scans),
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from desnow.cleaning.memory.recall import Observation
-from desnow.cleaning.weather.report import WeatherTracker
+from desnow.cleaning.weather.tracker import WeatherTracker
 from desnow.compute.threads import Once
 
 _WHOLE = 0.85  # Of another scan's points. A driving sensor's count changes by less.

@@ -1,119 +1,110 @@
 """What one scan shows of the weather. It needs no other scan, so it can be taken in any order."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Mask, Origin, Singles
-from desnow.compute.sampling import quantile
+from desnow.cleaning.weather.profile import BANDS, DEPTH_POWER, LOWER, SECTORS, Profile, profile_of
+from desnow.cleaning.weather.severity import severity_of
+from desnow.cleaning.weather.whiteout import are_flakes, is_whiteout
+from desnow.cloud import Mask, Origin, PointCloud, as_origin
+from desnow.compute.sampling import evenly
 from desnow.geometry.index.neighbours import PointIndices
-from desnow.geometry.levelling import Z_UP, levelled
-from desnow.geometry.scan import Scan, Unjudged
-from desnow.sensors.beams_axis import beams_axis
+from desnow.geometry.levelling import Z_UP
+from desnow.geometry.scan import Basis, Scan, Unjudged
 
-SECTORS = 72  # In a turn. At 5° each, any 20° hold three whole ones.
-
-_SAMPLE = 4000  # Points of the scene, and as many flakes, at most: dozens in each sector.
-_WINDOW = 1.0  # Metres. A nearer echo is from the sensor's window or mount, or marks a lost one.
-_BESIDE = 2.0  # Metres. A thing this near may have parts that are too near to echo.
-_PATH = 50.0  # Metres of open air that count as a whole beam. No flake echoes from farther.
-_LEVEL = 0.105  # The sine of 6°. Every vehicle's sensor has such beams, and they fly the farthest.
-_LEAST_LEVEL = 0.02  # Of the points. A sensor with fewer near the horizon is measured on them all.
-_FULL = 0.9  # The quantile of the sectors' counts that stands for a sector without sky.
-_WITH_SKY = 0.75  # Of that count. A sector with fewer echoes has sky, and not just bad luck.
-_LEAST_OPEN = 0.15  # Of the beams, so that a few wrong points in a garage make no blizzard.
-_STORED = np.dtype("<f2")  # Three digits are enough, and a run keeps these for each file.
-
-
-class Profile(NamedTuple):
-    """The scene around the sensors, without its snow. Each array is (sensors, SECTORS)."""
-
-    echoes: Singles
-    """How many come from beyond the window."""
-    distant: Singles
-    """How many of those are not from a thing right beside the sensor."""
-    depth: Singles
-    """The mean logarithm of their ranges."""
+_COUNTED = 16_000  # Points, at most: about a dozen in each cell of the profile.
+_COUNTED_IN_WHITEOUT = 8_000  # There each needs a search.
+_FLAKES = 100  # They show the share of flakes that have an echo behind them to within 5%.
+_FEW = 0.01  # Of the points. So few flakes change the visibility little either way.
+_MISSED = 0.12  # Of the points. Among so many flakes, a method may take some for surfaces.
+_WINDOW_SIZE = 1.0  # Metres across.
+_WHITEOUT = Unjudged(
+    "nothing was removed, since this is a whiteout: flakes stop most of the rays, and too little "
+    "of the scene shows to tell it from them"
+)
+_COVERED = Unjudged("the sensor sees nothing: every echo is from its own window, which is covered")
 
 
 class Measurement(NamedTuple):
-    """All that a `WeatherTracker` needs of a scan, in a few hundred bytes."""
+    """All that a `WeatherTracker` needs of a scan, in about a kilobyte."""
 
     severity: float
     packed_profile: bytes
+    up: Origin = Z_UP
+    basis: Basis = "given"
+    """How the sensors' places are known."""
+    has_bands: bool = True
+    """The second release kept none, and its profiles show blind sectors but no visibility."""
 
     @property
     def profile(self) -> Profile:
-        values = np.frombuffer(self.packed_profile, _STORED).astype(np.float32)
-        return Profile(*values.reshape(len(Profile._fields), -1, SECTORS))
+        return Profile.unpacked(self.packed_profile)
 
-
-class _Sample(NamedTuple):
-    """Every so-manieth of some points. The index's order spreads them evenly."""
-
-    step: int
-    sectors: NDArray[np.intp]
-    """Those of the second sensor follow those of the first."""
-    ranges: Singles
-    level: Mask
-    """Whether each is near the horizon."""
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "Measurement":
+        """From a journal, which holds bytes in hexadecimal."""
+        severity, packed = values[0], bytes.fromhex(values[1])
+        if values[2:]:
+            return cls(severity, packed, as_origin(values[2]), *values[3:])
+        # The second release kept each sector's echoes, its distant ones and their mean logarithm.
+        echoes, distant, depth = np.frombuffer(packed, "<f2").astype("f4").reshape(3, -1, SECTORS)
+        rays, none = (np.zeros((len(echoes), n, SECTORS), np.float32) for n in (BANDS, 2))
+        rays[:, LOWER // 2] = echoes
+        near, power = np.maximum(echoes - distant, 0), np.exp(DEPTH_POWER * depth)
+        return cls(severity, Profile(rays, none, none, near, power).packed(), has_bands=False)
 
 
 def measure(scan: Scan, snow: Mask) -> Measurement:
     """Measure a scan, given which of its points are snow.
 
-    The severity is the flakes on the level beams, divided by those beams. One that a surface stops
-    after a third of `_PATH` counts as a third, so that a narrow street reads as a field does.
+    If the scan shows that the weather is why it was left alone, its notes say so from now on.
     """
-    step, found = len(scan) // _SAMPLE + 1, np.flatnonzero(snow)
-    solid = step * np.flatnonzero(~snow[::step])
-    scene = _sample(scan, solid, step, Z_UP)  # The profile's sectors are the cloud's own.
-
-    def total(sample: _Sample, weights: Mask | Singles) -> Doubles:
-        sums = np.bincount(sample.sectors, weights, SECTORS * len(scan.origins))
-        return np.asarray(sample.step * sums, np.float64).reshape(-1, SECTORS)
-
-    beyond = scene.ranges > _WINDOW
-    echoes = total(scene, beyond)
-    depth = total(scene, np.log(np.maximum(scene.ranges, _WINDOW))) / np.maximum(echoes, 1)
-    profile = np.minimum(
-        [echoes, total(scene, scene.ranges > _BESIDE), depth], np.finfo(_STORED).max
-    )
-
-    if (axis := beams_axis(scan, _LEVEL)) != Z_UP:
-        scene = _sample(scan, solid, step, axis)
-    step = len(found) // _SAMPLE + 1
-    flakes = _sample(scan, found[::step], step, axis)
-    steep = np.count_nonzero(scene.level) < _LEAST_LEVEL * len(scene.level)
-    counted = beyond & (scene.level | steep)
-    in_air = (flakes.ranges > _WINDOW) & (flakes.ranges < _PATH)
-    stopped = total(flakes, in_air & (flakes.level | steep))
-    beams = sum(map(_beams_fired, total(scene, counted) + stopped))
-    cut_short = counted * np.maximum(1 - scene.ranges / _PATH, 0)
-    open_beams = beams - scene.step * float(cut_short.sum())
-    severity = stopped.sum() / max(open_beams, _LEAST_OPEN * beams, 1)
-    if not len(found) and (not len(scan) or any(isinstance(n, Unjudged) for n in scan.notes)):
-        severity = math.nan
-    return Measurement(round(min(float(severity), 1.0), 5), profile.astype(_STORED).tobytes())
+    is_unjudged = not snow.any() and any(isinstance(note, Unjudged) for note in scan.notes)
+    known = 1  # Only every so-manieth point is known to be snow or not.
+    if is_whiteout(scan):
+        every = len(scan) // _COUNTED_IN_WHITEOUT + 1
+        found = are_flakes(scan, np.arange(0, len(scan), every))
+        if not snow.any():
+            _explain(scan, _WHITEOUT)
+        if found.mean() > snow.mean() + _MISSED:
+            snow, known, is_unjudged = np.zeros_like(snow), every, False
+            snow[::known] = found
+    flakes = np.flatnonzero(snow)
+    step = known if known > 1 else len(scan) // _COUNTED + 1
+    profile = profile_of(scan, snow, step, _stopping_share(scan, snow, flakes))
+    if scan.basis in ("assumed", "unsure") and _is_one_speck(scan):
+        profile = Profile(*map(np.zeros_like, profile))  # The window, wherever the sensor may be.
+    if len(scan) and not profile.rays.any() and _is_one_speck(scan):
+        _explain(scan, _COVERED)
+        is_unjudged = True
+    severity = math.nan if is_unjudged or not len(scan) else severity_of(scan, snow, known)
+    return Measurement(round(severity, 5), profile.packed(), scan.up, scan.basis)
 
 
-def _sample(scan: Scan, points: PointIndices, step: int, axis: Origin) -> _Sample:
-    sensors = scan.sensors[points].astype(np.intp)
-    origins = scan.origins.T if len(scan.origins) == 1 else scan.origins.T.take(sensors, axis=1)
-    offsets = levelled(scan.coordinates.take(points, axis=1) - origins, axis)
-    x, y, z = offsets.clip(-1e9, 1e9).astype(np.float32)  # Their squares must not overflow.
-    ranges = np.sqrt(x * x + y * y + z * z)
-    turns = np.arctan2(-y, -x) / np.float32(2 * np.pi) + np.float32(0.5)
-    sectors = np.minimum((turns * SECTORS).astype(np.intp), SECTORS - 1) + SECTORS * sensors
-    return _Sample(step, sectors, ranges, abs(z) < _LEVEL * ranges)
+def warm_up_measurement() -> Measurement:
+    """Load or compile every kernel that measuring may need, as in a whiteout."""
+    scan = Scan(PointCloud.from_array(np.random.default_rng(0).normal(0, 4, (1000, 3))), 1)
+    return measure(scan, are_flakes(scan, np.arange(len(scan))))
 
 
-def _beams_fired(echoes: Doubles) -> float:
-    """A beam into the sky leaves no row, so a sector with sky counts as much as a full one."""
-    in_view = echoes[echoes > 0]
-    if not len(in_view):
-        return 0.0
-    full = quantile(in_view, _FULL)
-    return float(np.where(in_view < _WITH_SKY * full, full, in_view).sum())
+def _explain(scan: Scan, cause: Unjudged) -> None:
+    scan.notes[:] = [cause, *(note for note in scan.notes if not isinstance(note, Unjudged))]
+
+
+def _is_one_speck(scan: Scan) -> bool:
+    some = scan.coordinates[:, : len(scan) : len(scan) // 64 + 1]
+    return bool(len(scan) > 1 and np.ptp(some, axis=1).max() < 2 * _WINDOW_SIZE)
+
+
+def _stopping_share(scan: Scan, snow: Mask, flakes: PointIndices) -> float:
+    """A sensor with two returns may see the scene behind a flake.
+
+    To look for that would slow a filter down by half, unless it has looked up the rays already.
+    """
+    if len(flakes) <= _FEW * len(scan) or not scan.has_rays:
+        return 1.0
+    flakes = evenly(flakes, _FLAKES)
+    others = scan.rays.other_echoes(flakes)
+    return 1 - float(np.mean((scan.ranges[others] > scan.ranges[flakes]) & ~snow[others]))

@@ -1,27 +1,24 @@
-"""The weather report, and how it follows a stream."""
+"""What is reported of the weather for each scan."""
 
 import math
 from bisect import bisect
-from collections import deque
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from desnow.cleaning.weather.blind_sectors import BlindSectors, Sector
-from desnow.cleaning.weather.measurement import Measurement, Profile
+from desnow.cleaning.weather.profile import SECTORS
+from desnow.cleaning.weather.sectors import Sector
+from desnow.cloud import Doubles, Singles
 
 Level = Literal["clear", "light", "moderate", "heavy", "unknown"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 BOUNDS = (0.002, 0.02, 0.06)
 """The severities at which light, moderate and heavy begin."""
-
-_SPAN = 2.0  # Seconds of scans that decide the level: longer than a gust takes to pass.
-_MOST_SCANS = 200  # In that span, for a stream whose clock hardly moves.
-_DISSENT = 0.2  # The share of those scans that may disagree with a change of level.
-_MARGIN = 1.15  # The factor by which the others must have passed the bound.
+POOR = 0.65
+"""The visibility below which a sensor deserves a warning."""
 PERIOD = 0.1  # Seconds between scans that do not say: most sensors turn at 10 Hz.
-_ALIKE = 0.04  # The relative change in a sector's ranges from one scan of a drive to the next.
-_LEAST_ALIKE = 1 / 3  # Of the sectors. A truck that passes may change the rest.
+
+_NO_VIEW = 255  # In place of a sector's visibility in percent.
 
 
 class Weather(NamedTuple):
@@ -39,12 +36,26 @@ class Weather(NamedTuple):
     """
     blocked: tuple[Sector, ...] = ()
     """The sectors that have gone blind. A single scan has none, since it shows no change."""
+    visibility: float = math.nan
+    """From 0 to 1: of the rays that should see the scene, the share that does. NaN if unknown."""
+    lower_visibility: float = math.nan
+    """The same for the beams that point more than 2° below the cloud's x and y."""
+    upper_visibility: float = math.nan
+    """The same for the other beams."""
+    packed_sectors: bytes = b""
+    """What `sector_visibility` gives, as a byte each."""
 
     @classmethod
     def of(cls, severity: float) -> "Weather":
-        """Of a scan by itself."""
+        """By a scan's snow alone."""
         level = "unknown" if math.isnan(severity) else LEVELS[bisect(BOUNDS, severity)]
         return cls(level, severity)
+
+    @property
+    def sector_visibility(self) -> Doubles:
+        """(sensors, 72): the visibility in each 5° from +x. NaN where a sensor has no view."""
+        percent = np.frombuffer(self.packed_sectors, np.uint8).reshape(-1, SECTORS)
+        return np.where(percent == _NO_VIEW, np.nan, percent / 100)
 
     @property
     def is_known(self) -> bool:
@@ -52,65 +63,27 @@ class Weather(NamedTuple):
         return self.level != "unknown"
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "level": self.level,
-            "severity": self.severity if self.is_known else None,
-            "blocked": [sector._asdict() for sector in self.blocked],
-        }
+        names = "severity", "visibility", "lower_visibility", "upper_visibility"
+        figures = {name: getattr(self, name) for name in names}
+        known = {name: None if math.isnan(value) else value for name, value in figures.items()}
+        blocked = [sector._asdict() for sector in self.blocked]
+        return {"level": self.level, **known, "blocked": blocked}
 
 
-class WeatherTracker:
-    """Turns the measurements of one stream's scans, in order, into their weather."""
+def weather_from_json(values: list[Any]) -> Weather:
+    """From a journal, which holds bytes in hexadecimal. Older ones lack the last fields."""
+    weather = Weather(*values)
+    blocked = tuple(Sector(*each) for each in values[2])
+    return weather._replace(blocked=blocked, packed_sectors=bytes.fromhex("".join(values[6:])))
 
-    def __init__(self) -> None:
-        self._last: Profile | None = None
-        self._last_time: float | None = None
-        self._clock = 0.0  # Unlike the scans' times, it never stands still or jumps back.
-        self._recent: deque[tuple[float, float]] = deque(maxlen=_MOST_SCANS)
-        self._level = 0
-        self._sensors: list[BlindSectors] = []
 
-    def __call__(
-        self, measurement: Measurement, time: float | None = None, *, follows: bool = False
-    ) -> Weather:
-        """The next scan's weather.
-
-        An unlike scan starts anew, unless it has a time in seconds or surely `follows` the last.
-        """
-        severity, profile = measurement.severity, measurement.profile
-        if not self._continues(profile, follows or time is not None):
-            self._recent.clear()
-            self._sensors = [BlindSectors(sensor) for sensor in range(len(profile.echoes))]
-        step = 0 if time is None or self._last_time is None else time - self._last_time
-        step = min(step, 2 * _SPAN) if step > 0 else PERIOD
-        self._clock += step
-        self._last, self._last_time = profile, time
-
-        counts = zip(self._sensors, profile.echoes, profile.distant, strict=True)
-        blocked = (watch(echoes, distant, step) for watch, echoes, distant in counts)
-        every = tuple(sector for sectors in blocked for sector in sectors)
-        alone = Weather.of(severity)
-        level = self._steady_level(severity) if alone.is_known else alone.level
-        return Weather(level, severity, every)
-
-    def _continues(self, profile: Profile, surely: bool) -> bool:
-        last = self._last
-        if last is None or last.echoes.shape != profile.echoes.shape:
-            return False
-        if surely:
-            return True
-        changes = abs(profile.depth - last.depth)[(profile.echoes > 0) & (last.echoes > 0)]
-        return bool(np.count_nonzero(changes < _ALIKE) >= _LEAST_ALIKE * len(changes))
-
-    def _steady_level(self, severity: float) -> Level:
-        """The level stays until nearly all the recent scans are clearly above it, or below."""
-        while self._recent and self._recent[0][0] <= self._clock - _SPAN:
-            self._recent.popleft()
-        if not self._recent:
-            self._level = bisect(BOUNDS, severity)
-        self._recent.append((self._clock, severity))
-        ordered = sorted(each for _, each in self._recent)
-        dissenters = int(_DISSENT * len(ordered))
-        low, high = ordered[dissenters] / _MARGIN, ordered[-1 - dissenters] * _MARGIN
-        self._level = min(max(self._level, bisect(BOUNDS, low)), bisect(BOUNDS, high))
-        return LEVELS[self._level]
+def with_visibility(weather: Weather, views: Singles) -> Weather:
+    """From each sensor's rays that see and that should, by lower and upper beams, and by sector."""
+    seeing, expected = views.sum(axis=(0, 3), dtype=np.float64).tolist()
+    lower, upper = (
+        round(a / b, 3) if b else math.nan for a, b in zip(seeing, expected, strict=True)
+    )
+    whole = round(sum(seeing) / sum(expected), 3) if any(expected) else 0.0
+    part, full = views.sum(axis=2).transpose(1, 0, 2)
+    percent = np.where(full > 0, 100 * part / (full + 1e-9) + 0.5, _NO_VIEW).astype(np.uint8)
+    return Weather(*weather[:3], whole, lower, upper, percent.tobytes())

@@ -6,7 +6,7 @@ The standard types are the same in every ROS release, so a bag need not hold the
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from rosbags.serde import SerdeError
@@ -15,7 +15,7 @@ from rosbags.typesys.store import Typestore
 
 from desnow.cloud import PointCloud
 from desnow.io.ros import point_cloud2
-from desnow.io.ros.livox import CustomMessage
+from desnow.io.ros.livox import DEFINITIONS, CustomMessage
 from desnow.io.ros.recording import Topic, as_damaged
 
 _FAULTS = (SerdeError, AssertionError, LookupError, OverflowError, ValueError, struct.error)
@@ -29,6 +29,8 @@ class CloudMessage:
     cloud: PointCloud
     encode: Callable[[PointCloud], bytes | memoryview]
     """The message's bytes, with other rows of the same layout."""
+    as_point_cloud2: Callable[[PointCloud], bytes | memoryview]
+    """The same, whatever the message's own type. The rows may have gained fields."""
 
 
 def holds_clouds(topic: Topic) -> bool:
@@ -55,6 +57,14 @@ def typestore(encoding: str) -> Typestore:
     return store
 
 
+def ros1_definition(kind: str) -> tuple[str, str]:
+    """A type's full text, and its checksum."""
+    store, package = typestore("ros1"), kind.partition("/")[0]
+    for name, text in DEFINITIONS.items() if kind not in store.types else ():
+        store.register(get_types_from_msg(text, f"{package}/msg/{name}"))
+    return store.generate_msgdef(kind)
+
+
 def _deserialise(data: bytes | memoryview, kind: str, encoding: str) -> Any:
     store = typestore(encoding)
     with as_damaged(*_FAULTS):
@@ -73,7 +83,9 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
     if _is_livox(topic):
         with as_damaged(*_FAULTS):
             custom = CustomMessage.parse(data, topic.encoding)
-        return CloudMessage(custom.frame, custom.cloud, custom.encode)
+        stamp = _nanoseconds(topic, data)
+        convert = partial(encode_cloud, frame=custom.frame, stamp=stamp, encoding=topic.encoding)
+        return CloudMessage(custom.frame, custom.cloud, custom.encode, convert)
     message = _deserialise(data, POINT_CLOUD2, topic.encoding)
 
     def encode(cloud: PointCloud) -> memoryview:
@@ -81,7 +93,7 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
         return serialise(changed, topic.encoding, little_endian=bool(data[1]))
 
     with as_damaged(*_FAULTS):
-        return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode)
+        return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode, encode)
 
 
 def encode_cloud(cloud: PointCloud, frame: str, stamp: int, encoding: str) -> memoryview:
@@ -110,10 +122,15 @@ def cloud_definition(encoding: str) -> Definition:
 
 def stamp_of(topic: Topic, data: bytes | memoryview) -> float:
     """The seconds in a cloud's header, without decoding the rest. 0 if it is cut short."""
+    seconds, nanoseconds = divmod(_nanoseconds(topic, data), 10**9)
+    return seconds + nanoseconds / 1e9
+
+
+def _nanoseconds(topic: Topic, data: bytes | memoryview) -> int:
     order: Literal["big", "little"] = (
         "big" if topic.encoding == "cdr" and data[1:2] == b"\0" else "little"
     )
-    return int.from_bytes(data[4:8], order) + int.from_bytes(data[8:12], order) / 1e9
+    return int.from_bytes(data[4:8], order) * 10**9 + int.from_bytes(data[8:12], order)
 
 
 def decode_transforms(topic: Topic, data: bytes | memoryview) -> list[Any]:

@@ -8,6 +8,14 @@ import numpy as np
 from desnow.cloud import PointCloud
 from desnow.errors import DesnowError
 
+DEFINITIONS = {
+    "CustomPoint": "uint32 offset_time\nfloat32 x\nfloat32 y\nfloat32 z\nuint8 reflectivity\n"
+    "uint8 tag\nuint8 line",
+    "CustomMsg": "std_msgs/Header header\nuint64 timebase\nuint32 point_num\nuint8 lidar_id\n"
+    "uint8[3] rsvd\nCustomPoint[] points",
+}
+"""They are the same in each of Livox's drivers."""
+
 _POINT = {
     "names": ["offset_time", "x", "y", "z", "reflectivity", "tag", "line"],
     "formats": ["u4", "f4", "f4", "f4", "u1", "u1", "u1"],

@@ -27,6 +27,7 @@ _SPREADS = 6  # Times the median difference, beyond which a scan stands out.
 _LISTED = 20  # Scans that stand out: a table that fits a screen.
 _PICTURED = 3  # Of those, since each picture takes time and room.
 _CHARTED = 12  # Series, beyond which a chart is unreadable.
+_CHARTED_VISIBILITY = 0.9  # A higher one throughout would be a flat line.
 
 
 def standing_out(series: Mapping[str, Sequence[ScanRecord]]) -> dict[ScanRecord, float]:
@@ -62,6 +63,9 @@ def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) ->
     most = sorted(records, key=lambda each: (-each.share, each.source, each.number))[:1]
     longest = dict(sorted(series.items(), key=lambda item: -len(item[1]))[:_CHARTED])
     levels = Counter(each.weather.level for each in records if each.weather)
+    visibilities = (each.weather.visibility for each in records if each.weather)
+    least = min((each for each in visibilities if each >= 0), default=None)
+    is_hindered = least is not None and least < _CHARTED_VISIBILITY
     page = render(
         "cleaning.html",
         title=title,
@@ -73,6 +77,8 @@ def write_cleaning_report(path: Path, title: str, job: Job, summary: Summary) ->
         odd=odd,
         levels={level: levels[level] for level in LEVELS if levels[level]},
         weather_chart=levels and charts.severity_over_time(longest),
+        visibility_chart=is_hindered and charts.visibility_over_time(longest),
+        least_visibility=least,
         blind_spells=blind_spells(series)[:_LISTED],
         pictures={
             each: tiles_of(_frame(job, each, series[each.series]))

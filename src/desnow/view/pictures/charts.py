@@ -125,6 +125,16 @@ def severity_over_time(series: Series) -> Chart:
     return Chart(draw(_NARROW), draw(_WIDE))
 
 
+def visibility_over_time(series: Series) -> Chart:
+    def draw(width: float) -> bytes:
+        with _chart(svg := io.BytesIO(), list(series), width) as axes:
+            _plot_over_time(axes, series, lambda each: each.weather and each.weather.visibility)
+            axes.set(ylabel="Visibility", ylim=(0, 1.05))
+        return svg.getvalue()
+
+    return Chart(draw(_NARROW), draw(_WIDE))
+
+
 def _plot_over_time(
     axes: Axes, series: Series, value: Callable[[ScanRecord], object]
 ) -> dict[ScanRecord, float]:

@@ -23,10 +23,11 @@ const spelt = (place) => plus(place, chosen.frame.viewpoint).map((value) => Numb
 // The colours of the layers mean nothing under another colouring.
 const layerKey = (layer) => (chosen.colouring.showsLayers ? [swatch(layer)] : []);
 
-function weatherOf({ level, severity, blocked }) {
+function weatherOf({ level, severity, visibility, blocked }) {
   const several = chosen.frame.sensors.length > 1;
-  const sectors = blocked.map(({ start, end, sensor }) => `${start}° to ${end}°${several ? ` of sensor ${sensor}` : ""}`);
-  return `Weather: ${level}${severity === null ? "" : `, severity ${severity.toFixed(3)}`}.${sectors.length ? ` Blind from ${sectors.join(" and ")}.` : ""}`;
+  const sectors = blocked.map(({ start, end, sensor, beams }) => `${start}° to ${end}°${several ? ` of sensor ${sensor}` : ""}${beams === "all" ? "" : ` in the ${beams} beams`}`);
+  const figures = [severity === null ? "" : `, severity ${severity.toFixed(3)}`, visibility === null ? "" : `, visibility ${visibility.toFixed(2)}`];
+  return `Weather: ${level}${figures.join("")}.${sectors.length ? ` Blind from ${sectors.join(" and ")}.` : ""}`;
 }
 
 function captionOf(panel) {
