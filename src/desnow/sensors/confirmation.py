@@ -30,6 +30,7 @@ LEAST_GAP = 1.0  # Metres between two sensors. One that is deskewed smears over 
 _LOOSE_PLACE = 0.6  # Metres. A narrow view fixes its sensor no better, and raynet does not mind.
 _SAME_SUPPORT = 0.8  # Of the best place's, which one that far from it must have.
 _CONFIRMING_SHARE = 0.025  # Of all lines. Each pose of a map has fewer.
+_KINDS = 3  # Of lines. The first attempts try one each.
 _ATTEMPTS = 7  # The last has 81 times the points of the first, and a quarter of a search's cost.
 _ROWS_PER_SPIKE = 15  # Times as many rows are read for spikes, which are rare but mostly true.
 _SECOND_LOOK = 5  # Times as many points settle whether there is another sensor.
@@ -69,17 +70,19 @@ def _lines_of_attempt(arrays: ScanArrays, sensor: int, step: int, attempt: int) 
     return sample_lines(arrays, sensor, (step - 1) // 3 ** max(attempt - 2, 0) + 1, attempt == 1)
 
 
-def is_confirmed(arrays: ScanArrays, sensor: int, step: int, origins: Doubles) -> bool:
+def is_confirmed(
+    arrays: ScanArrays, sensor: int, step: int, origins: Doubles, *, briefly: bool
+) -> bool:
     """Whether ever larger samples show a sensor at the first origin, and no unlisted one."""
     places = [(x, y, z) for x, y, z in origins.tolist()]
     place = places[0]
-    for attempt in range(_ATTEMPTS):
+    for attempt in range(_KINDS if briefly else _ATTEMPTS):
         lines = _lines_of_attempt(arrays, sensor, step, attempt)
         may_be_map = (
             sensor == ANY_SENSOR and support(lines, place) < _CONFIRMING_SHARE * lines.shape[1]
         )
         least = min(_CONFIRMED + attempt * _PER_ATTEMPT, SUSPECTED)
-        if attempt > 2 and _is_low(arrays[0], place):
+        if attempt >= _KINDS and _is_low(arrays[0], place):
             least = _ON_THE_GROUND
         if not may_be_map and _shows(lines, place, least):
             break

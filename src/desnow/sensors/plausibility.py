@@ -85,10 +85,14 @@ def is_plausible(scan: Scan, place: Origin) -> bool:
     return bool(is_raised and median <= _FARTHEST_MEDIAN and not _spreading_fault(scan, place))
 
 
+def thinning_from(scan: Scan, place: Origin) -> float:
+    """How closely the points' spacing follows their distance from a place, as a correlation."""
+    return _thinning(*_sample_leaves(scan.tree.nodes.boxes, scan.tree.nodes.leaves), place)
+
+
 def thins_out_more_from(scan: Scan, place: Origin, *, than: Origin) -> bool:
     """Whether the points' spacing plainly follows their distance from one place, not the other."""
-    leaves = _sample_leaves(scan.tree.nodes.boxes, scan.tree.nodes.leaves)
-    return _thinning(*leaves, place) > _thinning(*leaves, than) + _PLAIN_LEAD
+    return thinning_from(scan, place) > thinning_from(scan, than) + _PLAIN_LEAD
 
 
 def _spreading_fault(scan: Scan, origin: Origin) -> str | None:

@@ -4,6 +4,7 @@ Rounding turns each sight line too far for two to meet. But it turns them every 
 thousands together still show the sensor to within a few tenths of a metre.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +30,19 @@ class RoughPlace(NamedTuple):
     error: float
     """The metres by which it may be off."""
 
+    def is_near(self, place: Origin | Doubles) -> bool:
+        return math.dist(place, self.place) < self.error
 
-def rough_place(scan: Scan, sensor: int) -> RoughPlace | None:
+
+def is_rounded(scan: Scan) -> bool:
+    """Whether its points lie whole centimetres apart."""
+    xs = evenly(scan.coordinates[0, : len(scan)], 16).tolist()
+    return all(abs(math.remainder(100 * (x - xs[0]), 1)) < 0.05 for x in xs)
+
+
+def rough_place(scan: Scan, sensor: int, sample: int = _SAMPLE) -> RoughPlace | None:
     """Where the longer lines meet, if they plainly do."""
-    lines = rough_lines(scan, _SAMPLE, sensor)
+    lines = rough_lines(scan, sample, sensor)
     if lines.shape[1] < _FEWEST:
         return None
     # From amid the points, a narrow view's lines would lead nowhere.

@@ -43,9 +43,9 @@ def search(scan: Scan, sensor: int, candidates: list[Doubles]) -> tuple[Doubles,
             break
     if sure < _EXACT and (rough := rough_place(scan, sensor)) is not None:
         for origins in candidates:
-            if math.dist(origins[0], rough.place) < rough.error:
+            if rough.is_near(origins[0]):
                 return origins, "confirmed" if origins is scan.origins else "found"
-        if sure < FOUND or math.dist(best, rough.place) > rough.error:
+        if sure < FOUND or not rough.is_near(best):
             return np.array([_snapped(scan, rough.place)]), "found"
     is_one_scan = sure >= FOUND and support(lines, best) >= _SCAN_SHARE * lines.shape[1]
     if not is_one_scan and centring_fault(scan):  # Each pose of a map has a few lines too.

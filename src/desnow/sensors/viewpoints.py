@@ -6,6 +6,7 @@ import numpy as np
 
 from desnow.cloud import Doubles, as_origin
 from desnow.geometry.scan import Scan, Unjudged
+from desnow.sensors.plausibility import thinning_from
 from desnow.sensors.rounding import rough_place
 from desnow.sensors.sight_lines import ANY_SENSOR, Lines, arrays_of, lines_of, spike_lines, support
 
@@ -17,6 +18,9 @@ MAP_NOTE = Unjudged(
 _FEWEST_POSES = 4  # In a row. No vehicle carries so many sensors on one line.
 _STRAIGHT = 0.12  # Of the places' spread along their line, which that across it stays under.
 _LARGE = 200_000  # Points. So many from a few sensors are dense enough to show them plainly.
+_FEWEST_POINTS = 60_000  # A map with fewer is too thin to be judged anyway.
+_THINNING = 0.6  # A smaller cloud whose spacing follows its range so closely is one scan.
+_FIRST_SAMPLE = 400  # Points. They settle most scans.
 _SAMPLE = 4_000  # Points. They give a share of a twentieth to within a tenth of it.
 _SPIKE_SAMPLE = 60_000  # Rows. One in a hundred is a spike.
 _FEWEST_LINES = 20
@@ -26,15 +30,19 @@ def spans_many_viewpoints(scan: Scan) -> bool:
     """Whether the sensors that were found are poses along a path, or account for too little."""
     if len(scan.origins) >= _FEWEST_POSES and _is_row(scan.origins):
         return True
-    if len(scan) < _LARGE:
+    if len(scan) < _FEWEST_POINTS:
         return False
-    if any(_meet(lines, scan, least) for lines, least in _kinds_of_lines(scan)):
+    size = min(len(scan) / _LARGE, 1)
+    if any(_meet(lines, scan, size * least) for lines, least in _kinds_of_lines(scan)):
+        return False
+    if len(scan) < _LARGE and thinning_from(scan, scan.origin) > _THINNING:
         return False
     return all(rough_place(scan, sensor) is None for sensor in range(len(scan.origins)))
 
 
 def _kinds_of_lines(scan: Scan) -> Iterator[tuple[Lines, float]]:
-    """With the share of each that one scan's sensors have. A map's best poses reach 0.035."""
+    """With the share of each that a large scan's sensors have. A map's poses reach 0.035."""
+    yield lines_of(scan, _FIRST_SAMPLE), 0.1
     yield lines_of(scan, _SAMPLE), 0.05
     yield lines_of(scan, _SAMPLE, by_rows=True), 0.08
     yield spike_lines(arrays_of(scan), ANY_SENSOR, len(scan.cloud) // _SPIKE_SAMPLE + 1), 0.25
