@@ -61,10 +61,18 @@ def unlabelled(part, methods):
             f"\n{name}: {audit.judged_scans} of {audit.scans} scans, {audit.points:,} points, "
             f"{audit.snow:,} snow, {audit.unjudged:.1f}% not judged\n"
         )
-        print_header("Method", "Precision", "Recall", "F1", "Scene removed", "Removals not judged")
+        print_header(
+            "Method",
+            "Precision",
+            "Recall",
+            "F1",
+            "Scene removed",
+            "Removals not judged",
+            "Left in open air",
+        )
         for method, own in audit.methods.items():
             scores = own.counts.precision, own.counts.recall, own.counts.f1
-            print_row(method, *scores, f"{own.scene_removed:.2f}", own.unjudged)
+            print_row(method, *scores, f"{own.scene_removed:.2f}", own.unjudged, own.mean_left)
 
 
 def main(part=sized("test", "train")):  # noqa: B008

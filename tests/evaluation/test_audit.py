@@ -7,18 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import desnow
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.model_labels import SNOW, UNJUDGED
 from desnow.datasets.semantic_kitti import find_samples
-from desnow.evaluation.auditing import witnessing
+from desnow.evaluation.auditing import summary, witnessing
 from desnow.evaluation.auditing.sightings import Sighting, sightings, view_of
 from desnow.evaluation.auditing.witnessing import Witness, evidence_on
 from desnow.geometry.scan import Scan
 from desnow.methods.base import Method
 from desnow.simulation.sensors import Sensor, spinning
-from desnow.simulation.sequences import scan_sequence
+from desnow.simulation.sequences import Mover, scan_sequence
 from desnow.simulation.street import Thing
 from tests.batch.bags import Ros, padded_rows
 
@@ -90,7 +91,7 @@ def test_flakes_are_the_points_that_the_rays_around_them_miss(falls):
     assert (continuity[~snow] > 0).mean() > 0.9
 
 
-@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.25), (13, 1.0), (35, 1.0)])
+@pytest.mark.parametrize(("speed", "rate"), [(0, 4.0), (5, 0.1), (13, 1.0), (35, 1.0)])
 def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
     frames = scan_sequence(2, replace(SENSOR, sees_own_vehicle=True), scans=5, speed=speed)
     falls = snowy(frames, rate)
@@ -98,13 +99,15 @@ def test_witnesses_tell_snow_from_the_scene_and_from_what_moves(speed, rate):
     others, scan, (frame, fall) = (1, 3, 0, 4), witnesses[2].scan, (frames[2], falls[2])
     motions = [np.linalg.solve(frames[n].pose, frame.pose) for n in others]
     evidence = evidence_on(witnesses[2], [witnesses[n] for n in others], motions)
-    snow, scene = map(scan.to_rows, evidence)
+    snow, scene, seen_moving = map(scan.to_rows, evidence[:3])
     moving = frame.moving[fall.source_rows] & ~fall.snow
     assert fall.snow[snow].mean() > 0.98
     assert fall.snow[scene].mean() < 0.01
     assert snow[fall.snow].mean() > 0.5
     assert scene[~fall.snow & ~moving].mean() > 0.85
     assert snow[moving].mean() < 0.01
+    assert fall.snow[seen_moving].mean() < 0.01
+    assert (seen_moving | scene)[moving].mean() > 0.8
 
 
 def test_the_estimates_are_near_the_true_scores(audited, falls):
@@ -145,7 +148,69 @@ def test_a_deleted_thing_is_listed_once_with_its_scan_and_place():
     assert re.fullmatch(r"scan \d", loss.scan)
     assert loss.place == pytest.approx(place, abs=0.5)
     assert loss.witnessed >= loss.removed >= 0.7 * rows.sum()
+    assert (loss.kind, audit.snowing) == ("standing", False)
+    assert "no snowfall was witnessed" in audit.notes[0]
+    assert summary.scores(audit).rows["ball"][:3] == [None] * 3
+
+
+def test_twigs_that_pass_for_snow_are_no_snowfall():
+    sensor = Sensor(spinning(np.linspace(-30, 10, 32), 0.33))
+    frames = scan_sequence(3, sensor, scans=5, speed=12, traffic=False)
+    audit = desnow.audit([each.cloud for each in frames], "dror")
+    assert audit.in_open_air < 0.1 * audit.snow
+    assert not audit.snowing
+
+
+def test_light_snow_gives_scores_and_says_that_they_are_rough(frames):
+    audit = desnow.audit([each.cloud for each in snowy(frames, 0.1)], "dror")
+    assert audit.snowing
     assert "the scores are rough" in audit.notes[0]
+
+
+def removing(rows):
+    """A method that removes some rows of each of some frames, which it knows by their length."""
+
+    @dataclass(frozen=True, kw_only=True)
+    class Removing(Method):
+        name = "removing"
+
+        def detect_points(self, scan):
+            return scan.to_points(by_length[len(scan.cloud)])
+
+    by_length = {len(each): each for each in rows}
+    assert len(by_length) == len(rows)
+    return Removing()
+
+
+def test_a_deleted_cyclist_is_listed_once_and_whole():
+    frames = scan_sequence(1, SENSOR, scans=5, speed=5)
+    rows = [each.objects == Mover.CYCLIST for each in frames]
+    audit = desnow.audit([each.cloud for each in frames], removing(rows))
+    (loss,) = audit.methods["removing"].losses
+    assert loss.kind == "moving"
+    assert loss.removed >= 0.9 * rows[loss.number].sum()
+    assert f"A moving thing lost {loss.removed} of" in summary.verdicts(audit)["removing"]
+
+
+def test_the_own_vehicle_takes_one_place_among_the_losses():
+    frames = scan_sequence(4, replace(SENSOR, sees_own_vehicle=True), scans=6, speed=25)
+    rows = [each.objects == each.objects.max() for each in frames]
+    clouds, poses = zip(*((each.cloud, each.pose) for each in frames), strict=True)
+    losses = desnow.audit(clouds, removing(rows), poses=poses).methods["removing"].losses
+    assert [each.kind == "own vehicle" for each in losses] == [True] + [False] * (len(losses) - 1)
+    assert losses[0].removed > 0.8 * rows[losses[0].number].sum()
+
+
+def test_the_flakes_that_are_left_in_open_air_are_counted_in_each_scan(falls, clouds):
+    random, removed, expected = np.random.default_rng(0), [], []
+    for share, fall in zip((0, 0.02, 0.05, 0.1, 0.2, 0.4), falls, strict=True):
+        left = fall.snow & (random.random(len(fall.snow)) < share)
+        apart = KDTree(fall.cloud.xyz[~fall.snow]).query(fall.cloud.xyz[left])[0] > 0.5
+        removed.append(fall.snow & ~left)
+        expected.append(apart.sum())
+    own = desnow.audit(clouds, removing(removed)).methods["removing"]
+    assert own.left_in_open_air == pytest.approx(dict(enumerate(expected)), rel=0.3, abs=10)
+    assert own.left_in_open_air[0] < own.mean_left < own.most_left
 
 
 def test_a_sensor_in_a_vehicles_frame_and_in_centimetres_gives_the_same(audited, clouds):
@@ -250,6 +315,11 @@ def test_the_command_audits_a_recording_and_draws_the_losses(audited, clouds, tm
     assert own["losses"][0]["scan"] in text
     assert "image/png" in text
     assert "<b>" not in text
+    assert f"desnow view &#39;{tmp_path}/&lt;b&gt;.bag&#39; -m dsor --audit" in text
+    assert list(own["left_in_open_air"].values()) == list(expected.left_in_open_air.values())
+    printed = cli("audit", bag, "-m", "dsor").out
+    assert " ".join(map(str, expected.left_in_open_air.values())) in printed
+    assert summary.verdicts(audited[0])["dsor"][:60] in printed
 
 
 def test_the_labels_are_marked_and_unjudged_points_count_nowhere(audited, tmp_path, cli):

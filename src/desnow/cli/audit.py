@@ -13,13 +13,7 @@ if TYPE_CHECKING:
     from desnow.evaluation.auditing.result import Audit
 
 _PRINTED_LOSSES = 5  # For each method. --json and --report have more.
-_COLUMNS = {
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "scene_removed": "Scene removed",
-    "unjudged": "Removals not judged",
-}
+_PRINTED_SCANS = 12  # Of a longer sequence, only --json and --report give each scan's figure.
 
 
 def audit(
@@ -68,29 +62,55 @@ def audit(
     if report:
         from desnow.view.pages.audit_report import write_audit_report
 
-        write_audit_report(report, str(source), result, methods)
+        chosen = options.given(
+            topic=topic,
+            start=start or None,
+            stop=stop,
+            units=reading.units,
+            columns=reading.columns,
+        )
+        arguments = [str(source), *(word for each in method or () for word in ("-m", each))]
+        arguments += [f"--set={name}={value}" for name, value in choosing.parameters().items()]
+        for name in ("origin", "sensor_frame"):
+            arguments += [f"--{name.replace('_', '-')}={v}" for v in getattr(reading, name) or ()]
+        arguments += [f"--{name}={value}" for name, value in chosen.items()]
+        write_audit_report(report, str(source), result, methods, arguments)
         note(f"Wrote {report}.")
 
 
 def _print_tables(result: "Audit") -> None:
+    from desnow.evaluation.auditing import summary
+
     say(
         f"{result.judged_scans:,} scans, {result.points:,} distinct rows: {result.snow:,} witnessed"
         f" snow, {result.scene:,} witnessed scene, {result.unjudged:.1f}% not judged"
     )
     say("The scores are estimates from model-made labels, in percent.")
     print()
-    print_table(
-        ["Method", *_COLUMNS.values()],
-        ([name, *(own.as_dict()[key] for key in _COLUMNS)] for name, own in result.methods.items()),
-    )
+    columns, rows = summary.scores(result)
+    print_table(["Method", *columns], ([name, *cells] for name, cells in rows.items()))
+    if result.snowing:
+        print()
+        say("Flakes left in open air, over 0.5 m from everything real:")
+        columns, rows = summary.left_in_open_air(result)
+        if result.judged_scans <= _PRINTED_SCANS:
+            columns.append("In each scan")
+        each = {
+            n: [" ".join(map(str, own.left_in_open_air.values()))]
+            for n, own in result.methods.items()
+        }
+        table = ([name, *[*cells, *each[name]][: len(columns)]] for name, cells in rows.items())
+        print_table(["Method", *columns], table, decimals=1)
     losses = [
-        [name, loss.scan, loss.removed, loss.witnessed, *loss.place]
+        [name, loss.scan, loss.what, loss.removed, loss.witnessed, *loss.place]
         for name, own in result.methods.items()
         for loss in own.losses[:_PRINTED_LOSSES]
     ]
     print()
     if losses:
         say("The real things that lost most:")
-        print_table(["Method", "Scan", "Removed", "Of", "x", "y", "z"], losses, decimals=1)
-    else:
-        say("No real thing lost five points or more.")
+        print_table(["Method", "Scan", "Thing", "Removed", "Of", "x", "y", "z"], losses, decimals=1)
+        print()
+    for name, verdict in summary.verdicts(result).items():
+        say(f"{name} {verdict}")
+    say(summary.BLIND_SPOT)

@@ -23,7 +23,7 @@ def audited(
     kept: dict[int, Labels] = {}
 
     def watch(audit: Audit, indexed: Indexed, evidence: Witnessed) -> None:
-        snow, scene = evidence
+        snow, scene = evidence.snow, evidence.scene
         values = indexed.witness.scan.to_rows(classes(snow, snow | scene))
         kept[indexed.number] = Labels(values, (SNOW,), UNJUDGED)
         for number in set(kept) - {*_worst_first(audit), *spread, min(kept)}:

@@ -61,7 +61,8 @@ def run_demo(folder: Path, seed: int) -> Demo:
 
     methods = {name: make_method(name) for name in _METHODS}
     audited = audit(clouds, methods)
-    write_audit_report(folder / "demo-audit.html", "the demo's drive", audited, methods)
+    arguments = [str(paths[0].parent), *(word for name in _METHODS for word in ("-m", name))]
+    write_audit_report(folder / "demo-audit.html", "the demo's drive", audited, methods, arguments)
 
     # The filter is told to find the sensor too, which is only fair to it.
     settings = {name: Cleaner(method, origin=AUTO).settings for name, method in methods.items()}

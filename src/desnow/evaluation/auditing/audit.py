@@ -23,13 +23,12 @@ from desnow.evaluation.auditing.stretches import (
     Stretches,
     in_parallel,
 )
-from desnow.evaluation.auditing.witnessing import Witnessed
+from desnow.evaluation.auditing.witnessing import LIGHT_SNOW, Witnessed
 from desnow.methods.base import KeepAll, Method
 from desnow.stream.sources import Source
 from desnow.stream.windows import readable
 
 _MOST_WORKERS = 4  # By default. Each holds about six scans with their indexes.
-_LEAST_SNOW = 0.01  # Of the points. Under that, twigs and fences may make up most of it.
 
 
 class _Outcome(NamedTuple):
@@ -67,7 +66,7 @@ def run_audit(
         _add(audit, around.own, outcome)
         notes.update(outcome.notes)
         if labels:
-            labels.write(around.own.indexed.witness.scan, *outcome.evidence)
+            labels.write(around.own.indexed.witness.scan, *outcome.evidence[:2])
         if watch:
             watch(audit, around.own.indexed, outcome.evidence)
 
@@ -92,17 +91,21 @@ def _judged(methods: Mapping[str, Method], around: Neighbourhood) -> _Outcome:
 
 
 def _add(audit: Audit, placed: Placed, outcome: _Outcome) -> None:
-    snow, scene = outcome.evidence
+    snow, scene, moving, _, in_open_air = outcome.evidence
     judged = snow | scene
     audit.judged_scans += 1
     audit.points += len(snow)
     audit.snow += int(snow.sum())
     audit.scene += int(scene.sum())
+    audit.moving += int(moving.sum())
+    audit.in_open_air += int(in_open_air.sum())
     for name, removed in outcome.removed.items():
         own = audit.methods[name]
         own.counts += Confusion.of(removed[judged], snow[judged])
         own.removed_unjudged += int((removed & ~judged).sum())
-        own.losses = with_losses_of(own.losses, placed, scene, removed)
+        own.moving_removed += int((removed & moving).sum())
+        own.left_in_open_air[placed.indexed.number] = int((in_open_air & ~removed).sum())
+        own.losses = with_losses_of(own.losses, placed, outcome.evidence, removed)
 
 
 def _obstacles(stretches: Stretches, scans: int) -> list[str]:
@@ -126,5 +129,7 @@ def _why_no_figure(audit: Audit) -> str:
 def _doubts(audit: Audit) -> Iterator[str]:
     if left := audit.scans - audit.judged_scans:
         yield f"{left:,} of {audit.scans:,} scans were not judged; it takes {IN_A_ROW} in a row"
-    if audit.snow < _LEAST_SNOW * audit.points:
+    if not audit.snowing:
+        yield "no snowfall was witnessed, so only what the methods removed counts"
+    elif audit.snow < LIGHT_SNOW * audit.points:
         yield "under 1% of the points are snow, so the scores are rough; go by the scene removed"

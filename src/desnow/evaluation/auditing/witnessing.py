@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Singles
 from desnow.evaluation.auditing.sightings import Sighting, View, sightings, view_of
-from desnow.geometry.index.neighbours import nearest
-from desnow.geometry.index.places import transformed
+from desnow.geometry.index.neighbours import PointIndices, nearest
+from desnow.geometry.index.places import nearest_to, transformed
 from desnow.geometry.scan import Scan
 
 WITNESSES = 4
 """The other scans that judge each scan. The counts below are out of these."""
 ON_SURFACE = 0.25
 """The least continuity of a point on a surface: two of the rays around it."""
+LIGHT_SNOW = 0.01
+"""Of the points. Under that, twigs and fences may make up most of the snow."""
 
 _NEIGHBOURS = 16  # Points whose sightings are pooled with a point's own.
 _LONE = 0.5  # Metres, within which a lone point has fewer than `_COMPANY` neighbours.
@@ -38,6 +40,9 @@ _MOST_REACH = 40.0  # Metres. Further off, rays lie too far apart to show that a
 _FEWEST_FLAKES = 100  # From which to tell the reach. Fewer may all be mistakes.
 _STRAY_LIGHT = 1.0  # Metres from the sensor, within which its mount's echoes come and go too.
 _OWN_VEHICLE = 3.0  # Metres from the sensor, within which a thing may travel with it.
+_RECURRING = 0.25  # Metres within which the stray echoes of a mast or a cable come again.
+_SOLID = 0.35  # The continuity around a point of a thing. The cores of gusts have less.
+_OPEN_AIR = 0.5  # Metres from everything real, at which a flake looks like a thing of its own.
 
 
 class Witness(NamedTuple):
@@ -67,10 +72,16 @@ class Witness(NamedTuple):
 
 
 class Witnessed(NamedTuple):
-    """Two masks of a scan's points. A point in neither could not be judged."""
+    """Masks of a scan's points. One that is neither snow nor scene could not be judged."""
 
     snow: Mask
     scene: Mask
+    moving: Mask
+    """Of those that were not judged: on something solid, whose place is free in other scans."""
+    riding: Mask
+    """Of the scene: what keeps its place beside the sensor while the rest goes by."""
+    in_open_air: Mask
+    """Of the snow: what stands apart from everything real, and so looks like an obstacle."""
 
 
 def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]) -> Witnessed:
@@ -78,9 +89,10 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
 
     It is quickest if those nearest in time come first.
     """
-    scan, seen = own.scan, _seen_by(own, others, motions)
+    scan, (seen, riding) = own.scan, _seen_by(own, others, motions)
     _, free, surfaces, echoes = ((seen == kind).sum(axis=0, dtype=np.uint8) for kind in Sighting)
     snow, scene = np.zeros(len(scan), np.bool_), (echoes > 2) | (echoes == 2) & (surfaces == 2)
+    moving = np.zeros(len(scan), np.bool_)
     if len(scan) > _NEIGHBOURS:
         doubtful = np.flatnonzero(~scene & (scan.ranges < _MOST_REACH))
         groups = np.vstack([doubtful, nearest(scan.tree, doubtful, _NEIGHBOURS).T])
@@ -92,12 +104,57 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
         lone = np.linalg.norm(xyz[groups[_COMPANY]] - xyz[doubtful], axis=1) > _LONE
         gone = (free > 2) & (surfaces + echoes == 0) & (own.continuity == 0)
         snow[doubtful] |= lone & gone[doubtful] & (ranges < _LEAST_REACH)
+        is_solid = own.continuity[groups].mean(axis=0) >= _SOLID
+        is_solid &= ~snow[groups].any(axis=0)
+        moving[doubtful] = is_solid & (free[groups].mean(axis=0) >= 1)
+    moving &= ~scene & (free > 0) & (own.continuity >= ON_SURFACE)
+    near = np.flatnonzero(snow & (scan.ranges < _OWN_VEHICLE))
+    snow[near] = ~_recur(scan, near, others, [np.eye(4)] * len(others), _RECURRING)
 
     # Flakes are too faint to be seen from afar, where twigs are hard to meet twice.
     beyond = scan.ranges >= _reach(scan.ranges[snow])
     placed = np.ones(len(scan), np.bool_) if scan.unplaced is None else ~scan.unplaced
     scene = (scene | beyond) & ~snow
-    return Witnessed(snow & ~beyond & (scan.ranges > _STRAY_LIGHT) & placed, scene & placed)
+    snow &= ~beyond & (scan.ranges > _STRAY_LIGHT) & placed
+    moving &= ~scene & ~snow & placed
+    flakes, in_open_air = np.flatnonzero(snow), snow.copy()
+    real = nearest_to(
+        scan.tree, scan.xyz[flakes], _COMPANY, within=_OPEN_AIR, among=scene | moving
+    )[0]
+    in_open_air[flakes] = real[:, -1] < 0
+    # A crown of twigs gives other echoes in each scan, but it stays where it is.
+    flakes = np.flatnonzero(in_open_air & (scan.ranges > _twigs_from(scan, snow)))
+    in_open_air[flakes] = ~_recur(scan, flakes, others, motions, _OPEN_AIR)
+    return Witnessed(snow, scene & placed, moving, riding & scene, in_open_air)
+
+
+def _twigs_from(scan: Scan, snow: Mask) -> float:
+    """The range from which snow is too sparse to fill a place in scan after scan."""
+    is_light = np.count_nonzero(snow) <= LIGHT_SNOW * len(scan)
+    return 0.0 if is_light else float(np.quantile(scan.ranges[snow], 0.9))
+
+
+def _recur(
+    scan: Scan,
+    points: PointIndices,
+    others: Sequence[Witness],
+    motions: Sequence[Doubles],
+    within: float,
+) -> Mask:
+    """Whether the other scans have echoes within so many metres of some points.
+
+    Snow gives some by chance, but then as many at that range in other directions.
+    """
+    origins = scan.origins[scan.sensors[points]]
+    x, y, z = (scan.xyz[points] - origins).T
+    turned = [np.column_stack([*each, z]) for each in ((x, y), (-y, x), (-x, -y), (y, -x))]
+    places = (origins + turned).reshape(-1, 3)
+    found = [
+        nearest_to(other.scan.tree, transformed(places, motion), within=within)[0] >= 0
+        for other, motion in zip(others, motions, strict=True)
+    ]
+    counts = np.sum(found, axis=0).reshape(len(turned), -1)
+    return np.asarray(counts[0] > np.median(counts[1:], axis=0) + 1)
 
 
 def _reach(snow_ranges: Doubles) -> float:
@@ -109,8 +166,8 @@ def _reach(snow_ranges: Doubles) -> float:
 
 def _seen_by(
     own: Witness, others: Sequence[Witness], motions: Sequence[Doubles]
-) -> NDArray[np.uint8]:
-    """(witnesses, points): a `Sighting` of each point by each witness."""
+) -> tuple[NDArray[np.uint8], Mask]:
+    """(witnesses, points): a `Sighting` of each point by each witness; and the riding points."""
     scan, seen = own.scan, np.zeros((len(others), len(own.scan)), np.uint8)
     asked = np.flatnonzero(scan.ranges < _MOST_REACH)
     for index, (other, motion) in enumerate(zip(others, motions, strict=True)):
@@ -121,8 +178,10 @@ def _seen_by(
 
     near = np.flatnonzero(scan.ranges < _OWN_VEHICLE)
     alongside = np.stack([other.sightings(scan.xyz[near]) for other in others])
-    seen[:, near[(alongside == Sighting.ECHO).sum(axis=0) > 2]] = Sighting.ECHO
-    return seen
+    near, riding = near[(alongside == Sighting.ECHO).sum(axis=0) > 2], np.zeros(len(scan), np.bool_)
+    riding[near] = (seen[:, near] == Sighting.ECHO).sum(axis=0) <= 2
+    seen[:, near] = Sighting.ECHO
+    return seen, riding
 
 
 def _weigh(

@@ -1,7 +1,8 @@
 """An audit as a page."""
 
 import io
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +10,37 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from desnow.cloud import Doubles
+from desnow.evaluation.auditing import summary
 from desnow.evaluation.auditing.losses import Loss
 from desnow.evaluation.auditing.result import Audit
 from desnow.methods.base import Method
 from desnow.view.pages.html import render, write_page
+from desnow.view.pictures.charts import left_by_scan
 from desnow.view.settings import method_settings
 
 _PICTURED = 6  # Things for each method: two rows on a wide screen.
-_KEPT = "#8a93a3"
-_LOST = "#d55e00"
+_KEPT = "#3d4757"
+_LOST = "#f0882d"
 
 
-def write_audit_report(path: Path, title: str, audit: Audit, methods: Mapping[str, Method]) -> None:
+def write_audit_report(
+    path: Path, title: str, audit: Audit, methods: Mapping[str, Method], arguments: Sequence[str]
+) -> None:
+    """`arguments` are those that give `desnow view` the same scans and methods."""
     drawings = {
         name: list(map(_drawing, own.losses[:_PICTURED])) for name, own in audit.methods.items()
     }
     settings = {name: method_settings(method) for name, method in methods.items()}
-    page = render("audit.html", title=title, audit=audit, settings=settings, drawings=drawings)
+    page = render(
+        "audit.html",
+        title=title,
+        audit=audit,
+        summary=summary,
+        settings=settings,
+        drawings=drawings,
+        chart=left_by_scan({name: own.left_in_open_air for name, own in audit.methods.items()}),
+        command=shlex.join(["desnow", "view", *arguments, "--audit"]),
+    )
     write_page(path, page)
 
 
@@ -45,7 +60,8 @@ def _drawing(loss: Loss) -> bytes:
 
 
 def _scatter(axes: Axes, loss: Loss, directions: Doubles) -> None:
-    for xyz, colour, size in ((loss.kept, _KEPT, 1.5), (loss.lost, _LOST, 4)):
+    """The kept points go on top, and are smaller, so that both show where they overlap."""
+    for xyz, colour, size in ((loss.lost, _LOST, 4.5), (loss.kept, _KEPT, 1.5)):
         axes.plot(*(directions @ xyz.T), ".", color=colour, markersize=size, mew=0.5)
     axes.set_aspect("equal", adjustable="datalim")
     axes.locator_params(nbins=4)

@@ -135,6 +135,22 @@ def visibility_over_time(series: Series) -> Chart:
     return Chart(draw(_NARROW), draw(_WIDE))
 
 
+def left_by_scan(counts: Mapping[str, Mapping[int, int]]) -> Chart:
+    def draw(width: float) -> bytes:
+        with _chart(svg := io.BytesIO(), list(counts), width) as axes:
+            for own, style in zip(counts.values(), _styles(), strict=False):
+                dots = {"markersize": 3 if len(own) <= _MARKED_UP_TO else 0, "linewidth": 1}
+                _plot(axes, list(own), list(own.values()), style | dots)
+            axes.set_yscale("symlog", linthresh=1)
+            most = max((left for own in counts.values() for left in own.values()), default=0)
+            axes.set(xlabel="Scan", ylabel="Flakes left", ylim=(-0.1, 2 * most + 2))
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+            axes.yaxis.set_major_formatter("{x:,.0f}")
+        return svg.getvalue()
+
+    return Chart(draw(_NARROW), draw(_WIDE))
+
+
 def _plot_over_time(
     axes: Axes, series: Series, value: Callable[[ScanRecord], object]
 ) -> dict[ScanRecord, float]:
