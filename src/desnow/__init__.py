@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from desnow.objects.classifier import classify as classify
     from desnow.objects.scene import FoundObject as FoundObject
     from desnow.objects.scene import find_objects as find_objects
+    from desnow.objects.tracking.tracker import TrackedObject as TrackedObject
+    from desnow.objects.tracking.tracker import Tracker as Tracker
     from desnow.restoring.restorer import Restorer as Restorer
     from desnow.simulation.physics import Optics as Optics
     from desnow.simulation.snowfall import simulate_snow as simulate_snow
@@ -57,6 +59,8 @@ _MODULES = {
     "Method": "methods.base",
     "Optics": "simulation.physics",
     "PointCloud": "cloud",
+    "TrackedObject": "objects.tracking.tracker",
+    "Tracker": "objects.tracking.tracker",
     "audit": "evaluation.auditing.function",
     "classify": "objects.classifier",
     "clean": "cleaning.functions",

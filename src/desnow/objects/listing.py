@@ -21,6 +21,7 @@ from desnow.io.labels import CLASS_BITS, write_labels
 from desnow.methods.base import Method
 from desnow.objects.finders import load_finder
 from desnow.objects.scene import FoundObject, find_objects
+from desnow.objects.tracking.tracker import Tracker
 from desnow.stream.sources import Source
 from desnow.stream.windows import Windows
 
@@ -63,11 +64,12 @@ class Listing:
 
 
 class Lister:
-    """Lists the objects of one scan, or of a source's scans in turn."""
+    """Lists the objects of one scan, or tracks them through a source's scans."""
 
     def __init__(self, method: Method, weights: str, confidence: float) -> None:
         self._method, self._classes = method, load_finder(weights).classifier.labels
         self._find = partial(find_objects, weights=weights, confidence=confidence)
+        self._new_tracker = partial(Tracker, weights=weights, confidence=confidence)
 
     def of_scan(self, name: str, cloud: PointCloud) -> Listing:
         return Listing(name, len(cloud), self._classes, self._find(cloud, self._method))
@@ -86,13 +88,15 @@ class Lister:
             stems = [Path(entry.name).with_suffix("") for entry in source.entries]
         check_apart([], (path for stem in stems for path in targets(stem) if path))
         settings = Cleaner(self._method).settings
-        windows = Windows(settings)
+        windows, stream, tracker = Windows(settings), None, self._new_tracker()
         for stem, entry in zip(stems, source.entries, strict=False):
+            if entry.stream is not stream:
+                stream, tracker = entry.stream, self._new_tracker()
             try:
                 with concerning(entry):
                     cleaning, *_ = conclude(settings, windows.add(entry))
                     warn_of(cleaning.notes)
-                    found = self._find(cleaning)
+                    found = tracker(cleaning)
                 listing = Listing(entry.name, len(cleaning.snow), self._classes, found)
                 listing.write(*targets(stem), overwrite=overwrite)
                 yield listing

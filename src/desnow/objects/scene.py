@@ -70,10 +70,7 @@ def find_objects(
             raise DesnowError(
                 "give the method, the origin, the units and the threads to the Cleaner"
             )
-        scan = cloud.scan
-        if scan.basis == "assumed":  # A filter does not look for the sensors.
-            scan = located(scan.cloud, scan.threads)
-            scan.centred = cloud.scan.centred
+        scan = scan_of(cloud)
         return objects_among(scan, scan.to_points(~cloud.snow.ravel()), weights, confidence)
     chosen = KeepAll() if method is None else method
     parameters: dict[str, Any] = {"threads": threads} if threads else {}
@@ -84,6 +81,15 @@ def find_objects(
     found = objects_among(scan, ~settings.method.judge(scan).snow, weights, confidence)
     warn_of(scan.notes)
     return found
+
+
+def scan_of(cleaning: Cleaning) -> Scan:
+    """Around its sensors, which a filter does not look for."""
+    scan = cleaning.scan
+    if scan.basis == "assumed":
+        scan = located(scan.cloud, scan.threads)
+        scan.centred = cleaning.scan.centred
+    return scan
 
 
 def objects_among(

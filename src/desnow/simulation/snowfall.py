@@ -110,7 +110,9 @@ def _check(weather: Weather, seed: object, returns: str) -> None:
         if not (is_number and 0 <= value <= most):
             number = "a whole number" if is_count else "a number"
             raise DesnowError(f"{name} must be {number} from 0 to {most}, not {value!r}")
-    if not (isinstance(seed, np.random.Generator) or (isinstance(seed, Integral) and seed >= 0)):
+    if not (
+        isinstance(seed, np.random.Generator) or (isinstance(seed, Integral) and int(seed) >= 0)
+    ):
         raise DesnowError(
             f"the seed must be a whole number of 0 or more, or a generator, not {seed!r}"
         )

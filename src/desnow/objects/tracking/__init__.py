@@ -1,0 +1,1 @@
+"""Following objects from scan to scan."""
