@@ -15,7 +15,7 @@ from desnow.geometry.scan import ZERO, Basis, Scan
 from desnow.sensors import ownership
 from desnow.sensors.beams_axis import beams_axis
 from desnow.sensors.confirmation import LEAST_GAP, is_about, is_confirmed
-from desnow.sensors.rounding import is_rounded, rough_place
+from desnow.sensors.rounding import CHECKING_SAMPLE, is_rounded, rough_place
 from desnow.sensors.search import search
 from desnow.sensors.sight_lines import (
     ANY_SENSOR,
@@ -31,7 +31,6 @@ from desnow.sensors.viewpoints import spans_many_viewpoints
 _FEWEST_POINTS = 100  # Fewer show nothing of their sensor.
 _FIRST_SAMPLE = 192  # Points. They confirm most sensors.
 _FIRST_STEP = 400  # A large scan can afford one point in so many, which shows a second sensor.
-_ROUGH_SAMPLE = 50_000  # Points of a rounded scan, which are enough to check a place.
 _VIEWPOINT_SAMPLE = 4000  # Points. Hundreds of their lines then meet at the sensor.
 _VIEWPOINT_MARGIN = 1.2  # The factor of support by which (0, 0, 0) must beat a viewpoint.
 
@@ -170,7 +169,7 @@ def _origins_of(scan: Scan, sensor: int, expected: list[Doubles]) -> tuple[Doubl
     candidates = [*expected, claimed] if is_distinct else [claimed, *expected]
     step = min(len(scan) // _FIRST_SAMPLE + 1, _FIRST_STEP)
     rounded = is_rounded(scan)  # More exact lines would not help then.
-    rough = cache(lambda: rough_place(scan, sensor, _ROUGH_SAMPLE)) if rounded else None
+    rough = cache(lambda: rough_place(scan, sensor, CHECKING_SAMPLE)) if rounded else None
     for origins in candidates:
         is_shown = is_confirmed(arrays_of(scan), sensor, step, origins, briefly=rounded)
         if is_shown or (rough and (found := rough()) and found.is_near(origins[0])):

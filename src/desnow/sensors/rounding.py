@@ -15,6 +15,9 @@ from desnow.geometry.scan import Scan
 from desnow.sensors.meeting_points import refine
 from desnow.sensors.sight_lines import Lines, rough_lines
 
+CHECKING_SAMPLE = 30_000
+"""Points, which mostly are enough to check a place."""
+
 _SAMPLE = 100_000  # Points. A tenth of them give a line.
 _FIRST_AIM, _AIM = 0.4, 0.12  # Sines, within which a line counts at the start and in the end.
 _STEPS = 12

@@ -30,6 +30,7 @@ LEAST_RANGE = 1.0
 """Metres. A line from a nearer point says little, since a sensor is no point."""
 
 _WINDOW = 8  # Points on each side in the scan's order. They mostly include the nearest two.
+_PLACES, _UNLIKE = 31, (1 << 63) - 1  # The bits for a place in that window, and the greatest key.
 _STRIDES = (1, 4, 6)  # Rows from one firing of a laser to its next: Livox's sensors have so many.
 _SPINNING_STRIDES = (1, 2, 4, 6, 16, 32, 40, 64, 128)  # The same for drivers that keep every ray.
 _STRIDE_SAMPLE = 48  # Rows. Over half of them must bear a stride out.
@@ -92,15 +93,16 @@ def _put_line(
 @inline
 def _with_nearest(xyz: Doubles, sensors: Sensors, point: int) -> tuple[int, int, int]:
     """A point, and the nearest two of its sensor's among those stored beside it."""
-    first = second = point
-    least = next_least = np.inf
-    for other in range(max(point - _WINDOW, 0), min(point + _WINDOW + 1, len(sensors))):
-        is_alike = (other != point) & (sensors[np.uint64(other)] == sensors[np.uint64(point)])
-        squared = _squared_gap(xyz, point, other) if is_alike else np.inf
-        second = first if squared < least else other if squared < next_least else second
-        first = other if squared < least else first
-        next_least, least = min(next_least, max(least, squared)), min(least, squared)
-    return point, first, second
+    start, own = max(point - _WINDOW, 0), sensors[np.uint64(point)]
+    # A key is a squared gap's bits, which order as it does, with a place in the window in the last.
+    least = next_least = _UNLIKE & ~_PLACES | point - start
+    for other in range(start, min(point + _WINDOW + 1, len(sensors))):
+        key: Any = (
+            np.float64(_squared_gap(xyz, point, other)).view(np.int64) & ~_PLACES | other - start
+        )
+        key |= _UNLIKE * ((other == point) | (sensors[np.uint64(other)] != own))
+        next_least, least = min(next_least, max(least, key)), min(least, key)
+    return point, start + (least & _PLACES), start + (next_least & _PLACES)
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 from desnow.cloud import Doubles, as_origin
 from desnow.geometry.scan import Scan, Unjudged
 from desnow.sensors.plausibility import thinning_from
-from desnow.sensors.rounding import rough_place
+from desnow.sensors.rounding import CHECKING_SAMPLE, rough_place
 from desnow.sensors.sight_lines import ANY_SENSOR, Lines, arrays_of, lines_of, spike_lines, support
 
 MAP_NOTE = Unjudged(
@@ -37,7 +37,10 @@ def spans_many_viewpoints(scan: Scan) -> bool:
         return False
     if len(scan) < _LARGE and thinning_from(scan, scan.origin) > _THINNING:
         return False
-    return all(rough_place(scan, sensor) is None for sensor in range(len(scan.origins)))
+    return not any(
+        rough_place(scan, sensor, CHECKING_SAMPLE) or rough_place(scan, sensor)
+        for sensor in range(len(scan.origins))
+    )
 
 
 def _kinds_of_lines(scan: Scan) -> Iterator[tuple[Lines, float]]:
