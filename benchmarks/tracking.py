@@ -63,7 +63,7 @@ def score(name, scans, find):
             around = [each for each in around if each is not None]
             if scan.kinds[box] == "vehicle" and len(around) > 1:
                 true = np.hypot(*(around[-1] - around[0])[:2]) / (len(around) - 1) / PERIODS[name]
-                error = abs(np.linalg.norm(found.velocity or 0) - true)
+                error = abs(np.linalg.norm(found.velocity) - true) if found.velocity else np.inf
                 errors["moving" if true > MOVING else "standing"].append(error)
     totals = sum((Counter(tally.counts(kind)) for kind in KINDS), Counter())
     return counts + totals, errors

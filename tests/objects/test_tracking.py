@@ -58,6 +58,7 @@ def test_what_moves_keeps_its_number_and_has_its_velocity_over_the_ground(lists,
 def test_what_stands_has_no_velocity_and_mostly_keeps_its_number(lists):
     standing = [each for each in lists[-1] if not drive()[-1].moving[each.rows].any()]
     assert np.mean([each.heading is None for each in standing]) > 0.95
+    assert np.mean([each.velocity == (0, 0, 0) for each in standing if each.sightings > 6]) > 0.6
     assert np.mean([each.sightings > 3 for each in standing]) > 0.7
     assert len({each.track for each in lists[-1]}) == len(lists[-1])
 
@@ -73,7 +74,7 @@ def test_a_tilted_sensor_in_centimetres_gives_the_same_velocity_in_its_own_axes(
 
 def test_without_times_or_without_the_sensors_motion_there_is_no_velocity():
     timeless = tracked([each.cloud for each in drive(traffic=False, scans=3)], method="dsor")[-1]
-    frames = drive(scene="motorway", speed=25, turn_rate=0, scans=4)
+    frames = drive(scene="motorway", speed=25, turn_rate=0, scans=7)
     unsure = through(frames)[-1]
     for objects in (timeless, unsure):
         assert {each.velocity for each in objects} == {None}

@@ -13,6 +13,7 @@ _SCANS = 4  # In so many, a walker leaves their place.
 _SAME_PLACE = (0.1, 0.004)  # Metres, and a share of the range.
 _ROAD_USER_LEAD = 0.1  # Of its points. The side of a slow car mostly stays in its place.
 _CLUTTER_LEAD = 0.4
+_THINNEST = 0.2  # Metres. A thinner piece may be where beams meet a fence, and go with them.
 
 
 class MotionCheck:
@@ -41,4 +42,4 @@ class MotionCheck:
         # A fast road user's speed may be too rough to find its points again.
         if track.kind:
             return bool(moved > stayed + _ROAD_USER_LEAD or stayed < _ROAD_USER_LEAD)
-        return bool(moved > stayed + _CLUTTER_LEAD)
+        return bool(moved > stayed + _CLUTTER_LEAD and track.size.min() > _THINNEST)

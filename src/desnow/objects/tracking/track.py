@@ -12,7 +12,8 @@ import numpy as np
 from desnow.cloud import Doubles
 from desnow.objects.classifier import Classification, decide, kind_of
 
-_TOP_SPEEDS = {"vehicle": 40.0, "cycle": 15.0, "pedestrian": 5.0, None: 2.0}
+# A distant cyclist is often taken for a pedestrian, and a piece of a lorry for clutter.
+_TOP_SPEEDS = {"vehicle": 40.0, "cycle": 20.0, "pedestrian": 15.0, None: 9.0}
 _ACCELERATIONS = {"vehicle": 2.0, "cycle": 1.5, "pedestrian": 1.2, None: 1.0}  # Usual ones.
 _NOISE = 0.07  # Metres by which the place of a face is off.
 _NOISE_PER_UNSEEN = 0.15  # And more, for each metre of the thing that is out of sight.
@@ -20,6 +21,7 @@ _NOISE_PER_LENGTH = 0.1  # And for each metre of clutter, whose clusters split a
 _OUTLIER = 3.0  # Standard deviations, beyond which a sighting counts less.
 _MOVING = 2.5  # Standard deviations from rest, from which a thing moves,
 _SLOWEST = 0.3  # if it is also so fast.
+_SURE_SPEED = 1.5  # The standard deviation of a speed, under which a thing can be said to stand.
 _EXTENTS = 20  # The last sightings, from which a size is taken.
 _NEWEST = 0.3  # The least weight of a sighting's classes.
 _STEADY = 0.2  # The lead in probability that it takes to change a label.
@@ -86,6 +88,10 @@ class Track:
     def spread(self) -> float:
         """The standard deviation of its place."""
         return math.sqrt(max(self._covariance[0, 0], self._covariance[1, 1]))
+
+    @property
+    def knows_speed(self) -> bool:
+        return bool(max(self._covariance[2, 2], self._covariance[3, 3]) < _SURE_SPEED**2)
 
     def predict(self, step: Step) -> None:
         turn, shift = step.motion[:3, :3], step.motion[:3, 3]

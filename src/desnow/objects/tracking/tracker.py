@@ -42,7 +42,7 @@ class TrackedObject(FoundObject):
     """In how many scans it has been seen, this one included."""
     velocity: Origin | None
     """Metres a second over the ground, in the scan's axes; zero unless it surely moves. It is None
-    at the first sighting, without the scans' times, and where the sensor's motion is not known."""
+    until its sightings show it, without times, and where the sensor's motion is not known."""
     heading: float | None
     """The direction of its front, as its box's heading but within ±π; None unless it moves."""
 
@@ -154,8 +154,8 @@ class Tracker:
         size = (max(length, width), min(length, width), height)
         box = Box(as_origin(track.centre @ axes + scan.origin), size, heading, scan.up)
         velocity = front = None
-        if has_velocity and track.sightings > 1:
-            x, y = track.velocity * self._check.confirms(track)
+        x, y = track.velocity * self._check.confirms(track)
+        if has_velocity and (x or y or track.knows_speed):
             velocity = as_origin(np.array([x, y, 0]) @ axes + 0.0)
             front = math.atan2(y, x) if x or y else None
         return TrackedObject(
