@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.compute.jit import Strided, kernel
-from desnow.compute.threads import default_threads
+from desnow.compute.threads import Once, default_threads
 from desnow.fields import SENSOR
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.points import Indices, Points, distinct_points
@@ -66,8 +66,8 @@ class Scan:
         """The scan around the origin that its cloud states, if it has since been moved."""
         self.cloud = cloud
         self.threads = threads or default_threads()
-        self.up = Z_UP
-        """A unit vector in the cloud's axes. It is exactly +z unless the sensor is found tilted."""
+        self.find_up = Once(None, Z_UP)
+        """What gives `up`. The placing of sensors sets it, and a filter never calls it."""
         origin = ZERO if cloud.origins else cloud.origin
         xyz, scale, metres = cloud.xyz, cloud.scale, origin
         if scale != 1:  # The origin is rounded as the rows are, so that it still equals some.
@@ -118,7 +118,7 @@ class Scan:
         if len(self.origins) > 1:
             sensors = rest.largest(self.sensors[self.point_of_row[rows]])
             rest.place(self.origins, sensors.astype(np.uint8))
-        rest.up = self.up
+        rest.find_up = self.find_up
         return rest
 
     def seen_by(self, cloud: PointCloud, rows: slice) -> "Scan":
@@ -151,6 +151,11 @@ class Scan:
     def point_of_row(self) -> Indices:
         """Each row's point, or −1 if it is no measurement."""
         return self.points.point_of_row
+
+    @property
+    def up(self) -> Origin:
+        """A unit vector in the cloud's axes. It is exactly +z unless the sensor is found tilted."""
+        return self.find_up()
 
     @property
     def origin_in_cloud(self) -> Origin:

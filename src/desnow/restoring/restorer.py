@@ -123,7 +123,6 @@ class Restorer:
         if not len(flakes):
             return Restoration.along_rays(scan, flakes, np.zeros(0))
         rays, (alone, with_memory) = scan.rays, _load(self.file)
-        flakes = flakes[rays.order(flakes)]
         scene = EarlierScene(scan, earlier) if earlier and with_memory else None
 
         def examine(start: int, stop: int) -> tuple[PointIndices, Singles, PointIndices]:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from desnow.cloud import Doubles, Origin, PointCloud, as_origin
+from desnow.compute.threads import Once
 from desnow.geometry.index.rays import Sensors
 from desnow.geometry.levelling import Z_UP
 from desnow.geometry.scan import ZERO, Basis, Scan
@@ -54,10 +55,9 @@ def located(
     """
     scan = as_stated(cloud, threads)
     if unasked or cloud.seeks_origin:
-        locate(scan, expected)
-    scan.up = find_up(scan, scan.origin, up)
-    if scan.as_stated is not None:
-        scan.as_stated.up = scan.up
+        locate(scan, expected, up)
+    else:
+        _orient(scan, up)
     return scan
 
 
@@ -91,7 +91,7 @@ def _is_in_sensor_frame(scan: Scan) -> bool:
     return support(lines, ZERO) > _VIEWPOINT_MARGIN * (support(lines, scan.origin) + 10)
 
 
-def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
+def locate(scan: Scan, expected: Sequence[Origin] = (), up: Origin = Z_UP) -> None:
     """Put a scan's sensors where its points show them, unless that is about where it claims.
 
     A cloud that was gathered from many places is marked `is_map`, and none of it is placed.
@@ -99,9 +99,20 @@ def locate(scan: Scan, expected: Sequence[Origin] = ()) -> None:
     Args:
         scan: Around the origin that its cloud states. One that the user gave is left alone.
         expected: Where the stream's other scans were taken from, in metres.
+        up: Which way was up in those.
     """
-    if scan.basis != "assumed" or len(scan) < _FEWEST_POINTS:
-        return
+    if scan.basis == "assumed" and len(scan) >= _FEWEST_POINTS:
+        _place(scan, expected)
+    _orient(scan, up)
+
+
+def _orient(scan: Scan, expected: Origin) -> None:
+    scan.find_up = Once(partial(find_up, scan.points, scan.origin, expected))
+    if scan.as_stated is not None:
+        scan.as_stated.find_up = scan.find_up
+
+
+def _place(scan: Scan, expected: Sequence[Origin]) -> None:
     stated, groups = copy(scan), ownership.groups_by_field(scan.cloud, scan.points)
     if groups is None or not _locate_groups(scan, groups, expected):
         _locate_whole(scan, expected)

@@ -80,7 +80,7 @@ def is_plausible(scan: Scan, place: Origin) -> bool:
     offsets = evenly(scan.xyz, _LEAVES) - place
     ranges = np.linalg.norm(offsets, axis=1)
     median = np.median(ranges)
-    heights = offsets[ranges <= median] @ find_up(scan, place)
+    heights = offsets[ranges <= median] @ find_up(scan.points, place)
     is_raised = np.mean(heights < -_LOW_MOUNT) > _LEAST_BELOW
     return bool(is_raised and median <= _FARTHEST_MEDIAN and not _spreading_fault(scan, place))
 

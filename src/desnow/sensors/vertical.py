@@ -11,8 +11,8 @@ import numpy as np
 
 from desnow.cloud import Doubles, Origin, Singles
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.index.points import Points
 from desnow.geometry.levelling import Z_UP
-from desnow.geometry.scan import Scan
 
 _LEVEL = math.cos(math.radians(5))  # A road's camber and a braking car tilt a sensor by less.
 _UPRIGHT = 0.5  # The z of a normal. A plane that is steeper than 60° is more likely a wall.
@@ -51,9 +51,9 @@ class _Ground(NamedTuple):
         return self.width > max(_LEAST_WIDTH, _WIDTH_PER_HEIGHT * self.height)
 
 
-def find_up(scan: Scan, place: Origin, expected: Origin = Z_UP) -> Origin:
+def find_up(points: Points, place: Origin, expected: Origin = Z_UP) -> Origin:
     """Which way is up for a sensor at a place: exactly +z, or `expected`, if about so."""
-    planes = _planes(scan.coordinates, len(scan), place, expected).tolist()
+    planes = _planes(points.coordinates, len(points), place, expected).tolist()
     if planes[_EXPECTED][4] > _AMPLE:
         return expected
     usual, upright, overhead, steep = (_Ground((x, y, z), *rest) for x, y, z, *rest in planes)

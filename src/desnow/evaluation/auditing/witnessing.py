@@ -59,10 +59,9 @@ class Witness(NamedTuple):
         xyz, ranges = scan.xyz, scan.ranges.clip(max=2 * _MOST_REACH).astype(np.float32)
         views = [view_of(xyz[scan.sensors == n] - place) for n, place in enumerate(scan.origins)]
         near = np.flatnonzero(ranges < _MOST_REACH)
-        order = near[scan.rays.order(near)]
-        own, around = ranges[order, None], ranges[scan.rays.nearest(order, _RAYS)]
+        own, around = ranges[near, None], ranges[scan.rays.nearest(near, _RAYS)]
         continuity = np.ones(len(scan), np.float32)
-        continuity[order] = (abs(around - own) < _JOINED[0] + _JOINED[1] * own).mean(axis=1)
+        continuity[near] = (abs(around - own) < _JOINED[0] + _JOINED[1] * own).mean(axis=1)
         return cls(scan, views, continuity)
 
     def sightings(self, xyz: Doubles) -> NDArray[np.uint8]:
