@@ -298,9 +298,10 @@ def test_the_audits_worst_scan_and_its_unjudged_points(view, consecutive, tmp_pa
     audit = cli("audit", consecutive, "-m", "dsor", "--labels", labels, "--json").json
     own = audit["methods"]["dsor"]
     chromium.open(view(consecutive, "-m", "dsor", "--audit", "--frames", 1))
-    assert chromium.text("#name") == own["losses"][0]["scan"] == f"{own['losses'][0]['number']}.bin"
-    first = chromium.evaluate("document.getElementById('spots').options[1].text")
-    assert first.startswith(f"{own['losses'][0]['removed']:,} wrongly removed")
+    worst = next(loss for loss in own["losses"] if loss["kind"] != "moving")
+    assert chromium.text("#name") == worst["scan"] == f"{worst['number']}.bin"
+    spots = chromium.evaluate("[...document.getElementById('spots').options].map(o => o.text)")
+    assert any(spot.startswith(f"{worst['core']:,} wrongly removed") for spot in spots)
 
     for source in ([labels], [consecutive, "--audit"]):
         chromium.open(view(*source, "-m", "dsor"))

@@ -35,6 +35,12 @@ def audited(
 
 
 def _worst_first(audit: Audit) -> list[int]:
-    """Each method's largest loss, then each one's second, and so on."""
-    ranks = zip_longest(*(own.losses for own in audit.methods.values()))
+    """Each method's largest loss, then each one's second, and so on.
+
+    What moves comes last, since it is not judged, and so makes no worst spot.
+    """
+    lists = (
+        sorted(own.losses, key=lambda loss: loss.kind == "moving") for own in audit.methods.values()
+    )
+    ranks = zip_longest(*lists)
     return [loss.number for rank in ranks for loss in rank if loss]

@@ -42,6 +42,8 @@ class Loss:
     """How many points it removed within 0.3 m of their box, other than witnessed snow."""
     witnessed: int
     """How many lay there, other than witnessed snow."""
+    core: int
+    """How many of the removed points form the cluster itself, and are surely real."""
     kind: Kind
     """Whether it is "standing", "moving", or the sensor's "own vehicle"."""
     in_gust: bool
@@ -61,7 +63,10 @@ class Loss:
     def as_dict(self) -> dict[str, Any]:
         """As `desnow audit --json` prints it."""
         metres = {name: np.round(getattr(self, name), 2).tolist() for name in ("place", "size")}
-        others = {name: getattr(self, name) for name in ("removed", "witnessed", "kind", "in_gust")}
+        others = {
+            name: getattr(self, name)
+            for name in ("removed", "witnessed", "core", "kind", "in_gust")
+        }
         return {"scan": self.scan, "number": self.number, **metres, **others}
 
 
@@ -71,8 +76,10 @@ def with_losses_of(
     """A list with one more scan's losses: the largest first, each thing where it lost most."""
     scan, losses = placed.indexed.witness.scan, list(listed)
     lost = np.flatnonzero((evidence.scene | evidence.moving) & removed)
-    numbers = cluster(scan.xyz[lost] - scan.origin)
-    numbers[evidence.riding[lost]] = len(lost)
+    numbers, moves = np.empty(len(lost), np.intp), evidence.moving[lost]
+    for first, own in enumerate((~moves, moves)):  # A passing truck is no part of a parked car.
+        numbers[own] = 2 * cluster(scan.xyz[lost[own]] - scan.origin) + first
+    numbers[evidence.riding[lost]] = 2 * len(lost)
     sizes = np.bincount(numbers)
     for number in np.argsort(-sizes, kind="stable")[: 2 * _LISTED]:
         if sizes[number] < _FEWEST_POINTS:
@@ -98,7 +105,7 @@ def _loss(placed: Placed, points: PointIndices, evidence: Witnessed, removed: Ma
         counted = evidence.scene[near] | evidence.moving[near]
     near, inside = near[counted], near[counted & is_inside]
     lost, kept = inside[removed[inside]], near[~removed[near]]
-    kind: Kind = "moving" if evidence.moving[points].mean() > 0.5 else "standing"
+    kind: Kind = "moving" if evidence.moving[points[0]] else "standing"
     return Loss(
         scan=placed.indexed.name,
         number=placed.indexed.number,
@@ -106,7 +113,8 @@ def _loss(placed: Placed, points: PointIndices, evidence: Witnessed, removed: Ma
         size=as_origin(high - low),
         removed=len(lost),
         witnessed=len(inside),
-        kind="own vehicle" if evidence.riding[points].mean() > 0.5 else kind,
+        kind="own vehicle" if evidence.riding[points[0]] else kind,
+        core=len(points),
         in_gust=in_gust,
         lost=scan.xyz[lost].astype(np.float32),
         kept=scan.xyz[evenly(kept, _MOST_DRAWN)].astype(np.float32),
