@@ -12,6 +12,7 @@ import typer
 
 import desnow
 from desnow.cli import app
+from desnow.io.formats import save
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
 from desnow.simulation.street import Thing
@@ -57,6 +58,7 @@ def users_folder(tmp_path, monkeypatch, street, fall, consecutive):
     shutil.copytree(ROOT / "cards", "cards")
     for name in ("scan.pcd", "winter/1.bin", "in/1.bin", "wads-scans/1.bin"):
         desnow.write(name, fall.cloud)
+    save(Path("map.laz"), fall.cloud, overwrite=False)
     for index, cloud in enumerate(consecutive):
         desnow.write(f"consecutive/{index}.bin", cloud)
     for name in ("clear.bin", "clear/2.bin"):

@@ -60,7 +60,7 @@ def test_a_tree_is_mirrored_with_its_snow_and_labels(tmp_path, cli, dataset):
 def test_one_bad_file_stops_no_other(tmp_path, cli, dataset):
     (dataset / "broken.pcd").write_text("FIELDS x y z")
     run = cli("clean", dataset, "-o", tmp_path / "out", "--format", "ply")
-    assert (run.status, len(contents(tmp_path / "out"))) == (1, 4)
+    assert (run.status, len(list((tmp_path / "out").rglob("*.ply")))) == (1, 4)
     assert run.err.splitlines()[-1].startswith(f"error: {dataset / 'broken.pcd'}: ")
 
 

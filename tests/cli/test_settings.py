@@ -5,7 +5,7 @@ import typer
 import desnow
 from desnow.cli import app
 from desnow.datasets.semantic_kitti import Dataset, hold_out
-from desnow.training.unlabelled import Scans
+from desnow.stream.training_scans import scans_under
 
 
 def commands(group):
@@ -59,7 +59,7 @@ def test_cards_get_names_within_the_data_set(dataset):
     training, validation = hold_out(Dataset(dataset))
     assert [each.name for each in training] == ["11/000000.bin", "11/000001.bin", "12/000002.bin"]
     assert [each.name for each in validation] == ["12/000003.bin"]
-    scans = Scans.under([dataset / "sequences/11", validation[0].scan])
+    scans = scans_under([dataset / "sequences/11", validation[0].scan])
     assert scans.names() == ["velodyne/000000.bin", "velodyne/000001.bin", "000003.bin"]
 
 

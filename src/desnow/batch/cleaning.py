@@ -6,6 +6,7 @@ from functools import partial
 
 from desnow.batch.job import Job
 from desnow.batch.journal import Journal, contexts
+from desnow.batch.maps import clean_map_file
 from desnow.batch.plan import Plan, Task
 from desnow.batch.records import Account
 from desnow.batch.scans import clean_scan
@@ -32,7 +33,10 @@ def clean_task(
     job: Job, task: Task, entry: Entry | None = None, window: Window | None = None
 ) -> Account:
     """What runs for each input, here or on a cluster."""
-    if window:
+    if entry and window:
+        scratch = next(folder for folder in task.output.absolute().parents if folder.is_dir())
+        if sliced := job.reader.open_map(task.source, entry.read, scratch):
+            return clean_map_file(job, task, sliced, entry.read)
         return clean_scan(job, task, window)
     with needing_extras():
         from desnow.batch.recordings import clean_recording
@@ -97,6 +101,10 @@ def _check(job: Job, plan: Plan) -> None:
     about_topics = choice.topics or choice.sensor_frames or set(choice.origins) - {EVERY_TOPIC}
     if about_topics and not any(task.is_recording for task in plan.tasks):
         raise DesnowError("topics and sensor frames belong to recordings, and the input holds none")
+    if job.mark and (job.cleaner.restorer or job.cleaner.flatten):
+        raise DesnowError(
+            "`mark=` keeps the rows as they are, so `restore=` and `flatten=` cannot go with it"
+        )
     if job.snow_topic and not any(task.is_recording and not task.unpack_as for task in plan.tasks):
         raise DesnowError("`snow_topic=` needs a recording as the output; scans take `removed=`")
     if not (plan.tree or job.overwrite or plan.tasks[0].unpack_as):

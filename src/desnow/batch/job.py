@@ -25,6 +25,8 @@ class Job:
     """Where a recording's snow goes; `{topic}` stands for the cleaned topic's name."""
     baselines: Mapping[str, Baseline] = field(default_factory=dict, repr=False)
     """By topic, with a leading slash. The key "" stands for every topic and folder."""
+    mark: bool = False
+    """Whether every row stays, with the snow marked."""
     overwrite: bool = False
     workers: int = 1
     """Threads that share the scans of one recording."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from desnow.batch.plan import Task
 from desnow.batch.records import Account, ScanRecord
+from desnow.datasets.semantic_kitti import labels_path
 from desnow.errors import concerning
 from desnow.stream.sources import Entry
 
@@ -40,7 +41,8 @@ class Journal:
         return str(task.output.relative_to(self._path.parent))
 
     def _state(self, task: Task) -> dict[str, Any]:
-        paths = task.source, task.output, task.removed, task.labels
+        paths = [task.source, task.output, task.removed, task.labels]
+        paths += map(labels_path, (task.source, task.output) if task.has_labels else ())
         return {
             "version": _VERSION,
             "output": self._key(task),

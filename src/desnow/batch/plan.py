@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from desnow.datasets.semantic_kitti import prediction_path
+from desnow.datasets.semantic_kitti import COMPANIONS, labels_path, prediction_path
 from desnow.errors import DesnowError, concerning
 from desnow.fields import RESTORED
 from desnow.io.atomic import atomic, check_apart
@@ -34,12 +34,15 @@ class Task:
     is_recording: bool = False
     unpack_as: str | None = None
     """The suffix of the scans into which a recording is unpacked. The outputs are then folders."""
+    has_labels: bool = False
+    """Whether a data set's labels go with the scan, and must follow its rows."""
     context: str | None = None
     """For a scan, a digest of what else its result depends on: earlier files, times and poses."""
 
     @property
     def outputs(self) -> list[Path]:
-        return [path for path in (self.output, self.removed, self.labels) if path]
+        carried = labels_path(self.output) if self.has_labels else None
+        return [path for path in (self.output, self.removed, self.labels, carried) if path]
 
     def __str__(self) -> str:
         return str(self.source)
@@ -93,6 +96,8 @@ class Outputs:
     """Another suffix for the scans, without its dot. It unpacks recordings."""
     report: Path | None = None
     weather: Path | None = None
+    recordings_as: str | None = None
+    """As `format`, for recordings alone."""
 
 
 def plan(source: Path, outputs: Outputs, columns: str | None = None) -> Plan:
@@ -126,9 +131,23 @@ def plan(source: Path, outputs: Outputs, columns: str | None = None) -> Plan:
         for path in inputs
         if path not in copies
     ]
+    if not single:
+        companions = {path for path in found if path.name in COMPANIONS} - {*inputs}
+        copies |= {path: outputs.cleaned.path / path.relative_to(source) for path in companions}
+        notes += _notes_on_data_set(tasks, {*found} - {*inputs, *companions})
     written = [path for task in tasks for path in _written(task)]
     check_apart(inputs, filter(None, [*written, *copies.values(), outputs.report, outputs.weather]))
     return Plan(tasks, None if single else outputs.cleaned.path, copies, notes)
+
+
+def _notes_on_data_set(tasks: Sequence[Task], others: set[Path]) -> list[str]:
+    """On the files that do not come along, if the scans have labels."""
+    labelled = [task for task in tasks if labels_path(task.source) in others]
+    left = others - {labels_path(task.source) for task in labelled if task.has_labels}
+    if not (labelled and left):
+        return []
+    more = f" and {len(left) - 1:,} more" if len(left) > 1 else ""
+    return [f"{min(left)}{more}: not copied into the output"]
 
 
 def _written(task: Task) -> list[Path]:
@@ -156,10 +175,14 @@ def _scan_task(scan: Path, relative: Path | None, outputs: Outputs) -> Task:
             format_of(path)
         if task.labels and task.labels.suffix == f".{RESTORED}":
             raise DesnowError(f"{task.labels}: would pass for restored flags; name a .label file")
-    return task
+        return task
+    # Where `labels=` asks for that very file, it has the first claim.
+    is_free = not task.labels or task.labels.resolve() != labels_path(task.output).resolve()
+    return replace(task, has_labels=labels_path(scan).is_file() and is_free)
 
 
 def _recording_task(recording: Path, relative: Path | None, outputs: Outputs) -> Task:
+    outputs = replace(outputs, format=outputs.recordings_as or outputs.format)
     if is_capture(recording) and not outputs.format:
         if relative is None and outputs.cleaned.names_a_file:
             if outputs.cleaned.path.suffix.lower() != ".mcap":

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from desnow.batch.job import Job
+from desnow.batch.marks import with_marks
 from desnow.batch.plan import Task
 from desnow.batch.records import Account, ScanRecord
 from desnow.batch.scans import write_results
@@ -137,7 +138,13 @@ def _rewrite(run: _Run, job: Job, task: Task) -> None:
     def encode(part: Part, cleaning: Cleaning) -> tuple[list[Message], list[str]]:
         message, decoded, results = part.message, part.decoded, [part.message]
         assert decoded
-        if job.cleaner.restorer or cleaning.snow.any() or cleaning.cloud.grid != decoded.cloud.grid:
+        if job.mark:
+            results = [
+                replace(message, data=decoded.encode(with_marks(decoded.cloud, cleaning.snow)))
+            ]
+        elif (
+            job.cleaner.restorer or cleaning.snow.any() or cleaning.cloud.grid != decoded.cloud.grid
+        ):
             results = [replace(message, data=decoded.encode(cleaning.cloud))]
         if snow_topics:
             flakes = decoded.encode(cleaning.removed)
@@ -182,7 +189,7 @@ def _unpack(run: _Run, job: Job, task: Task) -> None:
         scan = f"{name}.{task.unpack_as}"
         labels = task.labels and task.labels / f"{name}.label"
         own = Task(task.source, task.output / scan, task.removed and task.removed / scan, labels)
-        return [], write_results(job, own, cleaning)
+        return [], write_results(job, own, cleaning.scan.cloud, cleaning.snow, cleaning.cloud)
 
     with concerning(task.source):
         for _ in run.cleaned(write, run.recording.messages(run.scans.topics)):

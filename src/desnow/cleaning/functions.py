@@ -5,10 +5,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.maps.cleanings import clean_if_map
 from desnow.cleaning.registry import DEFAULT, MethodLike
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.steps import index
-from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_mask
+from desnow.cloud import CloudLike, Mask, PointCloud, Singles, as_cloud, as_mask
 from desnow.errors import DesnowError, warn_of
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll, Verdict
@@ -22,7 +23,7 @@ _USED_BY = {
 
 
 def clean(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Cleaning:
-    """Take the snow out of one scan.
+    """Take the snow out of one scan; or of a map, if its rows have times.
 
     Args:
         cloud: A `PointCloud`; an (N, 3), (N, 4) or (H, W, C) array or tensor; an Open3D cloud; or
@@ -38,7 +39,9 @@ def clean(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Cl
         DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
     """
     _refuse(settings, "memory")
-    return Cleaner(method, **settings)(cloud)
+    cleaner = Cleaner(method, **settings)
+    cloud = as_cloud(cloud, cleaner.settings.origin, cleaner.settings.units)
+    return clean_if_map(cleaner.settings, cloud) or cleaner(cloud)
 
 
 def detect(cloud: CloudLike, method: MethodLike = DEFAULT, **settings: Any) -> Mask:
@@ -87,8 +90,12 @@ def _refuse(settings: dict[str, Any], *unused: str) -> None:
 def _judged(cloud: CloudLike, method: MethodLike, settings: dict[str, Any]) -> tuple[Scan, Verdict]:
     _refuse(settings, *_USED_BY)
     cleaner = Cleaner(method, **settings)
-    scan = index(cleaner.settings, cloud)
-    verdict = cleaner.settings.method.judge(scan)
+    cloud = as_cloud(cloud, cleaner.settings.origin, cleaner.settings.units)
+    if whole := clean_if_map(cleaner.settings, cloud):
+        scan, verdict = whole.scan, whole.verdict
+    else:
+        scan = index(cleaner.settings, cloud)
+        verdict = cleaner.settings.method.judge(scan)
     warn_of(scan.notes, depth=2)
     return scan, verdict
 

@@ -27,6 +27,7 @@ class _Writing:
         str | None, Option(help="binary, ascii, compressed (PCD) or big-endian (PLY).")
     ] = None
     flatten: options.Flatten = False
+    mark: Annotated[bool, Option("--mark", help="Keep every row, and mark the snow.")] = False
     removed: Annotated[
         str | None, Option(metavar="PATH", help="Also write the removed points here.")
     ] = None
@@ -60,7 +61,7 @@ class _Writing:
 
 
 def clean(
-    source: Annotated[Path, Argument(help="A scan, a recording, or a tree of folders of them.")],
+    source: Annotated[Path, Argument(help="A scan, a map, a recording, or a tree of them.")],
     output: Annotated[str, options.output_path("A file, whose suffix is its format, or a folder.")],
     restoring: RestoreOptions,
     writing: _Writing,
@@ -75,12 +76,13 @@ def clean(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Remove the snow from a scan, a recording or a folder.
+    """Remove the snow from a scan, a map, a recording or a folder.
 
     \b
       desnow clean scan.pcd -o clean.pcd --removed snow.pcd
       desnow clean drive.bag -o clean.bag --snow-topic '{topic}/snow'
       desnow clean drive.mcap -o scans/ --format pcd
+      desnow clean map.laz -o marked.laz --mark
       desnow clean winter/ -o out/ --method dsor --set k=6
     """
     from desnow.batch.cleaning import Summary, clean_all
@@ -102,6 +104,7 @@ def clean(
         encoding=writing.encoding,
         snow_class=writing.snow_label,
         snow_topic=writing.snow_topic,
+        mark=writing.mark,
         baselines=read_baselines(baseline),
         overwrite=overwrite,
     )
@@ -124,8 +127,9 @@ def clean(
     if as_json:
         console.print_json({"method": chosen.name, **_totals(summary), "seconds": seconds})
     elif summary.cleaned.scans:
+        verb = "marked" if writing.mark else "removed"
         written = planned.tree or planned.tasks[0].output
-        console.say(f"{_account(summary)} {chosen.name}, {seconds:.1f} s. Output: {written}")
+        console.say(f"{_account(summary, verb)} {chosen.name}, {seconds:.1f} s. Output: {written}")
     if writing.weather:
         write_weather_table(writing.weather, summary.cleaned.records, as_options)
         note(f"Wrote {writing.weather}.")
@@ -149,12 +153,12 @@ def _totals(summary: "Summary") -> dict[str, object]:
     }
 
 
-def _account(summary: "Summary") -> str:
+def _account(summary: "Summary", verb: str) -> str:
     done = summary.cleaned
     earlier = f" ({counted(summary.resumed, 'input')} done before)" if summary.resumed else ""
     failed = f" {counted(len(summary.failures), 'input')} failed." if summary.failures else ""
     restored = f", and restored {done.restored:,}" if done.restored else ""
     return (
-        f"Cleaned {counted(done.scans, 'scan')}{earlier}: removed {done.removed:,} of "
+        f"Cleaned {counted(done.scans, 'scan')}{earlier}: {verb} {done.removed:,} of "
         f"{done.rows:,} rows ({done.share:.2%}){restored}.{failed}"
     )

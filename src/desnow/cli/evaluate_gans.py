@@ -30,13 +30,13 @@ def evaluate_gans(
     with needing_extras():
         from desnow.datasets.semantic_kitti import Dataset, find_samples
         from desnow.papers.gans.evaluation import TrainedGan, compare
-        from desnow.training.unlabelled import Scans
+        from desnow.stream.training_scans import scans_under
 
     gans = {str(path): TrainedGan(path, any_sensor=any_sensor) for path in weights}
     settings = reading.settings()
     dataset = labelled and Dataset(labelled, snow_classes=snow_labels or (), reading=settings)
     results = compare(
-        gans, Scans.under([clear], settings), find_samples(dataset) if dataset else ()
+        gans, scans_under([clear], settings), find_samples(dataset) if dataset else ()
     )
     if as_json:
         print_json(results)

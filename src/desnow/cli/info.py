@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from desnow.cli import options
-from desnow.cli.console import print_json, print_outline, print_table, say, show_notes
+from desnow.cli.console import counted, print_json, print_outline, print_table, say, show_notes
 from desnow.cli.reading import ScanOptions
 from desnow.errors import DesnowError, concerning, needing_extras
 
 if TYPE_CHECKING:
     from desnow.cloud import PointCloud
+    from desnow.stream.opening import SourceReader
 
 _BASES = {
     "given": "The {} at {}, as given.",
@@ -23,17 +24,17 @@ _BASES = {
 
 
 def info(
-    file: Annotated[Path, Argument(help="A scan, a recording or a weights file.")],
+    file: Annotated[Path, Argument(help="A scan, a map, a folder, a recording or weights.")],
     reading: ScanOptions,
     weather: Annotated[
         bool, Option(help="Measure the weather, for which a recording is read to its end.")
     ] = True,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show what a file holds."""
-    from desnow.io.formats import read
+    """Show what a file or a folder holds."""
     from desnow.io.ros.recording import is_recording
     from desnow.io.weights import read_weights
+    from desnow.stream.opening import SourceReader
 
     summary: Mapping[str, Any]
     show: Callable[[Mapping[str, Any]], None]
@@ -47,9 +48,25 @@ def info(
             summary, show = describe(file, with_weather=weather), _print_topics
         show_notes(summary["notes"])
     else:
-        cloud = read(file, **vars(reading.settings()))
-        summary, show = _describe_scan(cloud, with_weather=weather), _print_scan
+        reader = SourceReader.of_arguments(None, None, **vars(reading.settings()))
+        summary, show = _describe_files(reader, file, with_weather=weather), _print_files
     (print_json if as_json else show)(summary)
+
+
+def _describe_files(reader: "SourceReader", path: Path, *, with_weather: bool) -> dict[str, Any]:
+    from desnow.stream.sampled_weather import weather_of
+
+    with concerning(path):
+        source = reader.open(path)
+    if not (source.topic or path.is_dir()):
+        return _describe_scan(next(iter(source.entries)).read(), with_weather=with_weather)
+    show_notes(source.notes)
+    whole: dict[str, Any] = {}
+    if source.topic:
+        with suppress(DesnowError):  # A map may be too large to hold.
+            whole = _describe_scan(reader.read(path), with_weather=False)
+    weather = weather_of(source) if with_weather else None
+    return whole | {"scans": source.total, "times_in": source.topic, "weather": weather}
 
 
 def _describe_scan(cloud: "PointCloud", *, with_weather: bool) -> dict[str, Any]:
@@ -88,6 +105,19 @@ def _print_scan(summary: Mapping[str, Any]) -> None:
         ["Field", "Type", "Min", "Median", "Max"],
         ([name, *figures.values()] for name, figures in fields.items()),
     )
+
+
+def _print_files(summary: Mapping[str, Any]) -> None:
+    if "scans" in summary:
+        cut = f", cut from a map by its {summary['times_in']}" if summary["times_in"] else ""
+        weather = _over_a_drive(summary["weather"])
+        say(
+            f"{counted(summary['scans'], 'scan')}{cut}."
+            + f" The weather is {weather}." * bool(weather)
+        )
+        summary = {**summary, "weather": None}
+    if "rows" in summary:
+        _print_scan(summary)
 
 
 def _print_topics(summary: Mapping[str, Any]) -> None:

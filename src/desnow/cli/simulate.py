@@ -5,14 +5,14 @@ from typer import Argument, Option
 
 from desnow.cli import options
 from desnow.cli.console import counted, exit_on, print_json, progress, say, show_notes
-from desnow.cli.reading import ScanOptions
+from desnow.cli.reading import RecordingOptions
 from desnow.errors import DesnowError
 
 
 def simulate(
-    source: Annotated[Path, Argument(help="A clear scan, or a tree of folders of them.")],
+    source: Annotated[Path, Argument(help="A clear scan, map or recording, or a tree of them.")],
     output: Annotated[str, options.output_path("A file or a folder. Labels go beside the scans.")],
-    reading: ScanOptions,
+    reading: RecordingOptions,
     rate: Annotated[float, Option(help="Millimetres of water an hour.")] = 2.0,
     kind: Annotated[str, Option(help="snow or rain.")] = "snow",
     gusts: Annotated[float, Option(help="How uneven the fall is; 0 is even.")] = 0.7,
@@ -22,6 +22,7 @@ def simulate(
     returns: Annotated[
         str, Option(help="Echoes: the single strongest, dual with the surface, or first.")
     ] = "single",
+    topic: Annotated[str | None, Option(help="A recording's topic; else its first LiDAR.")] = None,
     seed: options.Seed = 0,
     hidden: Annotated[
         str | None, Option(metavar="PATH", help="Also write the hidden surface points here.")
@@ -36,29 +37,27 @@ def simulate(
       desnow simulate clear/ -o snowy/ && desnow evaluate snowy/
     """
     from desnow.batch.plan import Outputs
-    from desnow.batch.simulating import SimulationJob, plan_simulation
+    from desnow.batch.simulating import Simulated, SimulationJob, plan_simulation
     from desnow.compute.threads import default_threads
     from desnow.compute.workers import run_each
 
     outputs = Outputs(options.destination(output), options.destination(hidden) if hidden else None)
     planned = plan_simulation(source, outputs, reading.columns)
-    failures = list(planned.copy(overwrite=overwrite))
+    done = Simulated(notes={*planned.notes}, failures={*planned.copy(overwrite=overwrite)})
     weather = {"rate": rate, "kind": kind, "gusts": gusts, "returns": returns}
     weather |= {"cores": cores, "plumes": plumes, "flake_size": flake_size}
-    job = SimulationJob(weather, seed, bool(planned.tree), reading.settings(), overwrite)
+    job = SimulationJob(weather, seed, bool(planned.tree), reading.reader(topic), overwrite)
     running = run_each(job, planned.tasks, workers=default_threads())
-    outcomes = [each for _, each in progress(running, len(planned.tasks), "Simulating")]
+    for _, each in progress(running, len(planned.tasks), "Simulating"):
+        done.add(Simulated(failures={str(each)}) if isinstance(each, DesnowError) else each)
 
-    done = [each for each in outcomes if not isinstance(each, DesnowError)]
-    rows, flakes, lost = (
-        sum(getattr(each, name) for each in done) for name in ("rows", "flakes", "hidden")
-    )
-    show_notes([*planned.notes, *{each.note for each in done if each.note}])
+    show_notes(sorted(done.notes))
+    scans, rows, flakes, lost = done.scans, done.rows, done.flakes, done.hidden
     if as_json:
-        print_json({"scans": len(done), "rows": rows, "particles": flakes, "hidden": lost})
-    elif done:
+        print_json({"scans": scans, "rows": rows, "particles": flakes, "hidden": lost})
+    elif scans:
         say(
-            f"Simulated {kind} on {counted(len(done), 'scan')}: {flakes:,} of {rows:,} rows "
+            f"Simulated {kind} on {counted(scans, 'scan')}: {flakes:,} of {rows:,} rows "
             f"are particles, and {lost:,} are hidden."
         )
-    exit_on({*failures, *(str(each) for each in outcomes if isinstance(each, DesnowError))})
+    exit_on(done.failures)

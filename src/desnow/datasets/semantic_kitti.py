@@ -25,6 +25,8 @@ WADS_SNOW = 110  # The class of falling snow in WADS.
 
 _WITHOUT_LABELS = ". Without labels, use `desnow audit` or `desnow view -m A -m B`"
 _MANIFEST = "dataset.json"
+COMPANIONS = ("poses.txt", "calib.txt", "times.txt", _MANIFEST)
+"""A data set's files that stay true, whatever becomes of its scans' rows."""
 # Folders of scans, with their labels' folder and snow's class. The first is SnowyKITTI's.
 _FOLDERS = {"snow_velodyne": ("snow_labels", 1), "velodyne": ("labels", WADS_SNOW)}
 

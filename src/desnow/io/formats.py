@@ -49,6 +49,10 @@ def stem(path: Path) -> str:
     return Path(path.stem).stem if path.name.lower().endswith(".pcd.bin") else path.stem
 
 
+def is_las(path: Path) -> bool:
+    return SUFFIXES.get(path.suffix.lower()) == "las"
+
+
 def format_of(path: Path) -> Format:
     suffix = path.suffix.lower()
     if is_recording(path):

@@ -2,8 +2,8 @@
 
 import math
 import struct
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from io import BytesIO
 from pathlib import Path
@@ -14,10 +14,11 @@ import lazrs
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import PointCloud, pack
+from desnow.cloud import Mask, PointCloud, check_size, pack
 from desnow.errors import DesnowError
 from desnow.fields import AXES, find_field
 from desnow.io import colour, las_header
+from desnow.io.records import check_unpacked
 from desnow.io.storing import NUMBER_TYPES, Storage
 
 ENCODINGS: tuple[str, ...] = ("binary",)
@@ -27,50 +28,87 @@ _LONGEST_NAME = 32  # Bytes, for an extra dimension.
 _FAULTS = laspy.LaspyException, lazrs.LazrsError, ValueError, OverflowError, struct.error, EOFError
 _RETURNS = ("return_number", "number_of_returns")
 _BATCH = 1 << 22  # Bytes decoded at a time, so that a false count takes no memory.
+_MOST_GROWTH = 200  # Times a LAZ file's size, for points that take over 2 GiB. Maps reach ten.
 
 
 def read(path: Path, columns: Sequence[str] | None) -> PointCloud:
+    with _as_damaged(), path.open("rb") as file:
+        header = _header_in(file)
+        check_size(header.point_count)
+        if header.are_points_compressed:
+            check_unpacked(header.point_count * header.point_format.size)
+            content = bytearray()
+            for batch in _batches(file, header, _BATCH // header.point_format.size):
+                content += batch
+        else:
+            content = next(_batches(file, header, max(header.point_count, 1)), bytearray())
+        return cloud_of(header, np.frombuffer(content, header.point_format.dtype()))
+
+
+def read_header(path: Path) -> Any:
+    with _as_damaged(), path.open("rb") as file:
+        return _header_in(file)
+
+
+def read_records(path: Path, rows: int) -> Iterator[NDArray[Any]]:
+    """The points as they are stored, so many at a time."""
+    with _as_damaged(), path.open("rb") as file:
+        header = _header_in(file)
+        size = header.point_count * header.point_format.size
+        if size > _MOST_GROWTH * path.stat().st_size:
+            check_unpacked(size)
+        check_unpacked(rows * header.point_format.size)
+        for batch in _batches(file, header, rows):
+            yield np.frombuffer(batch, header.point_format.dtype())
+
+
+def cloud_of(header: Any, records: NDArray[Any]) -> PointCloud:
+    points = laspy.ScaleAwarePointRecord(
+        records, header.point_format, header.scales, header.offsets
+    )
+    fields = {name: np.asarray(points[name]) for name in (*AXES, *_dimensions(header))}
+    return PointCloud(pack(fields), header={"las": header})
+
+
+@contextmanager
+def _as_damaged() -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            las_header.check_records(file)
-            header = laspy.LasHeader.read_from(file, read_evlrs=True)
-            content = (_decompress if header.are_points_compressed else _read_plain)(file, header)
-        points = laspy.PackedPointRecord.from_buffer(content, header.point_format)
-        las = laspy.LasData(header, points)
+        yield
     except BaseException as error:
         # A panic in lazrs is no Exception, and its class cannot be imported.
         if not isinstance(error, _FAULTS) and type(error).__name__ != "PanicException":
             raise
         raise DesnowError(f"is damaged or truncated, or is no LAS file: {error}") from error
-    fields = {name: np.asarray(las[name]) for name in (*AXES, *_dimensions(las.header))}
-    return PointCloud(pack(fields), header={"las": las.header})
 
 
-def _read_plain(file: BinaryIO, header: Any) -> bytes:
-    las_header.check_plain_points(file, header)
-    file.seek(header.offset_to_point_data)
-    return file.read(header.point_count * header.point_format.size)
+def _header_in(file: BinaryIO) -> Any:
+    las_header.check_records(file)
+    return laspy.LasHeader.read_from(file, read_evlrs=True)
 
 
-def _decompress(file: BinaryIO, header: Any) -> bytearray:
+def _batches(file: BinaryIO, header: Any, rows: int) -> Iterator[bytearray]:
     """On one thread: once lazrs has started its pool, a forked child waits on it for ever."""
-    settings = header.vlrs.pop(header.vlrs.index("LasZipVlr")).record_data
-    ending = las_header.check_packed_points(file, header, settings)
-    content, count, size = bytearray(), header.point_count, header.point_format.size
+    count, size, ending = header.point_count, header.point_format.size, b""
+    if header.are_points_compressed:
+        settings = header.vlrs.pop(header.vlrs.index("LasZipVlr")).record_data
+        ending = las_header.check_packed_points(file, header, settings)
+    else:
+        las_header.check_plain_points(file, header)
     if not count:
-        return content
+        return
     file.seek(header.offset_to_point_data)
-    decoder = lazrs.LasZipDecompressor(file, settings)
-    for start in range(0, count, step := _BATCH // size):
-        decoder.decompress_many(batch := bytearray(min(step, count - start) * size))
-        content += batch
-    decoder.read_raw_bytes_into(following := bytearray(len(ending)))
-    if following != ending:
-        raise DesnowError(
-            f"is damaged, or holds more or fewer than its header's {count:,} points; correct the "
-            "count, or export it again"
-        )
-    return content
+    decoder = lazrs.LasZipDecompressor(file, settings) if header.are_points_compressed else None
+    fill = decoder.decompress_many if decoder else file.readinto  # type: ignore[attr-defined]
+    for start in range(0, count, rows):
+        fill(batch := bytearray(min(rows, count - start) * size))
+        yield batch
+    if decoder:
+        decoder.read_raw_bytes_into(following := bytearray(len(ending)))
+        if following != ending:
+            raise DesnowError(
+                f"is damaged, or holds more or fewer than its header's {count:,} points; correct "
+                "the count, or export it again"
+            )
 
 
 def _dimensions(header: Any) -> list[str]:
@@ -86,9 +124,7 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
     known = cloud.header.get("las")
     own = (*AXES, *_dimensions(known)) if known else ()
     if known and cloud.fields[: len(own)] == own:
-        header, values = deepcopy(known), {field: cloud[field] for field in cloud.fields}
-        for records in (header.vlrs, header.evlrs or []):  # COPC's index no longer fits the points.
-            records[:] = [record for record in records if record.user_id != "copc"]
+        header, values = _without_index(known), {field: cloud[field] for field in cloud.fields}
         for field in cloud.fields[len(own) :]:
             kind = np.uint8 if cloud[field].dtype == np.bool_ else cloud[field].dtype
             header.add_extra_dim(laspy.ExtraBytesParams(field, kind))
@@ -103,25 +139,55 @@ def write(path: Path, cloud: PointCloud, name: Path, encoding: str) -> list[str]
             las[field] = column
     except OverflowError as error:
         raise DesnowError(f"a value does not fit the LAS header's scales: {error}") from error
-    path.write_bytes(_as_file(las, compress=name.suffix.lower() == ".laz").getbuffer())
+    content = BytesIO()  # Writing a file itself, lazrs hides the cause of a failure.
+    with _writer(content, header, name) as writer:
+        writer.write_points(las.points)
+    path.write_bytes(content.getbuffer())
     rounded = [a for a in AXES if (np.asarray(las[a]).astype(cloud[a].dtype) != cloud[a]).any()]
     return losses + [f"rounds {', '.join(rounded)} to a fixed step"] * bool(rounded)
 
 
-def _as_file(las: Any, *, compress: bool) -> BytesIO:
-    """In memory: writing a file itself, lazrs hides the cause of a failure."""
-    content, backend = BytesIO(), laspy.LazBackend.Lazrs
+@contextmanager
+def writing_records(
+    path: Path, known: Any, name: Path, losses: list[str]
+) -> Iterator[Callable[[NDArray[Any]], None]]:
+    """Gives a function that appends records which were read under the header `known`."""
+    header = _without_index(known)
+    losses += _raise_version(header)
+    try:
+        with path.open("wb") as file, _writer(file, header, name) as writer:
+            yield lambda each: writer.write_points(
+                laspy.PackedPointRecord(each, header.point_format)
+            )
+    except lazrs.LazrsError as error:
+        raise DesnowError(f"{name}: cannot be written; is the disk full? {error}") from error
+
+
+def set_class(header: Any, records: NDArray[Any], rows: Mask, number: int) -> None:
+    """In the older point formats, the class shares its byte with flags."""
+    laspy.PackedPointRecord(records, header.point_format).classification[rows] = number
+
+
+def _without_index(known: Any) -> Any:
+    header = deepcopy(known)
+    for records in (header.vlrs, header.evlrs or []):  # COPC's no longer fits the points.
+        records[:] = [record for record in records if record.user_id != "copc"]
+    return header
+
+
+@contextmanager
+def _writer(file: BinaryIO, header: Any, name: Path) -> Iterator[Any]:
+    compress, backend = name.suffix.lower() == ".laz", laspy.LazBackend.Lazrs
     # Ignoring errors, laspy copies the header's text even where it is not ASCII.
     with laspy.LasWriter(
-        content, las.header, compress, backend, closefd=False, encoding_errors="ignore"
+        file, header, compress, backend, closefd=False, encoding_errors="ignore"
     ) as writer:
-        writer.write_points(las.points)
-        for record in (records := las.evlrs or ()):
+        yield writer
+        for record in (records := header.evlrs or ()):
             if isinstance(record.description, bytes):  # For these it has no such option.
                 record._description = record.description.decode("ascii", "ignore")
         if records:
             writer.write_evlrs(records)
-    return content
 
 
 def _raise_version(header: Any) -> list[str]:

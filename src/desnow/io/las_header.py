@@ -9,9 +9,8 @@ from typing import Any, BinaryIO
 
 import lazrs
 
-from desnow.cloud import check_size
 from desnow.errors import DesnowError, damaged
-from desnow.io.records import bytes_left, check_end, check_unpacked, miscounted, truncated
+from desnow.io.records import bytes_left, check_end, miscounted, truncated
 
 _MOST_RECORDS = 10_000  # Real files have a few dozen.
 _LONGEST_PACKED_POINT = 4096  # Bytes. The decoder takes about 10 kB of tables for each.
@@ -49,7 +48,7 @@ def _check_room(file: BinaryIO, name: str, head: str, count: int, start: int, en
 
 
 def check_plain_points(file: BinaryIO, header: Any) -> None:
-    check_size(count := header.point_count)
+    count = header.point_count
     start = file.seek(header.offset_to_point_data)
     size = start + bytes_left(file)
     after = (
@@ -68,9 +67,7 @@ def check_packed_points(file: BinaryIO, header: Any, settings: bytes) -> bytes:
     """Check LAZ's chunks. Gives the bytes that must follow the last point, if it has to be decoded
     to tell whether the count is right.
     """
-    check_size(count := header.point_count)
-    point_size = header.point_format.size
-    check_unpacked(count * point_size)
+    count, point_size = header.point_count, header.point_format.size
     if point_size > _LONGEST_PACKED_POINT:
         raise DesnowError(
             f"its points of {point_size:,} bytes are over LAZ's limit of {_LONGEST_PACKED_POINT:,}"

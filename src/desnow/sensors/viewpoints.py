@@ -12,7 +12,8 @@ from desnow.sensors.sight_lines import ANY_SENSOR, Lines, arrays_of, lines_of, s
 
 MAP_NOTE = Unjudged(
     "nothing was removed, since the cloud seems to be gathered from many places, as a map is, and "
-    "a flake shows only against its own scan's rays; clean the scans before they are joined"
+    "a flake shows only against its own scan's rays; keep each point's time in a field, such as "
+    "gps_time, or clean the scans before they are joined"
 )
 
 _FEWEST_POSES = 4  # In a row. No vehicle carries so many sensors on one line.

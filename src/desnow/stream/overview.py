@@ -1,27 +1,22 @@
 """What a recording holds, with the weather of scans that are spread over the drive."""
 
 import logging
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import median_high
 from typing import Any
 
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.weather.report import Weather
-from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError
 from desnow.io.recordings import open_recording
 from desnow.io.ros.recording import Recording
 from desnow.sensors.placement import located
 from desnow.stream.recordings import RecordedScans
+from desnow.stream.sampled_weather import chosen_among, summary_of
 from desnow.stream.sources import TopicChoice
 from desnow.stream.topics import TopicSurvey, survey_topics
-
-_PLACES = 8  # In a drive, at which scans are cleaned: about a second's work for each topic.
-_SCANS = 8  # In a row at each place: long enough to show a blind sector.
 
 
 def describe(path: Path, *, with_weather: bool = True) -> dict[str, Any]:
@@ -51,9 +46,8 @@ def describe(path: Path, *, with_weather: bool = True) -> dict[str, Any]:
 
 
 def _sampled_weather(recording: Recording, lidars: Sequence[TopicSurvey]) -> dict[str, Any]:
-    """As JSON: each topic's median, its worst scan, and every sector that was blind at times."""
     scans = RecordedScans(recording, lidars, with_poses=False)
-    wanted = {each.topic.name: _chosen(each.topic.count) for each in lidars}
+    wanted = {each.topic.name: chosen_among(each.topic.count) for each in lidars}
     cleaners, found = defaultdict[str, Cleaner](Cleaner), defaultdict[str, list[Weather]](list)
     try:
         for _, _, scan in scans.among(recording.messages(scans.topics)):
@@ -64,27 +58,4 @@ def _sampled_weather(recording: Recording, lidars: Sequence[TopicSurvey]) -> dic
                     found[name] += [cleaners[name].together(clouds, time=entry.time)[0].weather]
     except DesnowError as error:
         logging.getLogger(__name__).warning("The weather is that of the first part only: %s", error)
-    return {name: _summary(own) for name, own in found.items() if own}
-
-
-def _chosen(count: int) -> set[int]:
-    starts = spread_over(range(max(count - _SCANS, 0) + 1), _PLACES)
-    return {start + step for start in starts for step in range(_SCANS)}
-
-
-def _summary(scans: Sequence[Weather]) -> dict[str, Any]:
-    severities = [each.severity for each in scans if each.is_known] or [math.nan]
-    blocked = tuple(sorted({sector for each in scans for sector in each.blocked}))
-    seen = sorted(
-        (each for each in scans if each.visibility >= 0), key=lambda each: each.visibility
-    )
-    middle, most = median_high(severities), max(severities)
-    typical = (seen[len(seen) // 2] if seen else scans[0])._replace(
-        severity=middle, blocked=blocked
-    )
-    return typical._replace(level=Weather.of(middle).level).as_json() | {
-        "worst_level": Weather.of(most).level,
-        "worst_severity": None if math.isnan(most) else most,
-        "worst_visibility": seen[0].visibility if seen else None,
-        "scans": len(scans),
-    }
+    return {name: summary_of(own) for name, own in found.items() if own}

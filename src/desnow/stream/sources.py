@@ -7,9 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from desnow.cloud import CloudLike, Placement, PointCloud, as_cloud
+from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError
 
 EVERY_TOPIC = ""
@@ -56,6 +58,8 @@ class Entry(NamedTuple):
     """Of a scan that is a file."""
     partners: tuple[PointCloud, ...] = ()
     """The same scan's other returns, if they came on a topic of their own."""
+    in_map: Callable[[], tuple[NDArray[np.intp], int]] | None = None
+    """For a slice: gives its rows' places in its map, and how many rows that has."""
 
     def __str__(self) -> str:
         return str(self.path or self.name)
@@ -71,6 +75,12 @@ class Source(NamedTuple):
     def between(self, start: int, stop: int | None) -> "Source":
         total = len(range(self.total)[start:stop])
         return self._replace(entries=islice(self.entries, start, stop), total=total)
+
+
+def in_runs(total: int, runs: int, length: int) -> set[int]:
+    """The numbers of some scans, in runs that are spread evenly over so many."""
+    starts = spread_over(range(max(total - length, 0) + 1), runs)
+    return {start + step for start in starts for step in range(length)}
 
 
 def of_clouds(

@@ -1,9 +1,11 @@
 """Running a job on the windows of files: serially, on threads or on a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, Generic
 
 from desnow.cleaning.steps import CleanerSettings
@@ -17,7 +19,7 @@ from desnow.stream.windows import Windows
 @dataclass
 class _Step(Generic[Item]):
     item: Item
-    arguments: list[Any]
+    arguments: list[Any] | None
     follows: bool = False
 
     def __str__(self) -> str:
@@ -39,9 +41,22 @@ def run_on_windows(
     Entries without an item are read only if a window needs them. An item that is no entry's
     gets `job(item)`.
     """
+    entries, lock = list(entries), Lock()
+    scans = {entry.path for entry in entries}
+    steps = {path: _Step(item, None if path in scans else []) for path, item in items.items()}
+    filling = _filled(steps, entries, list(map(Windows, settings)))
+
+    def when_filled(step: _Step[Item]) -> Result:
+        with lock:  # The later a window is made, the fewer scans it must hold on to.
+            while step.arguments is None:
+                next(filling)
+        return _taken(job, step)
+
+    if scheduler:
+        deque(filling, 0)
     for step, outcome in run_each(
-        partial(_taken, job),
-        _steps(items, entries, list(map(Windows, settings))),
+        partial(_taken, job) if scheduler else when_filled,
+        list(steps.values()),
         workers=workers,
         scheduler=scheduler,
         record=lambda step, result: record(step.item, result),
@@ -50,18 +65,17 @@ def run_on_windows(
         yield step.item, outcome
 
 
-def _steps(
-    items: Mapping[Path, Item], entries: Iterable[Entry], streams: Sequence[Windows]
-) -> list[_Step[Item]]:
-    steps = {path: _Step(item, []) for path, item in items.items()}
+def _filled(
+    steps: Mapping[Path, _Step[Item]], entries: Iterable[Entry], streams: Sequence[Windows]
+) -> Iterator[None]:
     for entry in entries:
         shared = entry._replace(read=Once(entry.read))
         windows = [each.add(shared) for each in streams]
         if entry.path and (step := steps.get(entry.path)):
             step.arguments, step.follows = [shared, *windows], any(len(w) > 1 for w in windows)
-    return list(steps.values())
+            yield
 
 
 def _taken(job: Callable[..., Result], step: _Step[Any]) -> Result:
-    arguments, step.arguments = step.arguments, []  # A step that is done holds on to no scan.
+    arguments, step.arguments = step.arguments or [], []  # A finished step holds on to no scan.
     return job(step.item, *arguments)

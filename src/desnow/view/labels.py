@@ -78,6 +78,9 @@ class Labelling:
     """By the scan's number, in place of any files."""
 
     def of(self, entry: Entry, rows: int) -> Labels | None:
+        if self.file and entry.in_map and self.given is None:
+            own, total = entry.in_map()
+            return Labels(read_labels(self.file, total)[own], self.snow_classes or [WADS_SNOW])
         if self.given is not None or entry.path is None:
             return (self.given or {}).get(entry.number)
         beside, folder = labels_path(entry.path), entry.path.parent

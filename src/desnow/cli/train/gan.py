@@ -38,12 +38,15 @@ def train_gan(
     with needing_extras():
         from desnow.papers.gans.task import GanRecipe
         from desnow.papers.gans.training import gan_design, train_gan
-        from desnow.training.unlabelled import Scans
+        from desnow.stream.training_scans import scans_under
 
     run = running.begin(epochs, most_scans=scans, **vars(hardware))
     design = gan_design(str(context.info_name), **options.given(depth=depth, width=width))
     recipe = GanRecipe(**options.given(**vars(changes)))
     of_clear = replace(reading, origin=[clear_origin] if clear_origin else reading.origin)
-    domains = Scans.under([snowy], reading.settings()), Scans.under([clear], of_clear.settings())
+    domains = (
+        scans_under([snowy], reading.settings(), run.most_scans),
+        scans_under([clear], of_clear.settings(), run.most_scans),
+    )
     if trained := train_gan(design, recipe, run, *domains, image_width=image_width):
         running.finish(*trained, use=f"--method {design.model} --weights")

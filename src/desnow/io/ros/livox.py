@@ -55,7 +55,7 @@ class CustomMessage:
         """The message with these of its own rows."""
         if cloud.fields != self.cloud.fields:
             raise DesnowError(
-                "a Livox CustomMsg has no room to flag restored points; unpack the recording "
+                "a Livox CustomMsg has no room to flag points; unpack the recording "
                 'with `format="pcd"`'
             )
         head = bytearray(self._head)

@@ -1,0 +1,1 @@
+"""Clouds that hold many scans, which their times tell apart."""
