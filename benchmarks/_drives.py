@@ -93,7 +93,9 @@ def _roadside(places, headings, random):
                 things.append(solid((0, 0, 6), (length, 60, 1)))
             index = min(np.searchsorted(along, at + length / 2), len(along) - 1)
             x, y = places[index].real, places[index].imag
-            if things:
+            route = (places - places[index]) / np.exp(1j * headings[index])
+            is_in_the_way = (abs(route.real) < length / 2 + 2) & (side * route.imag > kerb - 2.5)
+            if things and not (is_in_the_way & (side * route.imag < kerb + width + 2)).any():
                 yield placed(np.array(things), turning(headings[index]), (x, y, _height(x)))
             at += length + (kind != "wall") * random.choice([0, 3, 15])
 

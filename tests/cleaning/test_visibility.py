@@ -80,6 +80,21 @@ def test_a_flake_with_an_echo_behind_it_hides_nothing(xyz):
     assert desnow.clean(np.vstack([xyz, snowy[flakes]])).weather.visibility > 0.95
 
 
+def test_flakes_before_the_sky_hide_nothing():
+    xyz, sky = next(long_drive(MOUNTS["16 beams"], 1, 0))
+    random = np.random.default_rng(0)
+    flakes = (sky * random.uniform(2, 12, (len(sky), 1)))[random.random(len(sky)) < 0.4]
+    result = desnow.clean(np.vstack([xyz, flakes]))
+    assert result.snow.mean() > 0.1
+    assert result.weather.visibility > 0.95
+
+
+def test_one_beam_that_slips_off_a_roof_is_no_alarm(room):
+    low = room[elevations(room) < 4]
+    assert (elevations(low) > 3.2).any()
+    assert not any(blocked(*[low] * 6, *[low[~within(low, 0, 40) | (elevations(low) < 3.2)]] * 9))
+
+
 def test_a_lone_scan_shows_the_echoes_from_its_window(xyz):
     window = 0.15 * xyz / np.linalg.norm(xyz, axis=1, keepdims=True)
     half = desnow.clean(np.where(within(xyz, 0, 180)[:, None], window, xyz)).weather

@@ -7,6 +7,7 @@ import pytest
 import desnow
 from benchmarks._drives import with_flakes
 from benchmarks._ros import wait_until
+from desnow.io.ros.decoding import ros1_definition
 from desnow.io.ros.point_cloud2 import to_cloud
 from desnow.live.node import run_node
 from desnow.live.outputs import OutputNames
@@ -170,6 +171,11 @@ def test_the_threshold_and_the_limits_can_change(fall):
         kept = np.count_nonzero(~desnow.detect(xyz, threshold=0.99))
         assert graph.latest("/points/clean").width == kept > np.count_nonzero(~desnow.detect(xyz))
         assert graph.status("view", "of its rays").level == 1
+
+
+@pytest.mark.parametrize("driver", ["livox_ros_driver", "livox_ros_driver2"])
+def test_livox_messages_have_their_drivers_checksum(driver):
+    assert ros1_definition(f"{driver}/msg/CustomMsg")[1] == "e4d6829bdfe657cb6c21a746c86b21a6"
 
 
 def test_livox_messages_keep_their_type(fall):

@@ -23,9 +23,12 @@ from desnow.cloud import Mask, Singles
 from desnow.compute.jit import kernel
 
 _STEADY = 0.45  # Seconds for which a cell must have had echoes, for their loss to count.
-_LEAST_LOST = 0.1  # Of a sector's echoes: those of a third of its beams, which see much sky.
-_WIDEST_SWEEP = 14  # Sectors that the edge of a passing thing uncovers from one scan to the next.
+_LEAST_LOST = 0.03  # Of a sector's echoes: those of a third of its beams, which see much sky.
+_ONE_BEAM = 0.15  # Of them, from one band next to the sky: a beam slips off a roof at a bump.
+_IN_THE_OPEN = 5.0  # Seconds without echoes beside a gap, after which it would have none either.
+_WIDEST_SWEEP = 20  # Sectors that the edge of a passing thing uncovers from one scan to the next.
 _SWEPT = 0.4  # Of one sector's loss, beside a gap, which shows that its edge moves.
+_NEAR = 8.0  # Metres. The edge of a farther thing moves by less than a run at a time.
 _FARTHER = 1.15  # Times a sector's last ranges.
 
 
@@ -34,6 +37,16 @@ class _Gap:
     lost: Singles
     """(BANDS, SECTORS): the echoes that its cells had."""
     seconds: float = 0.0
+    seconds_open: float = 0.0
+    """Since the cells beside it last had echoes."""
+
+    def wait(self, rays: Singles, step: float) -> None:
+        cells = self.lost > 0
+        flanks = widened(widened(cells)) & ~cells.any(axis=0) & rays.any(axis=0)
+        self.seconds += step
+        self.seconds_open = (
+            self.seconds_open + step if flanks.any() and not rays[flanks].any() else 0
+        )
 
     def lasts(self, rays: Singles, vanished: Singles) -> bool:
         """Give up its sectors that see again, and say whether the rest still count."""
@@ -61,6 +74,7 @@ class Gaps:
 
     def __init__(self) -> None:
         self.last: Profile | None = None
+        self._before: Profile | None = None
         self._vanished = np.zeros((BANDS, SECTORS), np.float32)
         self._seconds_filled = np.full((BANDS, SECTORS), _STEADY, np.float32)
         self._gaps: list[_Gap] = []
@@ -70,7 +84,10 @@ class Gaps:
     ) -> Singles | None:
         """The echoes that each cell has lacked for long enough, if any has."""
         last, (vanished, lost) = self.last or now, np.empty((2, BANDS, SECTORS), np.float32)
-        chosen = _compare(last.rays, now.rays, self._seconds_filled, step, vanished, lost)
+        before, self._before = self._before or last, self.last
+        chosen = _compare(
+            before.rays, last.rays, now.rays, self._seconds_filled, step, vanished, lost
+        )
         self._gaps = [gap for gap in self._gaps if gap.lasts(now.rays, vanished)]
         if not is_sure:
             self._seconds_filled[:] = 0
@@ -80,19 +97,25 @@ class Gaps:
                 gap.lost[:, run] = lost[:, run]
                 # When a near thing has passed, the beams below its place reach farther too.
                 farther = now.depth[run] > _FARTHER**DEPTH_POWER * last.depth[run]
+                farther &= last.depth[run] < _NEAR**DEPTH_POWER
                 has_passed = (
                     farther.mean() > 0.5 and gap.lost[ground].sum() < EMPTY * gap.lost.sum()
                 )
                 self._gaps += [] if has_passed or gap.is_swept(self._vanished) else [gap]
         self.last, self._vanished = now, vanished
         for gap in self._gaps:
-            gap.seconds += step
-        blind = [gap.lost for gap in self._gaps if gap.seconds > DELAY]
+            gap.wait(now.rays, step)
+        blind = [
+            gap.lost
+            for gap in self._gaps
+            if gap.seconds > DELAY and gap.seconds_open < _IN_THE_OPEN
+        ]
         return np.max(blind, axis=0) if blind else None
 
 
 @kernel
 def _compare(
+    earlier: Singles,
     last: Singles,
     now: Singles,
     seconds_filled: Singles,
@@ -103,13 +126,23 @@ def _compare(
     """The sectors that have lost much. `lost` is what has `vanished` from steady cells."""
     chosen = np.empty(SECTORS, np.bool_)
     for sector in range(SECTORS):
-        amount = before = after = 0.0
+        amount = before = most = 0.0
         for band in range(BANDS):
             cell = band, sector
-            vanished[cell] = last[cell] if now[cell] < EMPTY * last[cell] else 0
+            had = min(earlier[cell], last[cell])  # A pattern may crowd a cell just once.
+            vanished[cell] = had if now[cell] < EMPTY * had else 0
             lost[cell] = vanished[cell] if seconds_filled[cell] >= np.float32(_STEADY) else 0
             seconds_filled[cell] = seconds_filled[cell] + step if now[cell] > 0 else 0
-            amount, before, after = amount + lost[cell], before + last[cell], after + now[cell]
-        # A beam that has only slipped into the next band leaves the sum as it was.
-        chosen[sector] = max(_LEAST_LOST * before, FEWEST) <= amount < 2 * (before - after)
+            amount, before = amount + lost[cell], before + last[cell]
+            most = max(most, lost[cell])
+        is_enclosed = False
+        fall = 0.0  # A beam that has only slipped into the next band leaves their sum as it was.
+        for band in range(BANDS):
+            below, above = max(band - 1, 0), min(band + 1, BANDS - 1)
+            if lost[below, sector] or lost[band, sector] or lost[above, sector]:
+                fall += last[band, sector] - now[band, sector]
+            if lost[band, sector]:
+                is_enclosed = now[below, sector] > 0 and now[above, sector] > 0
+        least = _LEAST_LOST if amount > most or is_enclosed else _ONE_BEAM
+        chosen[sector] = max(least * before, FEWEST) <= amount < 2 * fall
     return chosen

@@ -16,8 +16,9 @@ from desnow.geometry.scan import Basis, Scan, Unjudged
 
 _COUNTED = 16_000  # Points, at most: about a dozen in each cell of the profile.
 _COUNTED_IN_WHITEOUT = 8_000  # There each needs a search.
-_FLAKES = 100  # They show the share of flakes that have an echo behind them to within 5%.
+_SEARCHED = 400  # Points, whose flakes are searched for an echo behind. That errs by 2% at most.
 _FEW = 0.01  # Of the points. So few flakes change the visibility little either way.
+_MANY = 0.1  # Of them. So many would change it by much, were they all before the sky.
 _MISSED = 0.12  # Of the points. Among so many flakes, a method may take some for surfaces.
 _WINDOW_SIZE = 1.0  # Metres across.
 _WHITEOUT = Unjudged(
@@ -71,9 +72,8 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
         if found.mean() > snow.mean() + _MISSED:
             snow, known, is_unjudged = np.zeros_like(snow), every, False
             snow[::known] = found
-    flakes = np.flatnonzero(snow)
     step = known if known > 1 else len(scan) // _COUNTED + 1
-    profile = profile_of(scan, snow, step, _stopping_share(scan, snow, flakes))
+    profile = profile_of(scan, snow, step, *_stopped(scan, snow, known))
     if scan.basis in ("assumed", "unsure") and _is_one_speck(scan):
         profile = Profile(*map(np.zeros_like, profile))  # The window, wherever the sensor may be.
     if len(scan) and not profile.rays.any() and _is_one_speck(scan):
@@ -98,13 +98,25 @@ def _is_one_speck(scan: Scan) -> bool:
     return bool(len(scan) > 1 and np.ptp(some, axis=1).max() < 2 * _WINDOW_SIZE)
 
 
-def _stopping_share(scan: Scan, snow: Mask, flakes: PointIndices) -> float:
-    """A sensor with two returns may see the scene behind a flake.
-
-    To look for that would slow a filter down by half, unless it has looked up the rays already.
-    """
-    if len(flakes) <= _FEW * len(scan) or not scan.has_rays:
-        return 1.0
-    flakes = evenly(flakes, _FLAKES)
+def _hiding(scan: Scan, snow: Mask, flakes: PointIndices) -> Mask:
+    """Which of some flakes end their ray. A sensor with two returns may see the scene behind."""
     others = scan.rays.other_echoes(flakes)
-    return 1 - float(np.mean((scan.ranges[others] > scan.ranges[flakes]) & ~snow[others]))
+    return np.asarray((scan.ranges[others] <= scan.ranges[flakes]) | snow[others])
+
+
+def _stopped(scan: Scan, snow: Mask, known: int) -> tuple[float, float]:
+    """The share of the flakes that end a ray, and the most such rays for each echo of the scene.
+
+    To look would slow a filter down by half, unless it has looked up the rays already.
+    """
+    flakes = np.flatnonzero(snow)
+    if len(flakes) * known <= _FEW * len(scan) or not scan.has_rays:
+        return 1.0, math.inf
+    some = evenly(flakes, _SEARCHED * known * len(flakes) // len(scan))
+    share = float(_hiding(scan, snow, some).mean())
+    if known > 1 or not _MANY * len(scan) < len(flakes) < len(scan):
+        return share, math.inf
+    # Most may hang before the sky, and hide nothing. The rays beside the scene's own show the rest.
+    beside = scan.rays.nearest(evenly(np.flatnonzero(~snow), _SEARCHED), 2).ravel().astype(np.intp)
+    stopped = np.count_nonzero(_hiding(scan, snow, beside[snow[beside]]))
+    return share, float(stopped / max(np.count_nonzero(~snow[beside]), 1))

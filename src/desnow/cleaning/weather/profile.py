@@ -77,8 +77,12 @@ class Profile(NamedTuple):
         return Profile(*(each[sensor] for each in self))
 
 
-def profile_of(scan: Scan, snow: Mask, step: int, stopping: float) -> Profile:
-    """From every so-manieth point. `stopping` is the share of the flakes with no echo behind."""
+def profile_of(scan: Scan, snow: Mask, step: int, stopping: float, most: float) -> Profile:
+    """From every so-manieth point.
+
+    `stopping` is the share of the flakes with no echo behind. For each echo of the scene, they
+    stop at `most` so many rays that would have had one.
+    """
     counts = np.zeros((4, len(scan.origins), BANDS, SECTORS), np.float32)
     depths = np.zeros((2, len(scan.origins), SECTORS), np.float32)
     tables = _BAND_OF_SINE, _SECTOR_OF_SLOPE
@@ -87,6 +91,7 @@ def profile_of(scan: Scan, snow: Mask, step: int, stopping: float) -> Profile:
     if flakes.any():
         flakes *= stopping
         flakes *= np.where(heights(scan.up) < _GROUND, 1, _share_with_scene(scene, flakes))
+        flakes *= min(most * max(float(scene.sum()), 1) / max(float(flakes.sum()), 1), 1)
     power = np.exp(DEPTH_POWER * depths[0] / np.maximum(depths[1], 1)) * (depths[1] > 0)
     return Profile(scene + flakes, HALVES @ flakes, HALVES @ on_window, near.sum(axis=1), power)
 
