@@ -35,6 +35,13 @@ def test_a_map_has_no_sensor(placed, kind):
     assert (scan.is_map, scan.basis, scan.unplaced.all()) == (True, "unsure", True)
 
 
+def test_a_map_loses_nothing_and_info_confirms_no_sensor(placed, cli, tmp_path):
+    np.save(tmp_path / "map.npy", np.float32(np.vstack(placed)))
+    result = desnow.clean(desnow.read(tmp_path / "map.npy"))
+    assert (result.snow.any(), result.weather.level) == (False, "unknown")
+    assert "gathered from many places" in cli("info", tmp_path / "map.npy").out
+
+
 def test_one_dense_scan_and_a_merged_pair_are_no_maps(pair):
     dense = scan_street(1, Sensor(spinning(np.linspace(-15, -2, 64), 0.1))).cloud.xyz
     assert len(dense) > 200_000

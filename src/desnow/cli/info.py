@@ -20,6 +20,7 @@ _BASES = {
     "found": "The {} at {}, as found from the points.",
     "assumed": "The {} taken to be at {}, which the points neither confirm nor rule out.",
     "unsure": "The points do not show where they were all seen from; give --origin.",
+    "map": "The cloud seems to be gathered from many places, as a map is, so it has no sensor.",
 }
 
 
@@ -90,7 +91,8 @@ def _print_scan(summary: Mapping[str, Any]) -> None:
     )
     grid = ", in a grid of {} by {}".format(*summary["grid"]) if summary["grid"] else ""
     sensors = "sensors are" if len(summary["origins"]) > 1 else "sensor is"
-    where = _BASES[summary["origin_basis"]].format(sensors, as_text(summary["origins"]))
+    basis = "map" if summary["is_map"] else summary["origin_basis"]
+    where = _BASES[basis].format(sensors, as_text(summary["origins"]))
     say(f"{counts.format_map(summary)}{grid}. {where}")
     if weather := summary["weather"]:
         if weather["severity"] is None:
