@@ -46,7 +46,7 @@ class ScanRecord(NamedTuple):
             str(source),
             time=None if cleaning.time is None else round(1e9 * cleaning.time),
             notes=tuple(cleaning.notes),
-            measurement=cleaning.measurement,
+            measurement=cleaning.measurement.compressed(),
             follows=cleaning.motion is not None,
         )
 

@@ -25,6 +25,7 @@ from desnow.compute.jit import kernel
 _STEADY = 0.45  # Seconds for which a cell must have had echoes, for their loss to count.
 _LEAST_LOST = 0.03  # Of a sector's echoes: those of a third of its beams, which see much sky.
 _ONE_BEAM = 0.15  # Of them, from one band next to the sky: a beam slips off a roof at a bump.
+_DEEPER = 1.5  # Times that band's loss, if the next band has lost beams too.
 _IN_THE_OPEN = 5.0  # Seconds without echoes beside a gap, after which it would have none either.
 _WIDEST_SWEEP = 20  # Sectors that the edge of a passing thing uncovers from one scan to the next.
 _SWEPT = 0.4  # Of one sector's loss, beside a gap, which shows that its edge moves.
@@ -143,6 +144,7 @@ def _compare(
                 fall += last[band, sector] - now[band, sector]
             if lost[band, sector]:
                 is_enclosed = now[below, sector] > 0 and now[above, sector] > 0
-        least = _LEAST_LOST if amount > most or is_enclosed else _ONE_BEAM
+        is_deep = is_enclosed or amount > most or fall > _DEEPER * most
+        least = _LEAST_LOST if is_deep else _ONE_BEAM
         chosen[sector] = max(least * before, FEWEST) <= amount < 2 * fall
     return chosen

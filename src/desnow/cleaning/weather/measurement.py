@@ -1,6 +1,7 @@
 """What one scan shows of the weather. It needs no other scan, so it can be taken in any order."""
 
 import math
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ _COVERED = Unjudged("the sensor sees nothing: every echo is from its own window,
 
 
 class Measurement(NamedTuple):
-    """All that a `WeatherTracker` needs of a scan, in about a kilobyte."""
+    """All that a `WeatherTracker` needs of a scan, in 2 kB for each sensor."""
 
     severity: float
     packed_profile: bytes
@@ -38,10 +39,16 @@ class Measurement(NamedTuple):
     """How the sensors' places are known."""
     has_bands: bool = True
     """The second release kept none, and its profiles show blind sectors but no visibility."""
+    is_compressed: bool = False
 
     @property
     def profile(self) -> Profile:
-        return Profile.unpacked(self.packed_profile)
+        packed = self.packed_profile
+        return Profile.unpacked(zlib.decompress(packed) if self.is_compressed else packed)
+
+    def compressed(self) -> "Measurement":
+        """In half the space or less, for a run that keeps one for each of a million scans."""
+        return self._replace(packed_profile=zlib.compress(self.packed_profile), is_compressed=True)
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Measurement":
@@ -119,4 +126,4 @@ def _stopped(scan: Scan, snow: Mask, known: int) -> tuple[float, float]:
     # Most may hang before the sky, and hide nothing. The rays beside the scene's own show the rest.
     beside = scan.rays.nearest(evenly(np.flatnonzero(~snow), _SEARCHED), 2).ravel().astype(np.intp)
     stopped = np.count_nonzero(_hiding(scan, snow, beside[snow[beside]]))
-    return share, float(stopped / max(np.count_nonzero(~snow[beside]), 1))
+    return share, int(stopped) / max(int(np.count_nonzero(~snow[beside])), 1)

@@ -1,7 +1,6 @@
 """A scan's echoes, counted by their direction from each sensor, in the cloud's own axes."""
 
 import math
-import zlib
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -63,12 +62,11 @@ class Profile(NamedTuple):
     def packed(self) -> bytes:
         planes = (*self[:3], self.near[:, None], self.depth[:, None])
         codes = _CODES * np.log2(1 + np.concatenate(planes, axis=1))
-        packer = zlib.compressobj(1, wbits=9, memLevel=3)  # Larger tables take longer to clear.
-        return packer.compress(np.minimum(codes + 0.5, 255).astype(np.uint8)) + packer.flush()
+        return bytes(np.minimum(codes + 0.5, 255).astype(np.uint8).tobytes())
 
     @classmethod
     def unpacked(cls, packed: bytes) -> "Profile":
-        codes = np.frombuffer(zlib.decompress(packed), np.uint8)
+        codes = np.frombuffer(packed, np.uint8)
         planes = _DECODED.take(codes).reshape(-1, BANDS + 6, SECTORS)
         return cls(planes[:, :-6], planes[:, -6:-4], planes[:, -4:-2], planes[:, -2], planes[:, -1])
 
