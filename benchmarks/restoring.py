@@ -23,7 +23,7 @@ from desnow.simulation.street import scan_street
 from desnow.training.augmentation import Example
 
 CONFIDENCES = np.linspace(0.05, 0.95, 19)
-STRICTER = 0.7  # The confidence at which 2% were over 1 m off on wads/train, with earlier scans.
+STRICTER = 0.7  # A confidence for those who want fewer wrong points.
 COLUMNS = "Rays", "With a point, %", "Within 0.2 m, %", "Over 1 m off, %"
 SKIES = sized(12, 2)
 

@@ -57,6 +57,7 @@ def right_and_invented(drive, blocked, earlier, weights="default"):
     xyz = drive[-1].cloud.xyz
     rows, points = restore(xyz, blocked, earlier, weights)
     errors = np.linalg.norm(points - xyz[rows], axis=1)
+    assert np.mean(errors > 1) < 0.02
     return np.count_nonzero(errors < 0.2), np.count_nonzero(errors > 1)
 
 

@@ -34,8 +34,11 @@ _EPOCHS = 12  # Passes over them, by default.
 _RAYS_PER_EXAMPLE = 1500  # At most, so that a dense sensor does not outweigh the others.
 _RIGHT = 0.2  # Metres from the true surface within which a candidate is right.
 _INVENTED = 1.0  # Metres from it beyond which a candidate would be a false obstacle.
-_INVENTING_COST = 3.0  # The weight of such a candidate in the loss, against 1 for the others.
-_SIMULATED_INVENTING_COST = 12.0  # With only simulated drives, which agree better than real ones.
+# In the loss, against 1 for a right candidate: one that only misses, and one that is invented.
+_COSTS = 0.6, 3.6
+_MEMORY_COSTS = 0.6, 4.6  # Earlier scans offer more candidates to choose from.
+# Simulated scans agree better than real ones, so a judge that has seen no others must be stricter.
+_SIMULATED_COSTS, _SIMULATED_MEMORY_COSTS = (1.0, 4.0), (1.0, 14.0)
 _STREET_SHARE = 0.3  # Of the examples, where there are real scans too.
 _MEMORY_LAYERS = (
     32,
@@ -59,6 +62,7 @@ def train_restorer(scans: Scans, examples: int | None, run: Run) -> Weights:
         return _block_rays(_varied(example, random), random)
 
     table = Table.of_examples(tabulate, examples, (run.seed,))
+    _set_costs(table, *(_COSTS if clear else _SIMULATED_COSTS))
     judge = fit_perceptron(NAME, table, _LAYERS, run)
     with_memory = train_memory_judge(judge, scans, examples // _EXAMPLES_PER_DRIVE + 1, run)
     arrays = judge.to_arrays("judge") | with_memory.to_arrays(MEMORY_JUDGE)
@@ -87,8 +91,7 @@ def train_memory_judge(alone: Perceptron, scans: Scans, drives: int, run: Run) -
         return _table(found, truths, found.ranges.ravel() > 0)
 
     table = Table.of_examples(tabulate, drives, (run.seed, 1))
-    if not any(were_recorded):
-        table.weight[table.weight == _INVENTING_COST] = _SIMULATED_INVENTING_COST
+    _set_costs(table, *(_MEMORY_COSTS if any(were_recorded) else _SIMULATED_MEMORY_COSTS))
     return fit_perceptron(f"{NAME} with memory", table, _MEMORY_LAYERS, run)
 
 
@@ -119,5 +122,9 @@ def _block_rays(example: Example, random: Generator) -> Table:
 
 def _table(found: Candidates, truths: Singles, wanted: Mask | slice) -> Table:
     errors = abs(found.ranges - truths[found.points, None]).ravel()[wanted]
-    costs = np.where(errors > _INVENTED, _INVENTING_COST, 1).astype(np.float32)
-    return Table(found.features.T[wanted].copy(), errors < _RIGHT, costs)
+    return Table(found.features.T[wanted].copy(), errors < _RIGHT, errors.astype(np.float32))
+
+
+def _set_costs(table: Table, missing: float, inventing: float) -> None:
+    """Until now, the table's weights have held the candidates' errors."""
+    table.weight[:] = np.select([table.weight > _INVENTED, table.truth], [inventing, 1], missing)
