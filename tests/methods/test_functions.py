@@ -153,6 +153,13 @@ def test_a_fault_in_a_file_is_named(cli, dataset, mine, text, message):
     assert (run.status, message in run.err) == (1, True)
 
 
+def test_tune_fits_a_functions_threshold(cli, dataset, mine, monkeypatch):
+    monkeypatch.chdir(mine.parent)
+    run = cli("tune", dataset, "-m", "mine.py:likely", "--trials", 3, "--json")
+    assert run.json["parameters"]["threshold"] < 0.7
+    assert not list(mine.parent.glob("*.json"))
+
+
 def test_view_and_audit_take_predictions(cli, tmp_path, mine):
     frames = scan_sequence(
         3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), scans=5, traffic=False

@@ -185,7 +185,7 @@ def test_absurd_metadata_fits_nothing(tmp_path, change):
     path = write(
         tmp_path / "a.pcap", frames(MAKERS["ouster"][:9]), metadata=ouster_metadata(**change)
     )
-    with pytest.raises(DesnowError, match="no JSON file"):
+    with pytest.raises(DesnowError, match=r"no JSON file.*a\.json: "):
         scans_in(path)
 
 

@@ -84,6 +84,16 @@ def test_a_bag_comes_back_with_clean_clouds_beside_its_packets(tmp_path, cli, ki
     assert {name for name in scans_in(output)[0] if "snow" not in name} == expected.keys()
 
 
+@pytest.mark.parametrize("topic", ["/front/points", "/os/points"])
+def test_a_bag_gains_no_topic_that_is_not_cleaned(tmp_path, cli, fall, topic):
+    ros = with_packets("ros1")
+    recorded = "/front/points", 5, ros.cloud(padded_rows(fall.cloud.xyz))
+    source = ros.write(tmp_path / "in.bag", [recorded, *ouster_messages(ros)])
+    assert cli("clean", source, "-o", tmp_path / "out.bag", "--topic", topic, *METHOD).status == 0
+    before, after = ({name for name, *_ in stored_in(e)} for e in (source, tmp_path / "out.bag"))
+    assert after == before | {topic}
+
+
 def test_ros_reads_the_new_topic(tmp_path, cli, read_with_ros):  # noqa: F811
     ros = with_packets("ros1")
     ros.store.types.pop("ouster_ros/msg/PacketMsg")

@@ -35,7 +35,10 @@ class _Run:
 
     def __init__(self, job: Job, task: Task) -> None:
         self.job, self.task, self.account = job, task, Account()
-        self.recording, settings = open_recording(task.source), job.cleaner
+        self.recording, settings = (
+            open_recording(task.source, job.reader.choice.topics),
+            job.cleaner,
+        )
         self.account.notes += [f"{task.source}: {note}" for note in self.recording.notes]
         surveys, lidars = [], []
         if is_part_without_clouds(self.recording):

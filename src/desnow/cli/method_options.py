@@ -52,9 +52,9 @@ class MethodOptions:
 
     def build(self, texts: Sequence[str] | None) -> "dict[str, Method]":
         """Methods by the text that named them. Each takes the parameters that it knows."""
+        from desnow.cleaning.last_steps import warm_up_last_steps
         from desnow.cleaning.registry import DEFAULT, class_of, make_method, parameter_names
         from desnow.compute.ahead import compile_alongside
-        from desnow.methods.raynet.model import warm_up_networks
 
         methods, parameters = {}, self.parameters()
         known: dict[str, None] = {}
@@ -65,7 +65,7 @@ class MethodOptions:
             shared = {key: value for key, value in parameters.items() if key in names}
             methods[text] = make_method(name, **shared | own)
             if methods[text].name == DEFAULT:
-                compile_alongside(warm_up_networks)
+                compile_alongside(warm_up_last_steps)
         for key in parameters:
             if key not in known:
                 raise unknown(f"{' or '.join(methods)} parameter", key, known)

@@ -22,8 +22,11 @@ _OUSTER = re.compile(r"ouster\w*/PacketMsg")
 _NOT_POINTS = re.compile(r"(imu|zone)_packets$")
 
 
-def with_clouds(bag: Recording) -> Recording:
-    """The bag itself, unless it has packets whose clouds were not recorded too."""
+def with_clouds(bag: Recording, chosen: Collection[str]) -> Recording:
+    """The bag itself, unless it has packets whose clouds were not recorded too.
+
+    If the user has `chosen` topics, a copy gains no others.
+    """
     topics = [each for each in bag.topics() if each.count and each.encoding in ("ros1", "cdr")]
     clouds = [each.name for each in topics if holds_clouds(each)]
     raw = [
@@ -31,7 +34,9 @@ def with_clouds(bag: Recording) -> Recording:
         for each in topics
         if _holds_packets(each) and not any(_is_decoded_in(each.name, name) for name in clouds)
     ]
-    return _PacketBag(bag, raw) if raw else bag
+    wanted = {name.lstrip("/") for name in chosen}
+    are_stored = wanted and wanted <= {name.lstrip("/") for name in clouds}
+    return _PacketBag(bag, raw, wanted) if raw and not are_stored else bag
 
 
 def _holds_packets(topic: Topic) -> bool:
@@ -47,7 +52,8 @@ def _is_decoded_in(packets: str, clouds: str) -> bool:
 
 
 class _PacketBag:
-    def __init__(self, bag: Recording, raw: Sequence[Topic]) -> None:
+    def __init__(self, bag: Recording, raw: Sequence[Topic], chosen: Collection[str]) -> None:
+        self._chosen = chosen
         self._bag, self.path, self.notes = bag, bag.path, list[str]()
         self._stored, self._raw = bag.topics(), {topic.name: topic for topic in raw}
         self._lidars: dict[str, Lidar] = {}
@@ -113,7 +119,12 @@ class _PacketBag:
     def rewrite(
         self, target: Path, name: str, transform: Transform, added: Sequence[NewTopic]
     ) -> Counter[str]:
-        sources = {name: raw for raw, lidar in self._lidars.items() for name in lidar.names}
+        sources = {
+            name: raw
+            for raw, lidar in self._lidars.items()
+            for name in lidar.names
+            if not self._chosen or name.lstrip("/") in self._chosen
+        }
         new = [NewTopic(name, raw, holds_clouds=True) for name, raw in sources.items()]
         new += [
             NewTopic(each.name, sources[each.like], holds_clouds=True)

@@ -55,11 +55,13 @@ def metadata_for(packet: bytes, recording: Path, port: int | None = None) -> Met
             alike,
         )
 
-    fitting = [(likeness(*each), *each) for each in files_beside(recording) if each[1].fits(packet)]
+    faults: list[str] = []
+    found = files_beside(recording, faults)
+    fitting = [(likeness(*each), *each) for each in found if each[1].fits(packet)]
     if not fitting:
         raise DesnowError(
             "no JSON file beside the recording fits its packets; put the sensor's metadata there, "
-            f"as {recording.stem}.json"
+            f"as {recording.stem}.json" + "".join(f". {fault}" for fault in faults[:1])
         )
     (best, path, metadata), *others = sorted(fitting, key=lambda each: each[0], reverse=True)
     for rank, rival, other in others:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from desnow.cloud import Doubles
-from desnow.errors import DesnowError, unknown
+from desnow.errors import DesnowError, concerning, unknown
 
 _LARGEST = 1 << 20  # Bytes. Real ones have 10,000, and more with zones.
 _MOST_BEAMS, _MOST_COLUMNS = 512, 8192  # Twice what any sensor has.
@@ -126,14 +125,14 @@ def _metadata(entries: dict[str, Any]) -> Metadata:
     shifts = entries.get("pixel_shift_by_row") or (
         np.resize([3, 2, 1, 0], len(elevations)) * 3 * columns // 512
     )
-    beams = np.asarray_chkfinite([np.radians(elevations), np.radians(azimuths), shifts], float).T
+    beams = np.asarray_chkfinite([elevations, azimuths, shifts], float).T
     per_packet = int(entries.get("columns_per_packet", 16))
     first, last = map(int, entries.get("column_window", (0, columns - 1)))
     if not (beams.ndim == 2 and 0 < len(beams) <= _MOST_BEAMS and 0 < columns <= _MOST_COLUMNS):
         raise ValueError(f"it has {len(beams):,} beams and {columns:,} columns")
     if not (0 < per_packet <= columns and 0 <= min(first, last) <= max(first, last) < columns):
         raise ValueError("its packets or its window do not fit its columns")
-    beams[:, 2] = beams[:, 2].round() % columns
+    beams[:, :2], beams[:, 2] = np.radians(beams[:, :2]), beams[:, 2].round() % columns
 
     if (name := entries.get("udp_profile_lidar") or "LEGACY") not in _PROFILES:
         raise unknown("profile of packets", name, _PROFILES)
@@ -157,10 +156,18 @@ def _metadata(entries: dict[str, Any]) -> Metadata:
     )
 
 
-def files_beside(recording: Path) -> Iterator[tuple[Path, Metadata]]:
-    """Those in a recording's folder, and in the recording if that is a folder itself."""
+def files_beside(recording: Path, faults: list[str]) -> Iterator[tuple[Path, Metadata]]:
+    """Those in a recording's folder, and in the recording if that is a folder itself.
+
+    `faults` gets those of the files that seem to be meant, but cannot be used.
+    """
     for folder in (recording.parent, *[recording] * recording.is_dir()):
         for path in sorted(folder.glob("*.[jJ][sS][oO][nN]")):
-            with suppress(OSError, DesnowError):
-                if path.is_file() and path.stat().st_size <= _LARGEST:
-                    yield path, parse(path.read_bytes())
+            text = b""
+            try:
+                with concerning(path.name):
+                    if path.is_file() and path.stat().st_size <= _LARGEST:
+                        yield path, parse(text := path.read_bytes())
+            except DesnowError as error:
+                if path.stem == recording.stem or b"beam_altitude_angles" in text:
+                    faults.append(str(error))
