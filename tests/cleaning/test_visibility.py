@@ -69,6 +69,19 @@ def test_flakes_lower_it_all_the_way_into_a_whiteout(xyz):
     assert ["whiteout" in note for note in results[-1].notes] == [True]
 
 
+def test_a_whiteout_in_a_vehicles_frame_is_heavy_at_once(xyz):
+    cleaner, random, mount = desnow.Cleaner(), np.random.default_rng(0), np.float32([1.3, 0, 1.9])
+    for number, share in enumerate([0, 0, 0.8, 0.9, 0.97]):
+        weather = cleaner(with_flakes(xyz, share, random)[0] + mount, time=number / 10).weather
+        assert weather.level == ("heavy" if share else "clear")
+        assert weather.visibility == pytest.approx(1 - share, abs=0.1)
+
+
+def test_a_sensor_that_is_never_placed_is_not_blind(xyz):
+    unsure = measured(xyz)._replace(basis="unsure")
+    assert [each.visibility for each in tracked([unsure] * 8)] == [1] * 8
+
+
 @pytest.mark.parametrize("size", [0.4, 1.5])
 def test_a_thinned_cloud_is_no_whiteout(fall, size):
     weather = desnow.clean(voxel_grid(fall.cloud.xyz, size)[0], origin=(0, 0, 0)).weather

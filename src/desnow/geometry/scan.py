@@ -1,6 +1,7 @@
 """The step before every method: from a cloud's rows to its distinct measurements, and back."""
 
 import math
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -62,6 +63,8 @@ class Scan:
         """The points whose sensor could not be found, if there are any. They are never snow."""
         self.is_map = False
         """Whether it was found to be gathered from many places. Then all of it is unplaced."""
+        self.expected: Sequence[Origin] = ()
+        """Where the stream's other scans were taken from, if its sensors were looked for."""
         self.as_stated: Scan | None = None
         """The scan around the origin that its cloud states, if it has since been moved."""
         self.cloud = cloud

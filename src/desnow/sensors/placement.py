@@ -102,6 +102,7 @@ def locate(scan: Scan, expected: Sequence[Origin] = (), up: Origin = Z_UP) -> No
         up: Which way was up in those.
     """
     if scan.basis == "assumed" and len(scan) >= _FEWEST_POINTS:
+        scan.expected = expected
         _place(scan, expected)
     _orient(scan, up)
 

@@ -2,11 +2,21 @@
 
 import math
 import zlib
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from desnow.cleaning.weather.profile import BANDS, DEPTH_POWER, LOWER, SECTORS, Profile, profile_of
+from desnow.cleaning.weather.profile import (
+    BANDS,
+    DEPTH_POWER,
+    LOWER,
+    ON_WINDOW,
+    SECTORS,
+    WINDOW,
+    Profile,
+    profile_of,
+)
 from desnow.cleaning.weather.severity import severity_of
 from desnow.cleaning.weather.whiteout import are_flakes, is_whiteout
 from desnow.cloud import Mask, Origin, PointCloud, as_origin
@@ -21,7 +31,6 @@ _SEARCHED = 400  # Points, whose flakes are searched for an echo behind. That er
 _FEW = 0.01  # Of the points. So few flakes change the visibility little either way.
 _MANY = 0.1  # Of them. So many would change it by much, were they all before the sky.
 _MISSED = 0.12  # Of the points. Among so many flakes, a method may take some for surfaces.
-_WINDOW_SIZE = 1.0  # Metres across.
 _WHITEOUT = Unjudged(
     "nothing was removed, since this is a whiteout: flakes stop most of the rays, and too little "
     "of the scene shows to tell it from them"
@@ -70,6 +79,8 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
     If the scan shows that the weather is why it was left alone, its notes say so from now on.
     """
     is_unjudged = not snow.any() and any(isinstance(note, Unjudged) for note in scan.notes)
+    if scan.basis == "unsure" and is_unjudged and is_whiteout(placed := _as_expected(scan)):
+        scan, snow = placed, np.zeros(len(placed), np.bool_)
     known = 1  # Only every so-manieth point is known to be snow or not.
     if is_whiteout(scan):
         every = len(scan) // _COUNTED_IN_WHITEOUT + 1
@@ -81,13 +92,15 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
             snow[::known] = found
     step = known if known > 1 else len(scan) // _COUNTED + 1
     profile = profile_of(scan, snow, step, *_stopped(scan, snow, known))
-    if scan.basis in ("assumed", "unsure") and _is_one_speck(scan):
+    if scan.basis in ("assumed", "unsure") and _extent(scan) < 2 * ON_WINDOW:
         profile = Profile(*map(np.zeros_like, profile))  # The window, wherever the sensor may be.
-    if len(scan) and not profile.rays.any() and _is_one_speck(scan):
+    if not profile.rays.any() and _extent(scan) < 2 * WINDOW:
         _explain(scan, _COVERED)
         is_unjudged = True
     severity = math.nan if is_unjudged or not len(scan) else severity_of(scan, snow, known)
-    return Measurement(round(severity, 5), profile.packed(), scan.up, scan.basis)
+    # What was assumed from the stream's other scans has their directions.
+    basis = "found" if scan.basis == "assumed" and scan.as_stated is not None else scan.basis
+    return Measurement(round(severity, 5), profile.packed(), scan.up, basis)
 
 
 def warm_up_measurement() -> Measurement:
@@ -100,9 +113,20 @@ def _explain(scan: Scan, cause: Unjudged) -> None:
     scan.notes[:] = [cause, *(note for note in scan.notes if not isinstance(note, Unjudged))]
 
 
-def _is_one_speck(scan: Scan) -> bool:
+def _as_expected(scan: Scan) -> Scan:
+    """Around the stream's one sensor, since a whiteout also hides where it was taken from."""
+    if len(scan.expected) != 1:
+        return scan
+    placed = copy(scan)
+    placed.place(np.array(scan.expected), np.zeros(len(scan), np.uint8))
+    placed.basis, placed.unplaced = "found", None
+    return placed
+
+
+def _extent(scan: Scan) -> float:
+    """In metres, along the longest axis."""
     some = scan.coordinates[:, : len(scan) : len(scan) // 64 + 1]
-    return bool(len(scan) > 1 and np.ptp(some, axis=1).max() < 2 * _WINDOW_SIZE)
+    return float(np.ptp(some, axis=1).max()) if len(scan) > 1 else math.inf
 
 
 def _hiding(scan: Scan, snow: Mask, flakes: PointIndices) -> Mask:

@@ -27,7 +27,7 @@ HALVES = np.array([np.arange(BANDS) < LOWER, np.arange(BANDS) >= LOWER], np.floa
 """`HALVES @ cells` sums the lower and the upper bands."""
 
 WINDOW = 1.0  # Metres. A nearer echo is from the sensor's window or mount, or marks a lost one.
-_ON_WINDOW = 0.35  # Metres. Few mounts are so near.
+ON_WINDOW = 0.35  # Metres. Few mounts are so near.
 _BESIDE = 2.0  # Metres. A thing this near may have parts that are too near to echo.
 _GROUND = -math.sin(math.radians(5))  # A flatter ray may pass over a crest, or glance off water.
 _LEAST_GROUND = 0.15  # Of a sensor's echoes.
@@ -139,7 +139,7 @@ def _count(
         x, y = xyz[0, point] - origins[sensor, 0], xyz[1, point] - origins[sensor, 1]
         z = xyz[2, point] - origins[sensor, 2]
         reach = math.sqrt(x * x + y * y + z * z)
-        if not 0 < reach < 1e9 or _ON_WINDOW < reach <= WINDOW:
+        if not 0 < reach < 1e9 or ON_WINDOW < reach <= WINDOW:
             continue
         band = band_of_sine[np.uint64((z / reach + 1) * _TABLE)]
         sector = np.int64(sector_of_slope[np.uint64(abs(y) / (abs(x) + abs(y) + 1e-30) * _TABLE)])

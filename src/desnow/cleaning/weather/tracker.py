@@ -28,6 +28,7 @@ _MOST_SCANS = 200  # In that span, for a stream whose clock hardly moves.
 _FEWEST_SCANS = 3  # That show a change at either end of a stream.
 _DISSENT = 0.2  # The share of those scans that may disagree with a change of level.
 _MARGIN = 1.15  # The factor by which the others must have passed the bound.
+_WHITEOUT = 0.7  # A severity that is heavy at once, since no vehicle can wait to be sure of it.
 _ALIKE = 0.04  # The relative change in a sector's ranges from one scan of a drive to the next.
 _LEAST_ALIKE = 1 / 3  # Of the sectors. A truck that passes may change the rest.
 _MOST_STOPPED = 0.3  # Of the rays. With more flakes, those in the sky are too many to allow for.
@@ -90,7 +91,7 @@ class WeatherTracker:
             self._level = bisect(BOUNDS, severity)
         self._recent.append((self.clock, severity))
         self._level = _level_after(self._level, [each for _, each in self._recent])
-        return self._level
+        return _unless_whiteout(self._level, severity)
 
     def _with_view(
         self, weather: Weather, measured: Measurement, profile: Profile, step: float, goes_on: bool
@@ -98,13 +99,17 @@ class WeatherTracker:
         echoes = float(profile.rays.sum())
         # A scan with few echoes may not show where its sensor is, and so in which directions.
         is_lost = measured.basis == "unsure" or (measured.basis == "assumed" and self._has_found)
-        if self._watches and (is_lost or not echoes):
-            views = [watch.dimmed(echoes / len(self._watches)) for watch in self._watches]
+        has_learnt, stopped = (
+            any(watch.has_learnt for watch in self._watches),
+            float(profile.stopped.sum()),
+        )
+        if has_learnt and (is_lost or not echoes):
+            views = [each.dimmed((echoes - stopped) / len(self._watches)) for each in self._watches]
         else:
             views = list(map(profile.of_sensor, range(len(profile.rays))))
             self._choose_watches(views, measured, goes_on)
         is_sure = (weather.is_known or not self._has_judged) and not is_lost
-        is_sure &= float(profile.stopped.sum()) < _MOST_STOPPED * echoes
+        is_sure &= stopped < _MOST_STOPPED * echoes
         self._has_judged |= weather.is_known
 
         found = [
@@ -113,11 +118,7 @@ class WeatherTracker:
         ]
         weather = Weather(*weather[:2], tuple(each for sectors, _ in found for each in sectors))
         seen = with_visibility(weather, np.array([rays for _, rays in found]))
-        shows_loss = (
-            self._has_judged
-            and seen.visibility < _SURE_LOSS
-            and any(watch.usual for watch in self._watches)
-        )
+        shows_loss = self._has_judged and has_learnt and seen.visibility < _SURE_LOSS
         is_told = weather.is_known or shows_loss or not echoes
         return seen if is_told and measured.has_bands else weather
 
@@ -137,6 +138,10 @@ def _level_after(level: int, severities: Sequence[float]) -> int:
     dissenters = int(_DISSENT * len(ordered))
     low, high = ordered[dissenters] / _MARGIN, ordered[-1 - dissenters] * _MARGIN
     return min(max(level, bisect(BOUNDS, low)), bisect(BOUNDS, high))
+
+
+def _unless_whiteout(level: int, severity: float) -> int:
+    return len(BOUNDS) if severity > _WHITEOUT else level
 
 
 def in_hindsight(
@@ -167,7 +172,7 @@ def _date_levels(weather: list[Weather], clock: Sequence[float], numbers: Sequen
         if end < len(numbers) or len(coming) >= _FEWEST_SCANS:
             later = _level_after(level, coming)
             level = later if (later - level) * (bisect(BOUNDS, coming[0]) - level) > 0 else level
-        weather[number] = weather[number]._replace(level=LEVELS[level])
+        weather[number] = weather[number]._replace(level=LEVELS[_unless_whiteout(level, coming[0])])
 
 
 def _date_blindness(weather: list[Weather], clock: Sequence[float]) -> None:

@@ -74,6 +74,10 @@ class Watch:
             self._state[_SCANS], self._ground = _SAVED_SCANS, ground_cells(healthy.rays, healthy.up)
 
     @property
+    def has_learnt(self) -> bool:
+        return self._up is not None
+
+    @property
     def usual(self) -> Usual | None:
         """None until it has had echoes to learn from."""
         return self._up and Usual(self._usual.copy(), self._state[_USUAL_NEAR].copy(), self._up)
