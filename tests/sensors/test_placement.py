@@ -171,3 +171,13 @@ def test_a_scan_builds_no_lookup_until_it_is_asked_for(fall, monkeypatch):
     np.testing.assert_allclose(
         scan.to_rows(scan.ranges), np.linalg.norm(fall.cloud.xyz, axis=1), 1e-6
     )
+
+
+def test_a_remembered_scan_sheds_its_rays_and_loses_nothing(fall, monkeypatch):
+    monkeypatch.setattr("desnow.geometry.scan._LARGE", 0)
+    cleaner = desnow.Cleaner()
+    scan = cleaner(fall.cloud).scan
+    rays, ranges = scan.rays, scan.ranges
+    cleaner(fall.cloud)
+    assert scan.rays is not rays
+    np.testing.assert_array_equal(scan.ranges, ranges)

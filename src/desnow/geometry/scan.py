@@ -23,6 +23,7 @@ from desnow.geometry.levelling import Z_UP
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 ZERO: Origin = (0.0, 0.0, 0.0)
+_LARGE = 500_000  # Points. Their ranges and rays take 13 MB.
 _AT_ORIGIN = 0.002  # Metres. A change of frame and rounding leave an empty row this near.
 
 Basis = Literal["given", "assumed", "confirmed", "found", "unsure"]
@@ -95,9 +96,7 @@ class Scan:
         """Put the sensors at these places, in metres, and say which of them took each point."""
         self.origins, self.sensors, self.origin = origins, sensors, as_origin(origins[0])
         self.origins_in_cloud = [as_origin(each) for each in origins / self.cloud.scale]
-        self._rays = None
-        for name in ("ranges", "horizontal_ranges"):
-            vars(self).pop(name, None)
+        self._forget_rays()
         if len(empty := self.points_near(origins, _AT_ORIGIN)):
             self._leave_out(empty)
 
@@ -200,14 +199,24 @@ class Scan:
     @property
     def rays(self) -> Rays:
         """The lookup by direction."""
-        if self._rays is None:
-            self._rays = Rays(self.coordinates, self.ranges, self.origins, self.sensors)
-        return self._rays
+        if (rays := self._rays) is None:
+            rays = self._rays = Rays(self.coordinates, self.ranges, self.origins, self.sensors)
+        return rays
 
     @property
     def has_rays(self) -> bool:
         """Whether the lookup by direction is built, and so costs nothing more."""
         return self._rays is not None
+
+    def shed(self) -> None:
+        """Free what a large scan hardly needs while it is remembered. Asking builds it again."""
+        if len(self) > _LARGE:
+            self._forget_rays()
+
+    def _forget_rays(self) -> None:
+        self._rays = None
+        for name in ("ranges", "horizontal_ranges"):
+            vars(self).pop(name, None)
 
     def largest(self, row_values: NDArray[Any]) -> Singles:
         """For each point, the largest value among its rows. NaN counts as infinity."""

@@ -56,6 +56,9 @@ class History:
         window = [Once(observe), *self._recent]
         self._recent = window[: window_length(self._memory) - 1]
         self._release()
+        for observed in self._recent:
+            if observed.is_done:
+                observed().scan.shed()
         return window
 
     def _release(self) -> None:
