@@ -100,7 +100,8 @@ def test_a_checkpoint_resumes_to_the_weights_of_a_run_that_never_stopped(cli):
 
 def test_raynet_trains_on_from_its_checkpoints(cli, monkeypatch):
     torch = pytest.importorskip("torch")
-    from desnow.methods.raynet.features import RAYS, SHAPE, VERSION_1
+    from desnow.methods.raynet.features import VERSION_1
+    from desnow.methods.raynet.stages import Stages
     from desnow.training import fitting
 
     shutil.copytree(RELEASED / "raynet-checkpoints", "resumed.safetensors.checkpoints")
@@ -116,7 +117,8 @@ def test_raynet_trains_on_from_its_checkpoints(cli, monkeypatch):
     assert run.status == 0, run.err
 
     # Each new network starts out as the function that the old one had learnt.
-    for title, key, names in (("shape", "shape", [*SHAPE]), ("ray", "rays", [*SHAPE, *RAYS])):
+    for title, key in (("shape", "shape"), ("ray", "rays")):
+        names = Stages(judges_things=True).inputs()[key]
         old = read_weights(RELEASED / "raynet-checkpoints" / f"{title}-network.safetensors").arrays
         features = np.random.default_rng(0).normal(size=(20, len(names))).astype(np.float32)
         values = features[:, list(map(names.index, VERSION_1[key]))]

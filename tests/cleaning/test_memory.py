@@ -10,17 +10,21 @@ METHODS = ["raynet", STRICT]
 
 
 def run(scans, method=STRICT, times=None, poses=None):
-    """Each scan's result, and its mask alone. Memory must add no removal, and keep few flakes."""
+    """Each scan's result, and its mask alone. Memory must not cost scene, or keep many flakes."""
     cleaner, nothing = desnow.Cleaner(method, memory=3), [None] * len(scans)
-    results, alone, flakes, spared = [], [], 0, 0
+    results, alone, flakes, spared, gained = [], [], 0, 0, 0
     for scan, time, pose in zip(scans, times or nothing, poses or nothing, strict=True):
         results.append(cleaner(scan.rows, time=time, pose=pose))
         alone.append(desnow.clean(scan.rows, method).snow)
-        assert not (results[-1].snow & ~alone[-1]).any()
+        added = results[-1].snow & ~alone[-1]
+        assert method == "raynet" or not added.any()
+        assert not added.any() or desnow.score(scan.rows)[added].min() > 0.02
+        gained += (alone[-1] & ~scan.snow).sum() - (results[-1].snow & ~scan.snow).sum()
         assert results[-1].motion is not None or (results[-1].snow == alone[-1]).all()
         flakes += (alone[-1] & scan.snow).sum()
         spared += (alone[-1] & scan.snow & ~results[-1].snow).sum()
     assert spared <= 0.005 * flakes
+    assert gained >= 0
     return results, alone
 
 

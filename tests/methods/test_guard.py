@@ -13,7 +13,8 @@ from benchmarks.thinning import THINNINGS, measured_rows
 from desnow.geometry.scan import Scan
 from desnow.io.folders import find_scans
 from desnow.io.weights import write_weights
-from desnow.methods.guard import NOTED_SHARE, overrules
+from desnow.methods.base import Verdict
+from desnow.methods.guard import NOTED_SHARE, margin_of, steadied
 from desnow.simulation.sensors import Sensor, random_sensor, spinning
 from desnow.simulation.street import Thing, scan_street
 from desnow.training import thinning
@@ -105,12 +106,29 @@ def test_a_few_lone_leaves_stay_in_silence_but_a_few_flakes_go(street, fall):
     scan = Scan(desnow.PointCloud.from_array(street.cloud.xyz))
     leaves = np.flatnonzero(scan.to_points(street.things == Thing.FOLIAGE))
     removed = np.isin(np.arange(len(scan)), leaves[:: len(leaves) // 20])
-    assert overrules(scan, removed, removed)
+    assert margin_of(scan, desnow.load_method().model.guard, removed, removed) <= 0
     assert not scan.notes
     light = ~fall.snow | (fall.snow.cumsum() % 70 == 0)
     found = desnow.detect(fall.cloud[light])
     assert 0 < found.mean() < NOTED_SHARE
     assert found[fall.snow[light]].mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("margin", "earlier", "passes"),
+    [(0.5, [0.3, 4, np.inf], True), (0.5, [0.3, 4, -0.1], False), (3, [-5], True), (0.5, [], True)],
+)
+def test_once_it_has_stepped_in_only_a_plain_case_passes(fall, margin, earlier, passes):
+    scan = geometry_of(fall.cloud)
+    verdict = steadied(scan, Verdict(scan.to_points(fall.snow), None, margin), earlier)
+    assert (verdict.snow.any(), not scan.notes) == (passes, passes)
+
+
+def test_the_rules_come_from_the_weights(fall, tmp_path):
+    stored = desnow.load_method().stored
+    stern = {**stored.arrays, "guard": stored.arrays["guard"] - 1000 * np.eye(6)[-1]}
+    write_weights(tmp_path / "stern.safetensors", replace(stored, arrays=stern))
+    assert not desnow.detect(fall.cloud, weights=tmp_path / "stern.safetensors").any()
 
 
 def test_real_snow_keeps_the_models_verdict(data):

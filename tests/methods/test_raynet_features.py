@@ -129,13 +129,14 @@ def computed(fall):
     jitter = np.random.default_rng(0).normal(0, 1e-3, fall.cloud.xyz.shape)
     xyz = fall.cloud.xyz + jitter * norm(fall.cloud.xyz, axis=1, keepdims=True)
     scan, seen = Scan(desnow.PointCloud.from_array(xyz), threads=1), []
-    candidates = first_stage(scan, Stages(), judge_by(desnow.load_method().model.shape))
-    second_stage(scan, Stages(), candidates, lambda *given: seen.append(given) or 0)
+    stages = Stages(judges_things=True)
+    candidates = first_stage(scan, stages, judge_by(desnow.load_method().model.shape))
+    second_stage(scan, stages, candidates, lambda *given: seen.append(given) or 0)
     ((points, table),) = seen
     assert len(points) > 500
     expected = shape_features(scan.xyz, points)
     expected |= ray_features(scan.xyz, points, candidates.score.astype(float))
-    return dict(zip([*features.SHAPE, *features.RAYS], table, strict=True)), expected
+    return dict(zip(stages.inputs()["rays"], table, strict=True)), expected
 
 
 @pytest.mark.parametrize("name", [*features.SHAPE, *features.RAYS])
@@ -150,7 +151,7 @@ def test_weights_that_lack_a_feature_ignore_it(tmp_path, fall):
     stored = desnow.load_method().model.to_weights({})
     zeroed, lacking = dict(stored.arrays), dict(stored.arrays)
     inputs = {name: list(names) for name, names in stored.config["inputs"].items()}
-    for network in inputs:
+    for network in ("shape", "rays"):
         key, column = f"{network}.0.weight", inputs[network].index("off_patch")
         zeroed[key] = zeroed[key] * (np.arange(len(inputs[network])) != column)
         lacking[key] = np.delete(lacking[key], column, axis=1)

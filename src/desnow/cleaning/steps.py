@@ -99,7 +99,7 @@ def conclude(settings: CleanerSettings, window: Window) -> list[Cleaning]:
     """
     current, restorer = window[0](), settings.restorer
     scan, parts, time, pose = current.scan, current.parts, current.time, current.pose
-    verdict, earlier = recall(current, earlier_in(window, settings.memory))
+    verdict, earlier = recall(settings.method, current, earlier_in(window, settings.memory))
     restoration = restorer.restore_points(scan, verdict.snow, earlier) if restorer else None
     results = []
     for part, ends in zip(parts, pairwise([0, *accumulate(map(len, parts))]), strict=True):

@@ -1,9 +1,10 @@
 """The interface that every method has."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 from weakref import WeakSet
 
@@ -16,6 +17,7 @@ from desnow.geometry.scan import Scan, Unjudged
 from desnow.interop import as_array
 from desnow.methods.parameters import About, parameters_of
 from desnow.sensors.placement import located, warm_up_search
+from desnow.sensors.viewpoints import MAP_NOTE
 
 _SUSPICIOUS_SHARE = 1 / 3  # Of a scan's points. The heaviest real snow that we know is a tenth.
 _UNSURE = (
@@ -31,6 +33,8 @@ class Verdict:
 
     snow: Mask
     scores: Singles | None = None
+    margin: float = math.inf
+    """By how much it passed the method's own check. Under 0, it failed, and nothing is snow."""
 
     @property
     def probability(self) -> Singles:
@@ -42,10 +46,11 @@ class Verdict:
         if source.points is target.points:
             return self
         scores = None if self.scores is None else target.largest(source.to_rows(self.scores))
-        return Verdict(target.to_points(source.to_rows(self.snow)), scores)
+        return Verdict(target.to_points(source.to_rows(self.snow)), scores, self.margin)
 
     def sparing(self, points: Mask) -> "Verdict":
-        return Verdict(self.snow & ~points, None if self.scores is None else self.scores * ~points)
+        scores = None if self.scores is None else self.scores * ~points
+        return Verdict(self.snow & ~points, scores, self.margin)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +123,9 @@ class Method(ABC):
         if not len(scan.cloud):
             return Verdict(np.zeros(0, np.bool_))
         own = view_for(self, scan)
+        if own.is_map:
+            scan.notes.append(MAP_NOTE)
+            return Verdict(np.zeros(len(scan), np.bool_))
         verdict = checked_verdict(self, own).carried(own, scan)
         if own.unplaced is not None:
             verdict = verdict.sparing(own.unplaced)
@@ -228,7 +236,8 @@ def checked_verdict(method: Method, scan: Scan) -> Verdict:
         if not kind.__module__.startswith("desnow.") and _judges_rows(method, scan):
             raise _misfit(method, "a value for each row, and the points are in another order")
         _JUDGE_POINTS.add(kind)
-    return Verdict(snow, None if scores is None else scores.astype(np.float32, copy=False))
+    scores = None if scores is None else scores.astype(np.float32, copy=False)
+    return replace(verdict, snow=snow, scores=scores)
 
 
 def _judges_rows(method: Method, scan: Scan) -> bool:

@@ -2,10 +2,11 @@
 
 A model takes a lone echo for a flake. In a thinned cloud every echo is alone, and the model removes
 the scene. No single point shows this, but the removed points as a whole do. Two logistic rules
-weigh five measures of them, and both must agree. `benchmarks/guard.py` fits the rules.
+weigh five measures of them, and both must agree. They are fitted with a model's weights.
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from desnow.compute.sampling import evenly, quantile
 from desnow.geometry.index.neighbours import PointIndices, nearest
 from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan, Unjudged
+from desnow.methods.base import Verdict
 from desnow.methods.scene_sample import kept_near
 
 NOTED_SHARE = 0.0025
@@ -30,6 +32,7 @@ _NEAR_SHARE = 0.75  # Of the removed points lie within the range at which the sc
 _DENSE_SPACING = 0.02  # Of the range: two firings of a sensor with steps of 0.6°.
 _DENSE_RADIUS = 0.03  # Metres. Close to the sensor, range noise sets the spacing.
 _STEEP_SLOPE = 5.0  # Change of range for each unit across the ray. Few surfaces are so oblique.
+_PLAIN_MARGIN = 2.0  # Twice what the margin varies by from one scan of a scene to the next.
 _TINY = 1e-30  # Keeps a logarithm finite.
 _TOO_THIN = Unjudged(
     "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "
@@ -52,31 +55,42 @@ class Evidence(NamedTuple):
     """Of the removed points' spacing to that of those kept points."""
 
 
-# A weight for each measure, and a bias. The first rule notices a scene that is thinned. A model
-# that removes every lone point leaves a dense scene, so the second rule does not ask for one.
-RULES = np.array(
-    [
-        [2.0, 1.3, 0.9, 3.0, 0.0, -7.7],
-        [3.5, 1.5, 0.5, 0.0, 3.6, -12.1],
-    ]
-)
+UNFITTED_RULES = np.array([[2.0, 1.3, 0.9, 3.0, 0.0, -7.7], [3.5, 1.5, 0.5, 0.0, 3.6, -12.1]])
+"""What weights without rules of their own are held to: a weight for each measure, and a bias.
+
+The first rule notices a scene that is thinned. A model that removes every lone point leaves a dense
+scene, so the second rule does not ask for one.
+"""
 
 
-def overrules(scan: Scan, removed: Mask, likely: Mask) -> bool:
-    """Whether every point must stay. The scan gets a note if that is because it is too thin.
+def margin_of(scan: Scan, rules: Doubles, removed: Mask, likely: Mask) -> float:
+    """How surely a model is right. Under 0 every point must stay; if it is too thin, with a note.
 
     Args:
-        scan: What a model judged.
+        scan: What the model judged.
+        rules: Those of its weights.
         removed: The points that it would remove.
         likely: Those over a probability of 0.5, so that a cloud passes at every threshold alike.
     """
-    share = share_of(scan, removed)
-    if share > _UNCHECKED_SHARE and likely.any() and (RULES @ (*weigh(scan, likely), 1) > 0).all():
-        return False
+    share, margin = share_of(scan, removed), -math.inf
+    if share > _UNCHECKED_SHARE and likely.any():
+        margin = float(min(rules @ (*weigh(scan, likely), 1)))
+    if margin > 0:
+        return margin
     if share > NOTED_SHARE or _is_thin(scan):
         scan.notes.append(_TOO_THIN)
-        return True
-    return share > _UNCHECKED_SHARE
+    elif share <= _UNCHECKED_SHARE:
+        return math.inf
+    return margin
+
+
+def steadied(scan: Scan, verdict: Verdict, earlier_margins: Iterable[float]) -> Verdict:
+    """Once the guard has stepped in, only a plain case passes until that scan is forgotten."""
+    if not (0 < verdict.margin < _PLAIN_MARGIN and any(each <= 0 for each in earlier_margins)):
+        return verdict
+    if share_of(scan, verdict.snow) > NOTED_SHARE and _TOO_THIN not in scan.notes:
+        scan.notes.append(_TOO_THIN)
+    return verdict.sparing(np.ones_like(verdict.snow))
 
 
 def _is_thin(scan: Scan) -> bool:

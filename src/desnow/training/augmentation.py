@@ -27,6 +27,8 @@ _USUAL_SHARE = 0.1  # Of the rays meet a flake, unless the flakes are thinned.
 _NEAR_BLIND_RANGE = 1.2  # Metres. A sensor that sees nearer than this meets flakes on many rays.
 _GROUND = -2.0  # Metres: the foot of a rod, at or under the road of a roof-mounted sensor.
 _THING_COST = 6.0  # Of removing a point of an obstacle, against leaving a flake.
+_USUAL_POINTS = 40  # Of an obstacle. Each of fewer is a larger loss, and each of more a smaller.
+_FEWEST_POINTS = 4  # Fewer show no thing, and would only teach that lone flakes must stay.
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ class Example:
         intensity = None if self.intensity is None else self.intensity[kept]
         return Example(self.xyz[kept], self.snow[kept], self.weight[kept], intensity)
 
-    def joined(self, xyz: Floats, reflectivity: Doubles, *, snow: bool, weight: float) -> "Example":
+    def joined(
+        self, xyz: Floats, reflectivity: Doubles, *, snow: bool, weight: float | Doubles
+    ) -> "Example":
         """With more points after its own. Their reflectivities are put on its scale."""
         intensity = self.intensity
         if intensity is not None:
@@ -98,8 +102,13 @@ def rotation(heading: float, tilt: float) -> Floats:
 
 def in_sector(xyz: Floats, width: float, random: Generator) -> Mask:
     """A span of so many degrees of azimuth, around one of the points."""
-    azimuth = np.degrees(np.arctan2(xyz[:, 1], xyz[:, 0]))
-    return np.asarray(abs((azimuth - random.choice(azimuth) + 180) % 360 - 180) <= width / 2)
+    return towards(xyz, random.choice(xyz), width)
+
+
+def towards(xyz: Floats, place: Floats, width: float) -> Mask:
+    """A span of so many degrees of azimuth, around a place."""
+    azimuths, middle = (np.degrees(np.arctan2(*each.T[1::-1])) for each in (xyz, place))
+    return np.asarray(abs((azimuths - middle + 180) % 360 - 180) <= width / 2)
 
 
 def sparser(example: Example, random: Generator) -> Example:
@@ -149,7 +158,11 @@ def with_things(
         dual_return=random.random() < 1 / 3,
         sky=sky,
     )
-    return example[~hidden].joined(seen.xyz, seen.reflectivity, snow=False, weight=_THING_COST)
+    points = np.bincount(seen.things)[seen.things]
+    factors = np.where(points < _FEWEST_POINTS, 0.2, np.sqrt(_USUAL_POINTS / points).clip(0.4, 2))
+    return example[~hidden].joined(
+        seen.xyz, seen.reflectivity, snow=False, weight=_THING_COST * factors
+    )
 
 
 def lighter(example: Example, random: Generator) -> Example:
@@ -174,7 +187,8 @@ def remounted(example: Example, random: Generator) -> Example:
         xyz += random.normal(0, 0.5, 3) * (1, 1, 0) + (0, 0, random.uniform(0, 2.4))
     elif random.random() < 0.2:  # An origin that was found, and not given, is a little off.
         xyz += random.normal(0, 0.08, 3)
-    turned = np.einsum("ij,kj->ik", xyz, rotation(random.uniform(0, 360), random.normal(0, 10)))
+    tilt = random.normal(0, 2.5 if random.random() < 0.93 else 20)  # Mostly, up can be found.
+    turned = np.einsum("ij,kj->ik", xyz, rotation(random.uniform(0, 360), tilt))
     return replace(example, xyz=turned)
 
 

@@ -46,14 +46,17 @@ class Table:
                 _log.info("Making examples: %d of %d", index, examples)
             return tabulate(np.random.default_rng((*seed, index)))
 
-        tables = threads.run(make, examples, threads.default_threads())
+        return cls.joined(threads.run(make, examples, threads.default_threads()))
+
+    @classmethod
+    def joined(cls, tables: Sequence["Table"]) -> "Table":
         columns = zip(*((each.features, each.truth, each.weight) for each in tables), strict=True)
         return cls(*map(np.concatenate, columns))
 
 
 class _TableTask(TrainingTask):
-    first_inputs: Sequence[int] | None = None
-    """The places of the features that the first release had. By default, they come first."""
+    released_inputs: Sequence[Sequence[int]] = ()
+    """For each release, the places of the features that it had. By default, they come first."""
 
     def __init__(
         self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
@@ -98,8 +101,9 @@ class _TableTask(TrainingTask):
         for name, old in weights.items():
             units = own[name][: len(old)]
             units[:] = 0
-            if name == "0.weight" and self.first_inputs and len(self.first_inputs) == old.shape[1]:
-                units[:, self.first_inputs] = old
+            places = [each for each in self.released_inputs if len(each) == old.shape[-1]]
+            if name == "0.weight" and places:
+                units[:, places[0]] = old
             else:
                 units[..., : old.shape[-1]] = old
         load_arrays(self.network, own)
@@ -114,7 +118,7 @@ def fit_perceptron(
     table: Table,
     start: Perceptron | Sequence[int],
     run: Run,
-    first_inputs: Sequence[int] | None = None,
+    released_inputs: Sequence[Sequence[int]] = (),
 ) -> Perceptron:
     """Train on from a perceptron, or from nothing with hidden layers of the given sizes.
 
@@ -139,7 +143,7 @@ def fit_perceptron(
         load_arrays(task.network, dict(zip(task.network.state_dict(), parts, strict=True)))
     else:
         task = _TableTask(title, table, [len(mean), *start, 1], _RATE, run.seed)
-    task.first_inputs = first_inputs
+    task.released_inputs = released_inputs
     fit(task, run)
 
     learned = list(to_arrays(task.network.state_dict()).values())

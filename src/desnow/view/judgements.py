@@ -1,20 +1,17 @@
 """A method's verdicts on a stream's scans, as `clean` gives them, with what a page adds."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from desnow.cleaning.memory.history import earlier_in
-from desnow.cleaning.memory.recall import Observation, recall
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.steps import CleanerSettings, conclude
 from desnow.cleaning.weather.report import PERIOD, Weather
 from desnow.cloud import Mask, PointCloud, Singles
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Verdict
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.method import Raynet
 from desnow.stream.sources import Entry
@@ -45,9 +42,9 @@ class Judgement:
     """What a method made of each of a cloud's rows."""
 
     suspected: Mask
-    """Those that it takes for snow, from this scan alone."""
+    """Those that it takes for snow, from this scan alone or with memory."""
     standing: Mask | None = None
-    """Those that memory keeps if they are suspected. None if it was not used."""
+    """Those that memory keeps, though they are suspected. None if it was not used."""
     probability: Singles | None = None
     restored: PointCloud | None = None
     settings: str = ""
@@ -90,10 +87,8 @@ class JudgedStream:
         if self._for_page and isinstance(method, LearnedMethod) and scores is not None:
             least, scores = _under_guard(method, observation.scan, scores)
             slider = Slider(method.threshold, least, not remembers)
-            if remembers:
-                doubted = suspected | (scores > least)
-                earlier = earlier_in(self._window, self._settings.memory)
-                standing |= _kept_by_memory(doubted, observation, earlier) & ~suspected
+            if remembers and np.any(observation.verdict.scores):
+                scores = np.where(standing, scores, cleaning.verdict.probability)
         weather = self._weather(cleaning, entry) if self._tells_weather else None
         rows = cleaning.scan.to_rows
         scan = _without_partners(cleaning.scan) if entry.partners else cleaning.scan
@@ -124,13 +119,6 @@ def _without_partners(scan: Scan) -> Scan:
     own.place(scan.origins, own.largest(scan.to_rows(scan.sensors)).astype(np.uint8))
     own.basis = scan.basis
     return own
-
-
-def _kept_by_memory(points: Mask, observation: Observation, earlier: Iterable[Observation]) -> Mask:
-    """Those among some points that memory would keep, were they all suspected."""
-    widened = copy(observation)
-    widened.verdict = Verdict(points)
-    return points & ~recall(widened, earlier).verdict.snow
 
 
 def _under_guard(method: LearnedMethod, scan: Scan, scores: Singles) -> tuple[float, Singles]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from desnow.cleaning.memory.standing import kept_places, standing
+from desnow.cleaning.memory.review import reviewed
 from desnow.cloud import Doubles, Mask, PointCloud
 from desnow.compute.sampling import evenly
 from desnow.compute.threads import Once, both
@@ -19,7 +19,9 @@ from desnow.errors import DesnowError
 from desnow.geometry.index.places import nearest_to, transformed
 from desnow.geometry.registration.motion import Landmarks, Registered, register
 from desnow.geometry.scan import Scan
-from desnow.methods.base import Method, Verdict, warm_up_cloud
+from desnow.methods.base import KeepAll, Method, Verdict, warm_up_cloud
+from desnow.methods.guard import steadied
+from desnow.methods.raynet.memory_features import Testimony, Witness
 
 _USUAL_MEMORY = 3  # Scans. More hardly help, and each costs time.
 _MOST_MEMORY = 10  # Scans. Over more, the errors of the motions add up to a pole's width.
@@ -54,7 +56,7 @@ class Observation:
         self.scan, self.verdict, self.time, self.pose = scan, verdict, time, pose
         self._matrix = None if pose is None else _in_metres(pose, scan.cloud.scale)
         self.landmarks = Once(lambda: Landmarks.of(scan, ~verdict.snow))
-        self.kept_places = Once(lambda: kept_places(scan, verdict.snow))
+        self.witness = Once(lambda: Witness(scan, verdict.probability))
         self._motions: list[Doubles | None] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -81,27 +83,28 @@ class Observation:
 
 class Recollection(NamedTuple):
     verdict: Verdict
-    """The scan's own, less the points that the earlier scans show to be no snow."""
+    """The scan's own, put right by what the earlier scans show."""
     earlier: list[Registered]
     """The latest first."""
 
 
-def recall(current: Observation, before: Iterable[Observation]) -> Recollection:
+def recall(method: Method, current: Observation, before: Iterable[Observation]) -> Recollection:
     """Weigh a scan against those before it, given latest first, as far back as they follow on."""
-    earlier, grids = [], []
+    earlier, testimonies, margins = [], [], []
     later, motion = current, np.eye(4)
     for each in before:
         threads = current.scan.threads if later is current else 1
-        step, grid = both(partial(later.motion_to, each), each.kept_places, threads)
+        step, _ = both(partial(later.motion_to, each), current.witness, threads)
         if step is None:
             break
         later, motion = each, step @ motion
         earlier.append(Registered(each.scan, each.verdict.snow, motion))
-        grids.append(grid)
-    if not earlier:
-        return Recollection(current.verdict, earlier)
-    spared = standing(current.scan, current.verdict.snow, earlier, grids)
-    return Recollection(current.verdict.sparing(spared), earlier)
+        testimonies.append(Testimony(each.witness(), motion))
+        margins.append(each.verdict.margin)
+    verdict = steadied(current.scan, current.verdict, margins)
+    if earlier and verdict is current.verdict:
+        verdict = reviewed(method, verdict, current.witness(), testimonies)
+    return Recollection(verdict, earlier)
 
 
 def warm_up_memory() -> None:
@@ -111,7 +114,8 @@ def warm_up_memory() -> None:
     landmarks = Landmarks.of(scan, ~snow)
     register(landmarks, landmarks)
     _repeats(scan, snow, scan, np.eye(4))
-    standing(scan, snow, [Registered(scan, snow, np.eye(4))], [kept_places(scan, snow)])
+    witness = Witness(scan, snow.astype(np.float32))
+    reviewed(KeepAll(), Verdict(snow), witness, [Testimony(witness, np.eye(4))])
 
 
 def _repeats(scan: Scan, snow: Mask, previous: Scan, motion: Doubles) -> bool:

@@ -7,7 +7,8 @@ from desnow.cli import training
 from desnow.cli.reading import DatasetOptions
 from desnow.errors import needing_extras
 
-_EXAMPLES = "Variants to learn from: 12000; 3000 with --unlabelled; 600 with --from."
+_EXAMPLES = "Variants to learn from: 9000; 3000 with --unlabelled; 600 with --from."
+_MISSED = "The labels miss some flakes: take lone echoes in open air for snow too."
 
 
 def train_raynet(
@@ -20,9 +21,10 @@ def train_raynet(
     unlabelled: Annotated[
         list[Path] | None, Option(help="Scans in snowfall, without labels. May be repeated.")
     ] = None,
+    missed_flakes: Annotated[bool, Option("--missed-flakes", help=_MISSED)] = False,
     start: training.Start = None,
     examples: Annotated[int | None, Option(min=1, max=20_000, help=_EXAMPLES)] = None,
-    epochs: Annotated[int | None, Option(min=1, help="Passes: 12, or 6 with --from.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Passes: 10, or 6 with --from.")] = None,
     scans: training.MostScans = None,
 ) -> None:
     """Train or fine-tune the default method. With no scans, it learns from simulation alone.
@@ -35,9 +37,12 @@ def train_raynet(
     with needing_extras():
         from desnow.datasets.semantic_kitti import find_samples
         from desnow.methods.raynet.training.command import train_weights
-        from desnow.training.unlabelled import Scans
+        from desnow.stream.training_scans import scans_under
 
     run, settings = running.begin(epochs, most_scans=scans), reading.settings()
     labelled = find_samples(reading.dataset(dataset)) if dataset else []
-    others = Scans.under(clear, settings), Scans.under(unlabelled, settings)
-    running.finish(train_weights(labelled, *others, examples, run, start=start), use="--weights")
+    others = (scans_under(each, settings, run.most_scans) for each in (clear, unlabelled))
+    weights = train_weights(
+        labelled, *others, examples, run, start=start, missed_flakes=missed_flakes
+    )
+    running.finish(weights, use="--weights")

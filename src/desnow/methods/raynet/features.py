@@ -1,14 +1,18 @@
 """The name and meaning of each feature, in the order of the rows that the kernels fill.
 
-To add one, append it to its table, and write it last in its kernel. Weights name the features that
-they read, so older ones ignore it. Never change or remove a feature.
+To add one, append it to its table, and write it last in the code that fills that table.
+Weights name the features that they read, so older ones ignore it. Never change or remove a feature.
 
 A *neighbour* is one of the 8 nearest points in space, and a *ray* one of the 12 nearest in
 direction. Logarithms are to base 2. A ray's *step* is the signed logarithm of its echo's range less
-the point's, in units of 5 cm. A *score* is the shape network's probability.
+the point's, in units of 5 cm. A *score* is the shape network's probability. A *count* is the
+natural logarithm of a quarter plus the points in an `Ellipsoid`.
 """
 
 from collections.abc import Iterable, Mapping
+
+from desnow.geometry.index.plan_grid import Ellipsoid
+from desnow.methods.raynet.shadows import Window
 
 
 def _each(numbers: Iterable[int], definitions: Mapping[str, str]) -> dict[str, str]:
@@ -91,6 +95,122 @@ RAYS = {
     "thinness_beyond": "The same, for the points up to three times as far away.",
 }
 """What the ray network reads after those."""
+
+WINDOWS = {
+    "close": Window(0.1, -0.3, 0.3),
+    "near": Window(0.4, -0.45, 0.45),
+    "wide": Window(1.5, -0.45, 0.45),
+    "below": Window(0.15, -1.0, -0.3),
+    "above": Window(1.5, 0.7, 2.0),
+}
+"""Of directions about a point, in which its shadow is sought."""
+NEARBY = {
+    "ball": Ellipsoid(0.3, 0.3, 0.3),
+    "slab": Ellipsoid(0.3, 0.13, 0.7),
+    "column": Ellipsoid(0.3, 0.3, 1.0),
+    "upright": Ellipsoid(0.07, 0.08, 1.3),
+    "under": Ellipsoid(0.3, 0.2, 0.5, above=-0.75),
+}
+SURROUNDINGS = {
+    "elevation": "The sine of the point's elevation.",
+    "height": "Metres above the lowest tenth of the scan's near points, from −1 to 4.",
+    **{f"isolated_in_{name}": "The count of the isolated points." for name in NEARBY},
+    **{
+        f"{what}_{kind}_{name}": text.format(kind=kind)
+        for name in WINDOWS
+        for kind in ("dense", "isolated")
+        for what, text in (
+            ("density_of", "The natural logarithm of the window's {kind} echoes in a cell."),
+            ("depth_of", "About the mean logarithm of their range over the point's."),
+        )
+    },
+}
+"""What both networks read first, if they judge things. Points beyond 25 m count as dense."""
+
+FAR_WINDOWS = {
+    "person": Window(0.22, -0.8, 0.1),
+    "car": Window(0.9, -0.7, 0.3),
+    "ring": Window(1e3, -0.45, 0.45),
+    "air": Window(1e3, 0.7, 2.5),
+}
+AROUND = {
+    "body": Ellipsoid(0.35, 0.16, 1.1),
+    "before_body": Ellipsoid(0.35, 0.25, 1.1, behind=-0.45),
+    "behind_body": Ellipsoid(0.35, 0.25, 1.1, behind=0.45),
+    "head": Ellipsoid(0.25, 0.14, 0.45, above=0.5),
+    "legs": Ellipsoid(0.3, 0.25, 0.5, above=-0.6),
+    "sheet": Ellipsoid(0.9, 0.14, 0.8),
+    "room": Ellipsoid(0.9, 0.9, 0.7),
+    "ceiling": Ellipsoid(0.9, 0.9, 0.7, above=1.2),
+    "floor": Ellipsoid(0.9, 0.9, 0.6, above=-1.0),
+    "stalk": Ellipsoid(0.03, 0.06, 1.0),
+}
+PANES = [Ellipsoid(0.9, 0.07, 0.9, turn=turn) for turn in range(0, 180, 18)]
+"""Upright planes through a point, such as a pane of glass or a car's side."""
+SOLID = {"close": Ellipsoid(0.3, 0.2, 0.6), "around": Ellipsoid(0.9, 0.9, 1.2)}
+THINGS = {
+    **{
+        f"{what}_{kind}_{name}": f"As {what}_{kind}_close, in a further window."
+        for name in FAR_WINDOWS
+        for kind in ("dense", "isolated")
+        for what in ("density_of", "depth_of")
+    },
+    **{f"seen_in_{name}": "The count of the points that have a score." for name in AROUND},
+    "seen_in_best_pane": "The highest such count in an upright plane.",
+    "seen_in_usual_pane": "The mean of those planes' counts.",
+    **{f"solid_{name}": "The count of those points, each times 1 − its score." for name in SOLID},
+    "rarely_so_bright": "The natural logarithm of the flakes for each that is as bright.",
+    "bright_as_surfaces": "The share of the surfaces at the flakes' ranges that are darker.",
+    **{f"bright_{name}": "The count of the bright points, less that of none." for name in SOLID},
+}
+"""What the ray network reads last, if it judges things.
+
+The last four are 0 unless the point is brighter than nearly all the scan's flakes, and those are
+darker than its surfaces.
+"""
+
+ECHOES = {
+    "nearest": "The natural logarithm of the distance to the nearest of four echoes within 0.5 m.",
+    "fourth": "The same for the last of them.",
+    "real_close": "How many of them are real, counting half at 8 cm.",
+    "real": "How many of them are real.",
+    "upright": "How many lie on the point's vertical, counting real ones twice.",
+}
+TRACES = {
+    "spot": Ellipsoid(0.2, 0.15, 0.35),
+    "body": Ellipsoid(0.5, 0.4, 1.2),
+    "car": Ellipsoid(2.0, 2.0, 1.2),
+}
+_SPARED = {
+    f"spared_in_{name}": "The count of the suspected points that are real." for name in TRACES
+}
+_FOLLOWED = {
+    f"followed_{name}": "The same, where those around the point have come from." for name in TRACES
+}
+MEMORY = {
+    "alone": "The probability that the point got alone, as a logit.",
+    "distance": "The natural logarithm of its range.",
+    "elevation": SURROUNDINGS["elevation"],
+    "snowfall": "The natural logarithm of the share of the scan that is surely snow.",
+    "witnesses": "How many earlier scans there are, up to three.",
+    **{f"{name}_now": f"In its own scan. {text}" for name, text in (ECHOES | _SPARED).items()},
+    **{
+        f"{name}_riding": f"In the last, at rest with the sensor. {text}"
+        for name, text in ECHOES.items()
+    },
+    **{
+        f"{name}_{when}": f"{which}. {text}"
+        for when, which in (("last", "In the last scan"), ("earlier", "The earlier scans' mean"))
+        for name, text in (ECHOES | _SPARED | _FOLLOWED).items()
+    },
+    "travel": "The natural logarithm of how far those points have come in each scan.",
+    "on_line": "The highest share of the earlier scans that have an echo on one line through it.",
+    "real_on_line": "The same, counting real echoes.",
+    "on_steep_line": "As on_line, times the line's sine.",
+    "real_on_steep_line": "As real_on_line, times the line's sine.",
+    "off_line": "The fewest echoes of a scan that lie off such a line.",
+}
+"""What the memory network reads. An echo is as *real* as 1 less the probability that it got."""
 
 VERSION_1 = {"shape": [*SHAPE][:34], "rays": [*SHAPE][:34] + [*RAYS][:43]}
 """What each network reads, in weights from before they named their features."""

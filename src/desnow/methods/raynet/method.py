@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from desnow.cloud import Singles
-from desnow.compute.threads import both
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights, kept_loaded
-from desnow.methods.guard import overrules
+from desnow.methods.base import Verdict
+from desnow.methods.guard import margin_of
+from desnow.methods.interleaving import interleaved
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.raynet.brightness import spare_bright
 from desnow.methods.raynet.model import NAME, Model
@@ -40,14 +39,18 @@ class Raynet(LearnedMethod):
         return _load(self.file)[1]
 
     def score_points(self, scan: Scan) -> Singles:
+        return self.verdict_on(scan).probability
+
+    def verdict_on(self, scan: Scan) -> Verdict:
         check_centred(scan)
+        return interleaved(scan, self._verdict_on_whole)
+
+    def _verdict_on_whole(self, scan: Scan) -> Verdict:
         probabilities = self.model.probabilities(scan)
         removed = probabilities > self.threshold
         likely = removed if self.threshold == 0.5 else probabilities > 0.5
-        spares_bright = self.model.stages.spares_bright and scan.cloud.intensity is not None
-        _, is_overruled = both(
-            lambda: spare_bright(scan, probabilities) if spares_bright else None,
-            lambda: overrules(scan, removed, likely),
-            scan.threads if spares_bright and removed.any() else 1,
-        )
-        return np.zeros_like(probabilities) if is_overruled else probabilities
+        if (margin := margin_of(scan, self.model.guard, removed, likely)) <= 0:
+            probabilities[:] = 0
+        elif self.model.stages.spares_bright:
+            spare_bright(scan, probabilities)
+        return Verdict(probabilities > self.threshold, probabilities, margin)

@@ -1,23 +1,22 @@
-"""raynet's two networks, and how they are stored."""
+"""raynet's networks, and how they are stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
-from desnow.cloud import Singles
+from desnow.cloud import Doubles, Singles
 from desnow.compute.perceptron import Perceptron
-from desnow.compute.threads import both
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
+from desnow.methods.guard import UNFITTED_RULES
 from desnow.methods.raynet import features
 from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage, warm_up_features
 
 NAME = "raynet"
 _FEATURES_VERSION = 2  # From which on weights name their features.
-_INPUTS = {"shape": [*features.SHAPE], "rays": [*features.SHAPE, *features.RAYS]}
 
 
 def judge_by(network: Perceptron) -> Judge:
@@ -36,19 +35,22 @@ class Model:
     shape: Perceptron
     rays: Perceptron
     stages: Stages
+    memory: Perceptron | None = None
+    guard: Doubles = field(default_factory=lambda: UNFITTED_RULES)
 
     def probabilities(self, scan: Scan) -> Singles:
         """From geometry alone."""
-        candidates, _ = both(
-            lambda: first_stage(scan, self.stages, judge_by(self.shape)),
-            lambda: scan.rays,
-            scan.threads,
-        )
+        candidates = first_stage(scan, self.stages, judge_by(self.shape))
         return second_stage(scan, self.stages, candidates, judge_by(self.rays))
 
     def to_weights(self, card: Mapping[str, Any]) -> Weights:
-        arrays = self.shape.to_arrays("shape") | self.rays.to_arrays("rays")
-        config = {"features": _FEATURES_VERSION, "inputs": _INPUTS, "stages": asdict(self.stages)}
+        arrays: dict[str, Any] = {"guard": self.guard}
+        arrays |= self.shape.to_arrays("shape") | self.rays.to_arrays("rays")
+        inputs = self.stages.inputs()
+        if self.memory:
+            arrays |= self.memory.to_arrays("memory")
+            inputs["memory"] = [*features.MEMORY]
+        config = {"features": _FEATURES_VERSION, "inputs": inputs, "stages": asdict(self.stages)}
         return Weights(NAME, arrays, config, card)
 
     @classmethod
@@ -60,20 +62,28 @@ class Model:
             raise _too_new()
         try:
             inputs, stages = config["inputs"], Stages(**config["stages"])
-            shape, rays = (_network(weights, name, inputs[name]) for name in _INPUTS)
+            rows = stages.inputs() | ({"memory": [*features.MEMORY]} if "memory" in inputs else {})
+            networks = {name: _network(weights, name, inputs[name], rows[name]) for name in rows}
         except (KeyError, TypeError) as error:
             raise _too_new() from error
-        return cls(shape, rays, stages)
+        guard = weights.arrays.get("guard", UNFITTED_RULES)
+        if guard.shape != UNFITTED_RULES.shape:
+            raise DesnowError("does not hold the guard's rules whole")
+        return cls(stages=stages, guard=guard, **networks)
 
 
-def _network(weights: Weights, name: str, inputs: Sequence[str]) -> Perceptron:
-    """The stored network, with a weight of 0 on each feature that it never knew."""
-    if not all(each in _INPUTS[name] for each in inputs):
+def _network(weights: Weights, name: str, inputs: Sequence[str], rows: list[str]) -> Perceptron:
+    if not all(each in rows for each in inputs):
         raise _too_new()
-    (matrix, biases), *rest = Perceptron.from_arrays(weights.arrays, name, len(inputs)).layers
-    widened = np.zeros((len(biases), len(_INPUTS[name])), np.float32)
-    widened[:, list(map(_INPUTS[name].index, inputs))] = matrix
-    return Perceptron([(widened, biases), *rest])
+    return widened(Perceptron.from_arrays(weights.arrays, name, len(inputs)), inputs, rows)
+
+
+def widened(network: Perceptron, inputs: Sequence[str], rows: list[str]) -> Perceptron:
+    """A network that read `inputs`, with a weight of 0 on each of the rows that it never knew."""
+    (matrix, biases), *rest = network.layers
+    wider = np.zeros((len(biases), len(rows)), np.float32)
+    wider[:, list(map(rows.index, inputs))] = matrix
+    return Perceptron([(wider, biases), *rest])
 
 
 def _too_new() -> DesnowError:

@@ -150,14 +150,16 @@ def _put_line_support(batch: Singles, units: Singles, out: Columns, row: int) ->
 
 
 def describe(
-    arrays: ScanArrays, by_band: Singles, points: PointIndices, neighbours: Indices
-) -> Singles:
-    """(COUNT, points)."""
-    features = np.empty((COUNT, len(points)), np.float32)
+    arrays: ScanArrays,
+    by_band: Singles,
+    points: PointIndices,
+    neighbours: Indices,
+    features: Singles,
+) -> None:
+    """Fill the first `COUNT` rows."""
     rows = _describe(arrays, points, neighbours, features)
     assert rows == COUNT - len(by_band) or not len(points)
-    scan_features.fill(by_band, arrays.ranges, points, features[COUNT - len(by_band) :])
-    return features
+    scan_features.fill(by_band, arrays.ranges, points, features[COUNT - len(by_band) : COUNT])
 
 
 @kernel

@@ -15,6 +15,9 @@ from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan
 from desnow.methods.raynet import ray_features, scan_features, shape_features
 from desnow.methods.raynet.batches import ScanArrays
+from desnow.methods.raynet.brightness import Brightness
+from desnow.methods.raynet.features import RAYS, SHAPE, SURROUNDINGS, THINGS
+from desnow.methods.raynet.thing_features import Surroundings, Things, warm_up_things
 
 MAX_RANGE = 25.0
 """Metres beyond which nothing is snow: a flake there is too faint to echo."""
@@ -25,7 +28,6 @@ _SURFACE_RADIUS = 0.03  # Metres that count as close near the sensor, where rang
 _SURE_SHARES = (0.001, 0.02)  # Of sure flakes in a scan: next to none, and plain snowfall.
 _DOUBTS = (0.12, 0.01)  # At those shares, the score that earns a point a closer look.
 _LIKELY = 0.3  # The score of a likely flake.
-_FEWEST_CLAIMED = 16  # Points, one batch. Fewer are not worth a later step.
 _SCAN_GRAIN = 3_000  # Points worth a thread's waking, in the search for isolated ones.
 _CANDIDATE_GRAIN = 250  # The same, for points that a network judges.
 
@@ -41,14 +43,23 @@ class Stages:
     """How often, at most, the first network goes on from flakes to their neighbours."""
     wide_steps: int = 2
     """How many of those steps start from every possible flake, and not only from likely ones."""
+    fewest_claimed: int = 16
+    """The fewest neighbours for which one of the other steps is taken."""
     settled: float = 1.0
     """The score above which the first network's verdict stands, unseen by the second."""
     spares_bright: bool = False
-    """Whether points that are brighter than the scan's flakes are kept."""
+    """Whether a rule keeps the points that are brighter than the scan's flakes."""
+    judges_things: bool = False
+    """Whether the networks also read the shapes, shadows and brightness around a point."""
+
+    def inputs(self) -> dict[str, list[str]]:
+        """Each network's features, in the order of the rows that it is given."""
+        first, last = (SURROUNDINGS, THINGS) if self.judges_things else ((), ())
+        return {"shape": [*first, *SHAPE], "rays": [*first, *SHAPE, *RAYS, *last]}
 
 
-class Doubtful(NamedTuple):
-    """Points that the first network has seen and has not settled, with what the second needs."""
+class Span(NamedTuple):
+    """Points that the first network saw together, with what the second needs."""
 
     points: PointIndices
     neighbours: Indices
@@ -65,10 +76,11 @@ class Candidates:
     """For every point of the scan; 0 for those that it did not see."""
     doubt: float
     """The score above which a point is a possible flake."""
-    doubtful: Doubtful
+    spans: list[Span]
     isolated: PointIndices
     dense_counts: Doubles
     """Of the points that are not isolated, by their band of range."""
+    surroundings: Surroundings | None
 
 
 def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
@@ -90,20 +102,21 @@ def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
     isolated_counts, counts = np.sum(found[2:], axis=1)
     by_band = scan_features.of_isolation(isolated_counts, counts - isolated_counts)
 
-    def examine(
-        points: PointIndices, known: Indices | None
-    ) -> list[tuple[PointIndices, Indices, Doubtful]]:
-        def examine_span(start: int, stop: int) -> tuple[PointIndices, Indices, Doubtful]:
+    surroundings = Surroundings(scan, arrays, isolated) if stages.judges_things else None
+    first = len(SURROUNDINGS) * stages.judges_things
+
+    def examine(points: PointIndices, known: Indices | None) -> list[Span]:
+        def examine_span(start: int, stop: int) -> Span:
             own = points[start:stop]
             neighbours = nearest(tree, own, k) if known is None else known[start:stop]
-            features = shape_features.describe(arrays, by_band, own, neighbours)
-            score[own] = scores = judge(own, features)
-            (kept,) = np.nonzero((scores > min(_DOUBTS)) & (scores <= stages.settled))
-            of_kept = np.empty((len(features), len(kept)), np.float32)
-            _take_columns(features, kept, of_kept)
-            return own, neighbours, Doubtful(own[kept], neighbours[kept], of_kept)
+            features = np.empty((first + len(SHAPE), len(own)), np.float32)
+            shape_features.describe(arrays, by_band, own, neighbours, features[first:])
+            if surroundings:
+                surroundings.describe(own, features[:first])
+            score[own] = judge(own, features)
+            return Span(own, neighbours, features)
 
-        return share(examine_span, len(points), tree.threads, 2 * _CANDIDATE_GRAIN)
+        return share(examine_span, len(points), scan.threads, 2 * _CANDIDATE_GRAIN)
 
     spans = latest = examine(isolated, known)
     sure_share = np.count_nonzero(score[isolated] > ray_features.SURE) / max(len(scan), 1)
@@ -112,18 +125,12 @@ def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
     for step in range(stages.gust_steps):
         least = np.float32(doubt if step < stages.wide_steps else _LIKELY)
         claimed = np.concatenate([_claim(*span[:2], score, least, unseen) for span in latest])
-        if len(claimed) < (1 if step < stages.wide_steps else _FEWEST_CLAIMED):
+        if len(claimed) < (1 if step < stages.wide_steps else stages.fewest_claimed):
             break
         latest = examine(np.sort(claimed), None)
         spans = spans + latest
-    points, neighbours, features = zip(*(span[2] for span in spans), strict=True)
-    doubtful = Doubtful(
-        np.concatenate(points),
-        np.concatenate(neighbours),
-        np.ascontiguousarray(np.hstack(features)),
-    )
-    seen = np.concatenate([span[0] for span in spans])
-    return Candidates(seen, score, doubt, doubtful, isolated, counts - isolated_counts)
+    seen = np.concatenate([span.points for span in spans])
+    return Candidates(seen, score, doubt, spans, isolated, counts - isolated_counts, surroundings)
 
 
 @kernel
@@ -174,31 +181,53 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
     by_band = scan_features.of_isolation(
         scan_features.count_by_band(scan.ranges, unlikely), candidates.dense_counts
     )
-    doubtful = candidates.doubtful
-    chosen = np.flatnonzero(candidates.score[doubtful.points] > candidates.doubt)
-    chosen = chosen[scan.rays.order(doubtful.points[chosen])]
+    is_doubtful = (candidates.score > candidates.doubt) & (candidates.score <= stages.settled)
+    things = None
+    if candidates.surroundings:
+        brightness = Brightness.of(scan, candidates.score > _LIKELY)
+        things = Things(candidates.surroundings, candidates.points, scores, brightness)
+        is_doubtful[things.bright] |= candidates.score[things.bright] > stages.settled
+    doubtful = _among(candidates.spans, is_doubtful)
+    first = len(doubtful.features) - len(SHAPE)
 
     def examine_span(start: int, stop: int) -> None:
-        own = chosen[start:stop]
+        own, last = np.arange(start, stop), first + len(SHAPE) + len(RAYS)
         points, neighbours = doubtful.points[own], doubtful.neighbours[own]
-        features = np.empty((ray_features.COUNT, len(own)), np.float32)
+        features = np.empty((last + len(THINGS) * bool(things), len(own)), np.float32)
         _take_columns(doubtful.features, own, features)
         beside = scan.rays.nearest(points, ray_features.RAYS)
-        ray_features.describe(arrays, sure_flakes, by_band, points, neighbours, beside, features)
+        ray_features.describe(
+            arrays, sure_flakes, by_band, points, neighbours, beside, features[first:last]
+        )
+        if things:
+            things.describe(points, features[last:])
         probabilities[points] = judge(points, features)
 
-    share(examine_span, len(chosen), scan.threads, _CANDIDATE_GRAIN)
+    share(examine_span, len(doubtful.points), scan.threads, _CANDIDATE_GRAIN)
     return probabilities
+
+
+def _among(spans: list[Span], chosen: Mask) -> Span:
+    parts = []
+    for points, neighbours, features in spans:
+        own = np.flatnonzero(chosen[points])
+        parts.append((points[own], neighbours[own], np.empty((len(features), len(own)), "f4")))
+        _take_columns(features, own, parts[-1][2])
+    every_point, every_neighbour, tables = zip(*parts, strict=True)
+    table = np.ascontiguousarray(np.hstack(tables))
+    return Span(np.concatenate(every_point), np.concatenate(every_neighbour), table)
 
 
 def warm_up_features() -> None:
     """Describe no points, which needs the features' kernels and no index."""
     points, found, score = np.zeros(0, np.intp), np.zeros((0, 0), np.int32), np.zeros(0, np.float32)
     xyz = np.zeros((3, 3))
-    arrays = ScanArrays(xyz, xyz[0], xyz, np.zeros(0, np.uint8), score)
+    arrays = ScanArrays(xyz, xyz[0, :0], xyz, np.zeros(0, np.uint8), score)
+    warm_up_things(arrays)
     counts = scan_features.count_by_band(arrays.ranges, points)
     by_band = scan_features.of_isolation(counts, counts)
-    features = shape_features.describe(arrays, by_band, points, found)
+    features = np.zeros((ray_features.COUNT, 0), np.float32)
+    shape_features.describe(arrays, by_band, points, found, features)
     _take_columns(features, points, features)
     sure_flakes = ray_features.count_sure_flakes(arrays, points)
     ray_features.describe(arrays, sure_flakes, by_band, points, found, found, features)

@@ -10,6 +10,7 @@ from desnow.io.weights import Weights
 from desnow.methods.raynet.method import Raynet
 from desnow.methods.raynet.model import Model
 from desnow.methods.raynet.training.curriculum import Curriculum
+from desnow.methods.raynet.training.drives import drives_of, with_missed_flakes
 from desnow.methods.raynet.training.networks import train
 from desnow.methods.raynet.training.self_labelling import scene_of, self_label
 from desnow.training.augmentation import Example
@@ -18,10 +19,10 @@ from desnow.training.unlabelled import Scans, checked_example
 
 _log = logging.getLogger(__name__)
 
-_EXAMPLES = 12_000  # Variants to learn from, by default.
+_EXAMPLES = 9000  # Variants to learn from, by default.
 _SELF_LABELLING_EXAMPLES = 3000  # Fewer, since a teacher is trained on as many first.
 _FINE_TUNING_EXAMPLES = 600  # Trained weights need only adapt.
-_EPOCHS = 12  # Passes over the examples, by default.
+_EPOCHS = 10  # Passes over the examples, by default.
 _FINE_TUNING_EPOCHS = 6  # Few, so that trained weights keep what they know.
 
 
@@ -33,6 +34,7 @@ def train_weights(
     run: Run,
     *,
     start: str | None = None,
+    missed_flakes: bool = False,
 ) -> Weights:
     """Train on whichever scans there are, and on streets made in code."""
     from_nothing = _SELF_LABELLING_EXAMPLES if unlabelled else _EXAMPLES
@@ -41,12 +43,11 @@ def train_weights(
     labelled = spread_over(labelled, run.most_scans)
     clear, unlabelled = clear.at_most(run.most_scans), unlabelled.at_most(run.most_scans)
     parent = Raynet(weights=start) if start else None
-    curriculum = Curriculum(
-        [checked_example(sample.scan, *sample.read(), sample.judged()) for sample in labelled],
-        clear.examples(),
-    )
+    snowy = [checked_example(sample.scan, *sample.read(), sample.judged()) for sample in labelled]
     if labelled:
-        check_has_snow(example.snow for example in curriculum.snowy)
+        check_has_snow(example.snow for example in snowy)
+    drives = [with_missed_flakes(each) if missed_flakes else each for each in drives_of(snowy)]
+    curriculum = Curriculum(drives, drives_of(clear.examples()))
     if to_label := unlabelled.examples():
         teacher = parent.model if parent else _train_teacher(curriculum, examples, run)
         curriculum = _with_self_labelled(curriculum, teacher, to_label)
@@ -58,8 +59,10 @@ def train_weights(
         + unlabelled.names(),
         "clear": clear.names(),
     }
-    drives = [each.drive for each in labelled]
-    card = run.card(files, {"examples": examples}, parent.stored if parent else None, drives)
+    recipe = {"examples": examples} | ({"missed_flakes": True} if missed_flakes else {})
+    card = run.card(
+        files, recipe, parent.stored if parent else None, [each.drive for each in labelled]
+    )
     return model.to_weights(card | {f"{kind}_scans": len(files[kind]) for kind in files})
 
 
@@ -77,4 +80,5 @@ def _with_self_labelled(
     )
     share = sum(each.snow.mean() for each in labelled) / len(labelled)
     _log.info("The teacher calls %.1f%% of the unlabelled scans snow", 100 * share)
-    return Curriculum([*curriculum.snowy, *labelled], [*curriculum.clear, *map(scene_of, labelled)])
+    snowy, clear = drives_of(labelled), drives_of(list(map(scene_of, labelled)))
+    return Curriculum([*curriculum.snowy, *snowy], [*curriculum.clear, *clear])
