@@ -58,13 +58,13 @@ def test_an_unsure_scan_loses_nothing_and_says_so(fall):
     assert any("do not show where the sensor was" in note for note in result.notes)
 
 
-def test_a_thinned_map_is_refused_though_its_poses_show(data):
+def test_a_thinned_map_is_left_alone_though_its_poses_show(data):
     drive = data / "sequences/train/kitti"
     poses = np.loadtxt(drive / "poses.txt").reshape(-1, 3, 4)
     scans = [desnow.read(path).xyz for path in sorted(drive.glob("*.bin"))]
     placed = [xyz @ pose[:, :3].T + pose[:, 3] for xyz, pose in zip(scans, poses, strict=True)]
-    with pytest.raises(desnow.DesnowError, match="not one scan"):
-        desnow.detect(voxel_grid(np.concatenate(placed), 0.2)[0] + (500, 300, 10))
+    with pytest.warns(desnow.DesnowWarning, match="gathered from many places"):
+        assert not desnow.detect(voxel_grid(np.concatenate(placed), 0.2)[0] + (500, 300, 10)).any()
 
 
 def test_only_the_points_of_an_unsure_sensor_are_spared(pair):

@@ -26,13 +26,11 @@ def joined():
 
 
 def test_fine_steps_and_joined_frames_are_cleaned(fine, joined):
-    raynet = desnow.load_method("raynet")
     for xyz, snow in ((fine.cloud.xyz, fine.snow), joined):
-        scan = Scan(desnow.PointCloud.from_array(xyz))
-        found = scan.to_rows(interleaved(scan, raynet.verdict_on).snow)
-        assert found[snow].mean() > 0.85
-        assert found[~snow].mean() < 0.005
-        assert not scan.notes
+        result = desnow.clean(xyz)
+        assert result.snow[snow].mean() > 0.85
+        assert result.snow[~snow].mean() < 0.005
+        assert not result.notes
 
 
 def test_a_cloud_whose_parts_cannot_be_judged_says_so(fine):

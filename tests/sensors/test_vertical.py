@@ -104,9 +104,10 @@ def test_a_turned_scan_has_the_level_ones_objects(street, turn):
 def test_a_tilted_stream_is_registered(turn):
     frames = list(scan_sequence(2, Sensor(spinning(np.linspace(-18, 10, 24), 0.4)), scans=2))
     cleaner = desnow.Cleaner()
-    motion = [cleaner(each.cloud.xyz @ turn.T).motion for each in frames][1]
+    first, second = (cleaner(each.cloud.xyz @ turn.T) for each in frames)
+    assert second.scan.up == first.scan.up
     truth = np.linalg.solve(frames[0].pose, frames[1].pose)
-    np.testing.assert_allclose(motion[:3, 3] @ turn, truth[:3, 3], atol=0.05)
+    np.testing.assert_allclose(second.motion[:3, 3] @ turn, truth[:3, 3], atol=0.05)
 
 
 @given(awkward_rows())

@@ -39,6 +39,7 @@ def test_a_map_loses_nothing_and_info_confirms_no_sensor(placed, cli, tmp_path):
     np.save(tmp_path / "map.npy", np.float32(np.vstack(placed)))
     result = desnow.clean(desnow.read(tmp_path / "map.npy"))
     assert (result.snow.any(), result.weather.level) == (False, "unknown")
+    assert ["gathered from many places" in note for note in result.notes] == [True]
     assert "gathered from many places" in cli("info", tmp_path / "map.npy").out
 
 

@@ -75,7 +75,9 @@ def index(settings: CleanerSettings, cloud: CloudLike) -> Scan:
     """A cloud's distinct points around their sensors."""
     cloud, settled = as_cloud(cloud, settings.origin, settings.units), settings.settled
     unasked = settings.finds_sensors
-    scan = located(cloud, settings.method.threads, unasked=unasked, expected=settled.origins)
+    scan = located(
+        cloud, settings.method.threads, unasked=unasked, expected=settled.origins, up=settled.up
+    )
     scan.centred = settled.is_centred
     return scan
 

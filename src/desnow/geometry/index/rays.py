@@ -28,10 +28,6 @@ class Rays:
         self._directions = _directions(coordinates, ranges, origins, sensors)
         self._grid = direction_grid(self._directions, sensors, len(origins))
 
-    def order(self, points: PointIndices) -> PointIndices:
-        """The order of some points in which `nearest` is fastest."""
-        return np.argsort(points)
-
     def nearest(self, points: PointIndices, k: int) -> Indices:
         """(points, k): the same sensor's points that are nearest in direction, nearest first.
 

@@ -47,6 +47,8 @@ class Raynet(LearnedMethod):
 
     def _verdict_on_whole(self, scan: Scan) -> Verdict:
         probabilities = self.model.probabilities(scan)
+        if scan.unplaced is not None:  # They stay anyway, and must not sway the guard.
+            probabilities[scan.unplaced] = 0
         removed = probabilities > self.threshold
         likely = removed if self.threshold == 0.5 else probabilities > 0.5
         if (margin := margin_of(scan, self.model.guard, removed, likely)) <= 0:
