@@ -15,10 +15,11 @@ from desnow.geometry.scan import Scan, Unjudged
 from desnow.methods.base import Verdict
 
 _DENSE = 70.0  # Rays in a square degree. The densest single scans that we know have 35.
-_ORDINARY = 40.0  # The same, to which the thinnest part is brought.
+_ORDINARY = 40.0  # The same, of the part in which the flakes are counted.
+_SPARSEST = 10.0  # The same, under which no part is thinned.
 _FEWEST_POINTS = 5_000  # In a part.
-_ENOUGH = 0.9  # Of the thinnest part's flakes, which a denser part must find too.
-_CROWDING = 8.0  # Flakes in a square degree. With 6 nearly all are found, and with 25 two thirds.
+_CROWDING = 8.0  # Flakes in a square degree. With more, snow stays, or bushes go with it.
+_UNCROWDED = 3.0  # The same, to which each part is brought.
 _TOO_DENSE = Unjudged(
     "nothing was removed, since the rays are too dense to tell snow from the scene; if several "
     "frames were joined, clean each before joining them"
@@ -26,28 +27,23 @@ _TOO_DENSE = Unjudged(
 
 
 def interleaved(scan: Scan, judge: Callable[[Scan], Verdict]) -> Verdict:
-    """The verdict on a scan; or if that misses much snow, on the fewest parts that do not."""
-    verdict = judge(scan)
+    """The verdict on a scan; or if its flakes are crowded, on parts in which they are not."""
     if len(scan) < 2 * _FEWEST_POINTS or (density := scan.rays.density()) < _DENSE:
-        return verdict
-    most = 2 ** min(
-        math.ceil(math.log2(density / _ORDINARY)),
-        math.floor(math.log2(len(scan) / _FEWEST_POINTS)),
-    )
-    thinnest, is_judged = _on_part(scan, judge, 0, most)
-    while not is_judged and most > 2:  # Frames that repeat their rays thin out unevenly.
-        most //= 2
-        thinnest, is_judged = _on_part(scan, judge, 0, most)
-    if not is_judged and verdict.snow.any():
-        return _left_alone(scan, verdict)
-    flakes = most * np.flatnonzero(thinnest.snow)
-    if density * thinnest.snow.mean() < _CROWDING:  # The part's own mistakes must not decide.
-        return verdict
-    parts, first = 1, verdict
-    while parts < most and first.snow[flakes // parts].mean() < _ENOUGH:
-        parts *= 2
-        first, _ = _on_part(scan, judge, 0, parts)
-    return verdict if parts == 1 else _on_parts(scan, judge, parts)
+        return judge(scan)
+    most = 2 ** math.floor(math.log2(min(len(scan) / _FEWEST_POINTS, density / _SPARSEST)))
+    parts = min(_parts_for(density / _ORDINARY), most)
+    trial, is_judged = _on_part(scan, judge, 0, parts)
+    while not is_judged and parts > 2:  # Frames that repeat their rays thin out unevenly.
+        parts //= 2
+        trial, is_judged = _on_part(scan, judge, 0, parts)
+    if (flakes := density * trial.snow.mean()) >= _CROWDING:
+        return _on_parts(scan, judge, min(_parts_for(flakes / _UNCROWDED), most))
+    verdict = judge(scan)
+    return verdict if is_judged or not verdict.snow.any() else _left_alone(scan, verdict)
+
+
+def _parts_for(excess: float) -> int:
+    return 1 << math.ceil(math.log2(excess))
 
 
 def _on_part(
@@ -67,7 +63,6 @@ def _on_part(
 def _on_parts(scan: Scan, judge: Callable[[Scan], Verdict], parts: int) -> Verdict:
     snow = np.zeros(len(scan), np.bool_)
     scores: Singles = np.zeros(len(scan), np.float32)
-    scan.notes[:] = [note for note in scan.notes if not isinstance(note, Unjudged)]
     for first in range(parts):
         verdict, is_judged = _on_part(scan, judge, first, parts)
         if not is_judged:
