@@ -47,5 +47,5 @@ def test_a_cloud_whose_parts_cannot_be_judged_says_so(fine):
 
 def test_an_ordinary_scan_is_judged_once(fall):
     seen = []
-    interleaved(Scan(fall.cloud), lambda scan: seen.append(scan))
+    interleaved(Scan(fall.cloud), lambda scan: seen.append(scan) or Verdict(scan.ranges < 4))
     assert len(seen) == 1

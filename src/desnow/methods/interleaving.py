@@ -14,7 +14,7 @@ from desnow.cloud import Singles
 from desnow.geometry.scan import Scan, Unjudged
 from desnow.methods.base import Verdict
 
-_DENSE = 70.0  # Rays in a square degree. The densest single scans that we know have 35.
+_DENSE = 70.0  # Rays in a square degree. A spinning sensor's scan has up to 35.
 _ORDINARY = 40.0  # The same, of the part in which the flakes are counted.
 _SPARSEST = 10.0  # The same, under which no part is thinned.
 _FEWEST_POINTS = 5_000  # In a part.
@@ -28,8 +28,11 @@ _TOO_DENSE = Unjudged(
 
 def interleaved(scan: Scan, judge: Callable[[Scan], Verdict]) -> Verdict:
     """The verdict on a scan; or if its flakes are crowded, on parts in which they are not."""
-    if len(scan) < 2 * _FEWEST_POINTS or (density := scan.rays.density()) < _DENSE:
-        return judge(scan)
+    notes, verdict = len(scan.notes), judge(scan)
+    if verdict.margin == math.inf and not verdict.snow.any():  # The air is clear.
+        return verdict
+    if len(scan) < 4 * _FEWEST_POINTS or (density := scan.rays.density()) < _DENSE:
+        return verdict
     most = 2 ** math.floor(math.log2(min(len(scan) / _FEWEST_POINTS, density / _SPARSEST)))
     parts = min(_parts_for(density / _ORDINARY), most)
     trial, is_judged = _on_part(scan, judge, 0, parts)
@@ -37,8 +40,8 @@ def interleaved(scan: Scan, judge: Callable[[Scan], Verdict]) -> Verdict:
         parts //= 2
         trial, is_judged = _on_part(scan, judge, 0, parts)
     if (flakes := density * trial.snow.mean()) >= _CROWDING:
+        del scan.notes[notes:]
         return _on_parts(scan, judge, min(_parts_for(flakes / _UNCROWDED), most))
-    verdict = judge(scan)
     return verdict if is_judged or not verdict.snow.any() else _left_alone(scan, verdict)
 
 
