@@ -7,8 +7,13 @@ import pytest
 from desnow.cleaning.memory.history import History, earlier_in
 
 
+class Points(bytes):
+    def shed(self):
+        pass
+
+
 def observed(size, number):
-    return SimpleNamespace(scan=range(size), number=number)  # A size of None is unreadable.
+    return SimpleNamespace(scan=Points(size), number=number)  # A size of None is unreadable.
 
 
 def earlier_scans(sizes, memory=3, *, at_once=True):

@@ -33,10 +33,14 @@ def test_a_data_set_in_other_units_scores_the_same(cli, dataset):
         scores = cli("evaluate", dataset, "-m", "dror", "--json", *options).json["methods"]["dror"]
         return scores["true_positives"], scores["false_positives"]
 
-    in_metres = counts()
-    for path in dataset.rglob("*.bin"):
-        (np.fromfile(path, "<f4").reshape(-1, 4) * np.float32([100, 100, 100, 1])).tofile(path)
-    assert counts("--units", "cm") == pytest.approx(in_metres, abs=2)
+    def scale(factor):
+        for path in dataset.rglob("*.bin"):
+            (np.fromfile(path, "<f4").reshape(-1, 4) * np.float32([*[factor] * 3, 1])).tofile(path)
+
+    scale(100)
+    in_centimetres = counts("--units", "cm")
+    scale(0.01)  # Rounded as those were when they were read.
+    assert counts() == in_centimetres
 
 
 def test_an_object_in_other_units_gets_the_same_name(cli, tmp_path):

@@ -341,7 +341,7 @@ def test_raynet_learns_nothing_from_unjudged_points(audited, tmp_path, cli, monk
     examples = []
 
     def train(curriculum, *_):
-        examples.extend(curriculum.snowy)
+        examples.extend(each.example for drive in curriculum.snowy for each in drive)
         return desnow.load_method().model
 
     monkeypatch.setattr(command, "train", train)

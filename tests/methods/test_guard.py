@@ -108,10 +108,13 @@ def test_a_few_lone_leaves_stay_in_silence_but_a_few_flakes_go(street, fall):
     removed = np.isin(np.arange(len(scan)), leaves[:: len(leaves) // 20])
     assert margin_of(scan, desnow.load_method().model.guard, removed, removed) <= 0
     assert not scan.notes
-    light = ~fall.snow | (fall.snow.cumsum() % 70 == 0)
-    found = desnow.detect(fall.cloud[light])
-    assert 0 < found.mean() < NOTED_SHARE
-    assert found[fall.snow[light]].mean() > 0.7
+    shares = []
+    for first in range(0, 70, 7):  # Some thirty flakes are too few to measure a share by.
+        light = ~fall.snow | (fall.snow.cumsum() % 70 == first)
+        found = desnow.detect(fall.cloud[light])
+        assert 0 < found.mean() < NOTED_SHARE
+        shares.append(found[fall.snow[light]].mean())
+    assert np.mean(shares) > 0.7
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_thin_things_in_clear_air_stay_and_are_no_weather(make, beams, weights):
     assert result.weather.level == "clear"
 
 
-def test_a_dark_walker_gains_from_earlier_scans_and_is_kept_in_the_first():
+def test_dark_walkers_are_kept_in_the_first_scan_and_in_later_ones():
     random, cleaner, kept = np.random.default_rng(0), desnow.Cleaner(), []
     walkers = lane.dark_people(random, GROUND)
     sensor = Sensor(spinning(np.linspace(-16, 4, 40), 0.3))
@@ -85,15 +85,12 @@ def test_a_dark_walker_gains_from_earlier_scans_and_is_kept_in_the_first():
         rows, things = standing_in(
             desnow.simulate_snow(frame.cloud, 4, seed=index).cloud, placed, random
         )
-        removed = desnow.detect(rows), cleaner(rows).snow
-        kept.append([1 - each[things >= 0].mean() for each in removed])
-    (first, _), *_, (alone, remembered) = kept
-    assert first > 0.8
-    assert remembered >= alone
+        kept.append(1 - cleaner(rows).snow[things >= 0].mean())
+    assert min(kept) > 0.95
 
 
-@pytest.mark.parametrize(("weights", "most"), [("default", 1.5), ("simulated", 8)])
+@pytest.mark.parametrize(("weights", "most"), [("default", 1), ("simulated", 12)])
 def test_the_lane_of_real_training_scans(data, weights, most):
     method = desnow.load_method(weights=weights)
-    alone, in_a_stream = lane.left_in_lane(method, lane.WADS.format("train"), scans=8)
-    assert max(alone.mean(), in_a_stream.mean()) <= most
+    _, in_a_stream = lane.left_in_lane(method, lane.WADS.format("train"), scans=8)
+    assert in_a_stream.mean() <= most

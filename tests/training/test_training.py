@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,14 @@ from benchmarks.restoring import directions
 from desnow.datasets.metrics import Confusion
 from desnow.datasets.semantic_kitti import find_samples
 from desnow.io.weights import read_weights
+from desnow.methods.raynet.training.drives import Posed, with_missed_flakes
+from desnow.methods.raynet.training.guard_rules import Case, fitted_rules
 from desnow.methods.raynet.training.self_labelling import self_label
 from desnow.papers.gans.chamfer import distances_to
 from desnow.papers.segmentation.design import PUBLISHED
 from desnow.papers.segmentation.recipes import Augmentation
 from desnow.training.augmentation import Example
+from tests.drives import drive
 
 SMALL = "--device cpu --no-mixed-precision"
 TINY = f"{SMALL} --width 4 --sector 45".split()
@@ -204,14 +208,47 @@ def test_raynet_learns_from_nothing_and_reproducibly(tmp_path, cli, dataset):
                 "-o",
                 tmp_path / f"{name}.safetensors",
                 "--examples",
-                16,
+                32,
                 "--epochs",
-                4,
+                6,
             ).status
             == 0
         )
     assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
     assert f1(cli, dataset, "--weights", tmp_path / "a.safetensors") > 90
+
+
+def test_raynets_memory_is_fitted_and_stored(tmp_path, cli, monkeypatch, fall):
+    from desnow.methods.raynet.training import networks
+
+    monkeypatch.setattr(networks, "_FEWEST_DRIVES", 2)
+    path = tmp_path / "a.safetensors"
+    options = "--from", "simulated", "--examples", 16, "--epochs", 1
+    assert cli("train", "raynet", *options, "-o", path).status == 0
+    start, tuned = (desnow.load_method(weights=each) for each in ("simulated", path))
+    assert (tuned.model.memory.layers[0][0] != start.model.memory.layers[0][0]).any()
+    assert Confusion.of(tuned.detect(fall.cloud), fall.snow).f1 > 95
+
+
+def test_fitted_rules_tell_snow_from_thinned_scenes():
+    random, columns = np.random.default_rng(0), 6
+    cases = {kind: random.normal(3 * (kind is Case.SNOW), 1, (60, columns)) for kind in Case}
+    for rows in cases.values():
+        rows[:, -1] = 0.1
+    rules = fitted_rules(cases, None)
+    for kind, rows in cases.items():
+        passed = (rows[:, :-1] @ rules[:, :-1].T + rules[:, -1] > 0).all(axis=1)
+        assert (passed == (kind is Case.SNOW)).mean() > 0.95
+    assert fitted_rules({kind: rows[:5] for kind, rows in cases.items()}, rules) is rules
+
+
+def test_missed_flakes_are_those_amid_the_snow_that_never_come_again():
+    scans = drive(speed=0)[:3]
+    true = [Example.of(desnow.PointCloud.from_array(each.rows), each.snow) for each in scans]
+    labelled = [replace(e, snow=e.snow & (np.arange(len(e.snow)) % 20 > 0)) for e in true]
+    mended = with_missed_flakes([Posed(each, np.eye(4)) for each in labelled])[1].example
+    assert mended.snow[true[1].snow & ~labelled[1].snow].mean() > 0.6
+    assert mended.snow[~true[1].snow].mean() < 0.001
 
 
 def test_fine_tuning_raynet_learns_a_users_labels(tmp_path, cli, dataset):
@@ -249,7 +286,7 @@ def test_raynet_learns_from_unlabelled_scans(tmp_path, cli, dataset, street, sta
     for seed in range(2):
         made = desnow.simulate_snow(street.cloud, 1.5, seed=10 + seed)
         desnow.write(tmp_path / "winter" / f"{seed}.pcd", made.cloud)
-    weights, brief = tmp_path / "a.safetensors", ("--examples", 16, "--epochs", 4)
+    weights, brief = tmp_path / "a.safetensors", ("--examples", 32, "--epochs", 6)
     run = cli("train", "raynet", "--unlabelled", tmp_path / "winter", "-o", weights, *brief, *start)
     assert run.status == 0, run.err
     assert f1(cli, dataset, "--weights", weights) > 90

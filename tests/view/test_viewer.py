@@ -214,7 +214,7 @@ def test_the_slider_gives_what_its_option_gives(view, scan, browser, cli):
 
 def test_the_slider_knows_the_guard(view, tmp_path, chromium):
     """On a clear scan, a low threshold removes nothing, although some probabilities are over it."""
-    clear = scan_street(12, Sensor(spinning(np.linspace(-18, 10, 24), 0.4))).cloud
+    clear = scan_street(29, Sensor(spinning(np.linspace(-18, 10, 24), 0.4))).cloud
     desnow.write(scan := tmp_path / "clear.bin", clear)
     chromium.open(view(scan))
     for stop in (60, 5, 3, 2, 1):

@@ -19,6 +19,7 @@ _USUAL_MEDIAN = 15.0  # Metres. A street's median range is 5 to 25 m, and so 16 
 _HIGH_MEDIAN = 60.0  # Metres. Beyond it, feet are likelier than so open a scene.
 _HIGH_MOUNT = 3.6  # Metres above the ground. Few sensors are higher, and most are in feet.
 _PLAIN_LEAD = 0.1  # Of one correlation over another. The sample is no more exact.
+_WIDE_LEAD = 0.35  # The same, to refuse a cloud. Quarters of real scans reach 0.25 by chance.
 _LOW_MOUNT = 0.25  # Metres above the ground. A vehicle's frame has its origin lower.
 _LEAST_BELOW = 0.03  # Of the nearer points. So few may be a kerb's foot, or reflections.
 _STEEP_SINE = 0.17  # Rays that dip by 10° or more mostly meet the ground.
@@ -104,7 +105,7 @@ def _spreading_fault(scan: Scan, origin: Origin) -> str | None:
         return None
     x, y, z = np.median(centres[np.argsort(sizes)[: len(sizes) // 4]], axis=0)
     from_densest = _thinning(centres, sizes, (x, y, z))
-    if math.dist((x, y, z), origin) > 12 and from_densest > max(0.5, from_origin + 0.25):
+    if math.dist((x, y, z), origin) > 12 and from_densest > max(0.5, from_origin + _WIDE_LEAD):
         return f"its points spread out from about {x:.0f},{y:.0f},{z:.0f}"
     return None
 

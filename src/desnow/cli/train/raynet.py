@@ -9,6 +9,7 @@ from desnow.errors import needing_extras
 
 _EXAMPLES = "Variants to learn from: 9000; 3000 with --unlabelled; 600 with --from."
 _MISSED = "The labels miss some flakes: take lone echoes in open air for snow too."
+_CAUTION = "More keeps more of dark things, and leaves more flakes in a lone scan."
 
 
 def train_raynet(
@@ -22,6 +23,7 @@ def train_raynet(
         list[Path] | None, Option(help="Scans in snowfall, without labels. May be repeated.")
     ] = None,
     missed_flakes: Annotated[bool, Option("--missed-flakes", help=_MISSED)] = False,
+    caution: Annotated[float, Option(min=0, max=10, help=_CAUTION)] = 1.0,
     start: training.Start = None,
     examples: Annotated[int | None, Option(min=1, max=20_000, help=_EXAMPLES)] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes: 10, or 6 with --from.")] = None,
@@ -43,6 +45,6 @@ def train_raynet(
     labelled = find_samples(reading.dataset(dataset)) if dataset else []
     others = (scans_under(each, settings, run.most_scans) for each in (clear, unlabelled))
     weights = train_weights(
-        labelled, *others, examples, run, start=start, missed_flakes=missed_flakes
+        labelled, *others, examples, run, start=start, missed_flakes=missed_flakes, caution=caution
     )
     running.finish(weights, use="--weights")

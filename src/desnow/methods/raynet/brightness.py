@@ -17,6 +17,7 @@ from desnow.methods.scene_sample import kept_near
 
 _FEWEST = 30  # Flakes, and surface points, that are needed to calibrate.
 _SAMPLE = 1024  # Points of each kind that do so.
+_GLARE = 3.0  # Metres within which a flake may fill the beam, and outshine a surface.
 _DARK_SHARE = 0.95  # Of the flakes are dark. The rest may be obstacles that were taken for flakes.
 
 # The rule that the second release's weights ask for. Their scores rest on these numbers.
@@ -57,6 +58,10 @@ class Brightness(NamedTuple):
     def span(self) -> float:
         """From there to the surfaces' median."""
         return float(self.of_surfaces[len(self.of_surfaces) // 2]) - self.dark
+
+    def are_plainly_real(self, points: PointIndices, ranges: Doubles) -> Mask:
+        """Brighter than most surfaces, which a flake can be only close to the sensor."""
+        return (self.of_points[points] > self.dark + self.span) & (ranges[points] > _GLARE)
 
     def ranks(self, points: PointIndices) -> tuple[Doubles, Doubles]:
         """The logarithm of the flakes for each as bright, and the share of darker surfaces."""

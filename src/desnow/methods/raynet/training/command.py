@@ -35,6 +35,7 @@ def train_weights(
     *,
     start: str | None = None,
     missed_flakes: bool = False,
+    caution: float = 0.0,
 ) -> Weights:
     """Train on whichever scans there are, and on streets made in code."""
     from_nothing = _SELF_LABELLING_EXAMPLES if unlabelled else _EXAMPLES
@@ -51,7 +52,7 @@ def train_weights(
     if to_label := unlabelled.examples():
         teacher = parent.model if parent else _train_teacher(curriculum, examples, run)
         curriculum = _with_self_labelled(curriculum, teacher, to_label)
-    model = train(curriculum, examples, run, parent.model if parent else None)
+    model = train(curriculum, examples, run, parent.model if parent else None, caution)
 
     files = {
         "labelled": [each.name for each in labelled if not each.is_model_labelled],
@@ -59,7 +60,7 @@ def train_weights(
         + unlabelled.names(),
         "clear": clear.names(),
     }
-    recipe = {"examples": examples} | ({"missed_flakes": True} if missed_flakes else {})
+    recipe = {"examples": examples, "missed_flakes": missed_flakes, "caution": caution}
     card = run.card(
         files, recipe, parent.stored if parent else None, [each.drive for each in labelled]
     )

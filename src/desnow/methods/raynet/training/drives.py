@@ -58,6 +58,8 @@ def with_missed_flakes(drive: Drive) -> Drive:
     A point is one if it lies amid flakes, far from any surface, and no scan beside its own has an
     echo at its place.
     """
+    if len(drive) < 2:  # A sparse sensor sees a pole as lone echoes too.
+        return drive
     scenes = [Scan(each.example[~each.example.snow].cloud()) for each in drive]
     flakes = [each.example.xyz[each.example.snow] for each in drive]
     strays = list(map(_amid_flakes, scenes, flakes))

@@ -39,7 +39,7 @@ def fitted_rules(cases: Cases, otherwise: Doubles) -> Doubles:
     if min(map(len, cases.values())) < _FEWEST_CASES:
         return otherwise
     thinned = _fit(cases, {Case.SNOW: 1, Case.THINNED: 2}, without="contrast")
-    blunt = _fit(cases, dict.fromkeys(Case, 1), without="dense_scene")
+    blunt = _fit(cases, {Case.SNOW: 2, Case.THINNED: 1, Case.BLUNT: 1}, without="dense_scene")
     return np.array([thinned, blunt])
 
 

@@ -33,8 +33,7 @@ _OPEN_AIR = 0.5  # Metres from the scene. A flake that stays there is an obstacl
 _OPEN_AIR_COST = 3.0  # Against 1 for a flake beside a surface.
 _MANY_FLAKES = 400  # Where there are fewer, each counts for more, or light snow would teach little.
 _BRIGHT_COST = 4.0  # A further factor, since a sensor that says an echo is real should be believed.
-# Logits by which a trained network is made slower to remove. Chosen with `benchmarks.lane train`.
-_RAY_CAUTION, _MEMORY_CAUTION = 1.8, 0.0
+_FEWEST_DRIVES = 50  # With fewer, a memory network would do harm, so the weights get none.
 _MOTION_ERROR = (0.02, 0.05)  # Metres and degrees by which registration is usually off.
 _STAGES = Stages(gust_steps=8, wide_steps=2, fewest_claimed=1, settled=0.995, judges_things=True)
 
@@ -42,11 +41,14 @@ Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
 
 
-def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None = None) -> Model:
+def train(
+    curriculum: Curriculum, examples: int, run: Run, start: Model | None = None, caution: float = 0
+) -> Model:
     """Train from nothing, or fine-tune `start`.
 
     The second network gets so many examples, the first a third of that, and memory an eighth.
-    The guard's rules are fitted last, to the networks' verdicts.
+    The guard's rules are fitted last, to the networks' verdicts. `caution` is the logits by which
+    the second network is made slower to remove than its costs would have it.
     """
 
     def fitted(title: str, name: str, table: Table, layers: tuple[int, ...]) -> Perceptron:
@@ -62,20 +64,16 @@ def train(curriculum: Curriculum, examples: int, run: Run, start: Model | None =
     table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
     is_bright = table.features[:, _STAGES.inputs()["rays"].index("bright_as_surfaces")] > 0
     table.weight[is_bright & ~table.truth] *= _BRIGHT_COST
-    rays = _cautious(fitted("ray network", "rays", table, _RAY_LAYERS), _RAY_CAUTION)
+    rays = _cautious(fitted("ray network", "rays", table, _RAY_LAYERS), caution)
     # Wide steps show the networks surfaces to learn from. In use, they only cost time.
     model = Model(shape, rays, replace(_STAGES, wide_steps=0))
-    tabulate = partial(_memory_table, curriculum, model)
-    table = Table.of_examples(tabulate, max(examples // 8, 4), (run.seed, 2))
-    memory = fit_perceptron(
-        "memory network", table, (start and start.memory) or _MEMORY_LAYERS, run
-    )
+    if (drives := examples // 8) >= _FEWEST_DRIVES:
+        tabulate = partial(_memory_table, curriculum, model)
+        table = Table.of_examples(tabulate, drives, (run.seed, 2))
+        first = start.memory if start and start.memory else _MEMORY_LAYERS
+        model = replace(model, memory=fit_perceptron("memory network", table, first, run))
     cases = gather(curriculum, model, examples // 20, (run.seed, 3))
-    return replace(
-        model,
-        memory=_cautious(memory, _MEMORY_CAUTION),
-        guard=fitted_rules(cases, (start or model).guard),
-    )
+    return replace(model, guard=fitted_rules(cases, (start or model).guard))
 
 
 def _cautious(network: Perceptron, logits: float) -> Perceptron:
