@@ -51,7 +51,7 @@ def test_an_install_that_cannot_cache_says_that_it_compiles_and_works(tmp_path):
         ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "a.bin/cache")
     )
     run = subprocess.run(
-        [sys.executable, "-m", "desnow", "info", "a.bin"],
+        [sys.executable, "-m", "desnow", "info", "a.bin", "--no-weather"],
         cwd=tmp_path,
         env=os.environ | nowhere,
         capture_output=True,

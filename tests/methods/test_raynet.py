@@ -107,8 +107,6 @@ def test_thin_and_distant_obstacles_survive_heavy_snow(weights):
     assert lost["distant people"].share == 0
     assert lost[Thing.PERSON.name].worst < 0.05
     assert all(lost[thin.name].share < 0.02 for thin in (Thing.POLE, Thing.WIRE, Thing.BRANCHES))
-    if weights == "simulated":  # They take an airy crown for a plume more readily.
-        assert lost.pop(Thing.FOLIAGE.name).worst < 0.6
     assert max(each.worst for each in lost.values()) < 0.5
 
 

@@ -320,9 +320,10 @@ def test_it_follows_what_the_publishers_offer(peer, node, street):
         cleaned = listen(peer, "/offers/clean")
         time.sleep(0.5)
         exchange(peer.publisher("/offers", PointCloud2, latched=True), message, cleaned)
-        assert asked() == [("RELIABLE", "TRANSIENT_LOCAL")]
+        # The cloud may have come by the first subscription, before the node matched the offer.
+        assert ros.wait_until(lambda: asked() == [("RELIABLE", "TRANSIENT_LOCAL")])
         exchange(talk(peer, "/offers", reliable=False), message, cleaned)
-        assert asked() == [("BEST_EFFORT", "VOLATILE")]
+        assert ros.wait_until(lambda: asked() == [("BEST_EFFORT", "VOLATILE")])
 
 
 @pytest.fixture

@@ -164,9 +164,12 @@ def _count(
         x, y, z = places[0, index], places[1, index], places[2, index]
         size = math.sqrt(views[0, index] ** 2 + views[1, index] ** 2)
         c, s = (views[0, index] / size, views[1, index] / size) if size > 1e-6 else (size + 1, size)
-        count, step = _blocks(grid, x, y, reach, blocks)
-        for block in range(count):
+        listed, step = _blocks(grid, x, y, reach, blocks)
+        count = 0
+        for block in range(listed):
             u, v, height, weights = _offsets(grid.table, blocks[block], numbers, x, y, z)
+            if not lanes.count_less(u * u + v * v, reach * reach):  # The cells' corners.
+                continue
             side, depth = v * c - u * s, u * c + v * s
             parts = (
                 side * side,
@@ -178,7 +181,8 @@ def _count(
                 weights,
             )
             for term in range(_TERMS):
-                lanes.store(terms, (block * _TERMS + term) * _WIDTH, parts[term])
+                lanes.store(terms, (count * _TERMS + term) * _WIDTH, parts[term])
+            count += 1
         for row in range(len(factors)):
             total = lanes.repeat(np.float32(0))
             for block in range(count):

@@ -38,12 +38,12 @@ class Brightness(NamedTuple):
     """The same, at the flakes' ranges."""
 
     @classmethod
-    def of(cls, scan: Scan, is_suspected: Mask) -> "Brightness | None":
-        """None if the intensities tell nothing."""
-        suspected = np.flatnonzero(is_suspected)
-        if len(suspected) < _FEWEST or (intensity := point_intensities(scan)) is None:
+    def of(cls, scan: Scan, is_flake: Mask, is_suspected: Mask) -> "Brightness | None":
+        """None if the intensities tell nothing. No suspected point counts as a surface."""
+        flakes = np.flatnonzero(is_flake)
+        if len(flakes) < _FEWEST or (intensity := point_intensities(scan)) is None:
             return None
-        flakes = evenly(suspected, _SAMPLE)
+        flakes = evenly(flakes, _SAMPLE)
         # Only those at the flakes' ranges, since many sensors' intensities follow the range.
         surfaces = kept_near(scan, is_suspected, flakes, _DARK_SHARE, _SAMPLE)
         found = cls(intensity, np.sort(intensity[flakes]), np.sort(intensity[surfaces]))
@@ -74,7 +74,8 @@ class Brightness(NamedTuple):
 
 def spare_bright(scan: Scan, probabilities: Singles) -> None:
     """Lower the probabilities of bright points, as weights with `Stages.spares_bright` expect."""
-    if not (brightness := Brightness.of(scan, is_suspected := probabilities > _SPARED)):
+    is_suspected = probabilities > _SPARED
+    if not (brightness := Brightness.of(scan, is_suspected, is_suspected)):
         return
     suspected, intensity = np.flatnonzero(is_suspected), brightness.of_points
     dark, span = brightness.dark, brightness.span

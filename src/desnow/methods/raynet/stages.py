@@ -28,6 +28,7 @@ _SURFACE_RADIUS = 0.03  # Metres that count as close near the sensor, where rang
 _SURE_SHARES = (0.001, 0.02)  # Of sure flakes in a scan: next to none, and plain snowfall.
 _DOUBTS = (0.12, 0.01)  # At those shares, the score that earns a point a closer look.
 _LIKELY = 0.3  # The score of a likely flake.
+_PLAIN = 0.95  # That of a flake whose intensity counts. Likely ones take in bright twigs.
 _SCAN_GRAIN = 3_000  # Points worth a thread's waking, in the search for isolated ones.
 _CANDIDATE_GRAIN = 250  # The same, for points that a network judges.
 
@@ -184,7 +185,7 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
     is_doubtful = (candidates.score > candidates.doubt) & (candidates.score <= stages.settled)
     things = brightness = None
     if candidates.surroundings:
-        brightness = Brightness.of(scan, candidates.score > _LIKELY)
+        brightness = Brightness.of(scan, candidates.score > _PLAIN, candidates.score > _LIKELY)
         things = Things(candidates.surroundings, candidates.points, scores, brightness)
         is_doubtful[things.bright] |= candidates.score[things.bright] > stages.settled
     doubtful = _among(candidates.spans, is_doubtful)
