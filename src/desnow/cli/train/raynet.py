@@ -43,8 +43,15 @@ def train_raynet(
 
     run, settings = running.begin(epochs, most_scans=scans), reading.settings()
     labelled = find_samples(reading.dataset(dataset)) if dataset else []
-    others = (scans_under(each, settings, run.most_scans) for each in (clear, unlabelled))
+    plain, snowy = (scans_under(each, settings, run.most_scans) for each in (clear, unlabelled))
     weights = train_weights(
-        labelled, *others, examples, run, start=start, missed_flakes=missed_flakes, caution=caution
+        labelled,
+        plain,
+        snowy,
+        examples,
+        run,
+        start=start,
+        missed_flakes=missed_flakes,
+        caution=caution,
     )
     running.finish(weights, use="--weights")

@@ -74,7 +74,8 @@ def describe(current: Witness, earlier: Sequence[Testimony], points: PointIndice
 
     def traces_of(witness: Witness, at: Singles) -> Singles:
         counts = witness.spared.counts(at, views, _TRACES)
-        return np.log(counts + NO_POINTS, out=counts)
+        np.log(counts + NO_POINTS, out=counts)
+        return counts
 
     echoes, each_scan = np.stack([echoes_of(*each) for each in earlier]), []
     middle, travel = current.spared.centres(places, _STEP / 2) - places, np.zeros_like(places)

@@ -83,7 +83,8 @@ class Curriculum:
     def _stretch(self, random: Generator) -> tuple[Drive, int]:
         """Of a snowy, a clear or a made drive; and the step between the scans that it takes."""
         real = ([each for each in kind if len(each) > 1] for kind in (self.snowy, self.clear))
-        drive = one_of(random, one_of(random, [*filter(None, real), [()]]))
+        kinds: list[list[Drive]] = [*filter(None, real), [()]]  # The empty one is yet to be made.
+        drive = one_of(random, one_of(random, kinds))
         step = one_of(random, (1, 1, 1, 2)) if len(drive) > _SCANS else 1
         drive = (drive or self._made_drive(random))[int(random.integers(step)) :: step]
         first = int(random.integers(max(len(drive) - _SCANS, 0) + 1))

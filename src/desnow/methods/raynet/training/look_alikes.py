@@ -67,7 +67,8 @@ def _stood(kind: str, towards: Floats, scene: Floats, random: Generator) -> Movi
     away = one_of(random, (random.uniform(4, 12), log_uniform(random, 2, 22)))
     place = (max(figure.size[:2]) / 3 + away) * np.array([math.cos(azimuth), math.sin(azimuth)])
     near = np.hypot(*(scene[:, :2] - place).T) < _GROUND_REACH
-    ground = max(np.quantile(scene[near if near.sum() > 20 else slice(None), 2], 0.05), _DEEPEST)
+    heights = scene[near if near.sum() > 20 else slice(None), 2]
+    ground = max(float(np.quantile(heights, 0.05)), _DEEPEST)
     heading = random.uniform(0, math.tau)
     speed = _KINDS[kind][1] * random.random() * (random.random() < 0.75)
     velocity = speed * np.array([math.cos(heading), math.sin(heading)])
