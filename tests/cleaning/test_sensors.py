@@ -30,7 +30,7 @@ def searches(monkeypatch):
 def test_a_shifted_scan_is_cleaned_as_the_raw_one_is(fall):
     xyz = fall.cloud.xyz + MOUNT
     result = desnow.clean(xyz)
-    assert agreement(result.snow, desnow.detect(fall.cloud.xyz)) > 0.995
+    assert agreement(result.snow, desnow.detect(fall.cloud)) > 0.995
     np.testing.assert_allclose(result.origins, [MOUNT], atol=0.05)
     assert (result.notes, result.cloud.origin) == ([], (0, 0, 0))
     np.testing.assert_array_equal(desnow.load_method().detect(xyz), result.snow)
