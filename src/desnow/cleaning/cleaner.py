@@ -33,7 +33,7 @@ class Cleaner:
 
     It settles on the first scans where their sensors are and how they mark missing echoes. Later
     scans only check that, and one odd scan never raises an error in mid-drive. It weighs each
-    scan against the last few, and keeps what they show to be standing there. A copy, or a
+    scan against the last few, which settle the points that are in doubt. A copy, or a
     pickle, goes on from where the original was.
 
     Args:

@@ -32,7 +32,7 @@ _NEAR_SHARE = 0.75  # Of the removed points lie within the range at which the sc
 _DENSE_SPACING = 0.02  # Of the range: two firings of a sensor with steps of 0.6°.
 _DENSE_RADIUS = 0.03  # Metres. Close to the sensor, range noise sets the spacing.
 _STEEP_SLOPE = 5.0  # Change of range for each unit across the ray. Few surfaces are so oblique.
-_PLAIN_MARGIN = 2.0  # Twice what the margin varies by from one scan of a scene to the next.
+_PLAIN_MARGIN = 2.0  # Odds of about seven to one. It is chosen, not fitted.
 _TINY = 1e-30  # Keeps a logarithm finite.
 _TOO_THIN = Unjudged(
     "nothing was removed, since the cloud is too thin to tell snow from the scene: its lone points "

@@ -67,9 +67,8 @@ class Brightness(NamedTuple):
         """The logarithm of the flakes for each as bright, and the share of darker surfaces."""
         own, flakes, surfaces = self.of_points[points], self.of_flakes, self.of_surfaces
         as_bright = len(flakes) - flakes.searchsorted(own)
-        return np.log((len(flakes) + 1) / (as_bright + 1)), surfaces.searchsorted(own) / len(
-            surfaces
-        )
+        rarity = np.log((len(flakes) + 1) / (as_bright + 1))
+        return rarity, surfaces.searchsorted(own) / len(surfaces)
 
 
 def spare_bright(scan: Scan, probabilities: Singles) -> None:

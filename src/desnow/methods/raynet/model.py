@@ -39,7 +39,7 @@ class Model:
     guard: Doubles = field(default_factory=lambda: UNFITTED_RULES)
 
     def probabilities(self, scan: Scan) -> Singles:
-        """From geometry alone."""
+        """From this scan alone, and before the guard."""
         candidates = first_stage(scan, self.stages, judge_by(self.shape))
         return second_stage(scan, self.stages, candidates, judge_by(self.rays))
 

@@ -183,7 +183,7 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
         scan_features.count_by_band(scan.ranges, unlikely), candidates.dense_counts
     )
     is_doubtful = (candidates.score > candidates.doubt) & (candidates.score <= stages.settled)
-    things = brightness = None
+    things = None
     if candidates.surroundings:
         brightness = Brightness.of(scan, candidates.score > _PLAIN, candidates.score > _LIKELY)
         things = Things(candidates.surroundings, candidates.points, scores, brightness)
@@ -205,8 +205,8 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
         probabilities[points] = judge(points, features)
 
     share(examine_span, len(doubtful.points), scan.threads, _CANDIDATE_GRAIN)
-    if things and brightness:
-        probabilities[things.bright[brightness.are_plainly_real(things.bright, scan.ranges)]] = 0
+    if things:
+        probabilities[things.plainly_real()] = 0
     return probabilities
 
 

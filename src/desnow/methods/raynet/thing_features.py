@@ -92,6 +92,13 @@ class Things:
         """Those of the seen points that are brighter than nearly all the flakes."""
         self._bright = level.grid(self.bright)
 
+    def plainly_real(self) -> PointIndices:
+        """Those of the bright points that are too bright to be flakes at all."""
+        if not self._brightness:
+            return self.bright
+        ranges = self._surroundings.arrays.ranges
+        return self.bright[self._brightness.are_plainly_real(self.bright, ranges)]
+
     def describe(self, points: PointIndices, rows: Singles) -> None:
         """Fill the rows of `features.THINGS`."""
         known, level, windows = self._surroundings, self._surroundings.level, 4 * len(_FAR_WINDOWS)
