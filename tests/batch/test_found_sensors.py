@@ -68,7 +68,7 @@ def test_a_topic_whose_sensor_moves(tmp_path, cli, fall):
         assert "the first scans of /points were taken from 40" in run.err
     assert (tmp_path / "1.bag").read_bytes() == (tmp_path / "3.bag").read_bytes()
     widths = [each.width for each in ros.decoded(tmp_path / "1.bag", "/points")]
-    np.testing.assert_allclose(widths, len(desnow.clean(fall.cloud.xyz).cloud), atol=10)
+    np.testing.assert_allclose(widths, len(desnow.clean(fall.cloud).cloud), atol=10)
     assert "looks like a map" in cli("clean", source, "-o", tmp_path / "no.bag", "-m", "dror").err
     (topic,) = cli("info", source, "--json").json["topics"]
     np.testing.assert_allclose(topic["origins"], places[:1], atol=0.05)
