@@ -52,6 +52,15 @@ def _chart(svg: io.BytesIO, names: Sequence[str], width: float = _NARROW) -> Ite
         figure.savefig(svg, format="svg", metadata={"Date": None})
 
 
+def _in_both_widths(draw: Callable[[Axes], None], names: Sequence[str]) -> Chart:
+    def svg_of(width: float) -> bytes:
+        with _chart(svg := io.BytesIO(), names, width) as axes:
+            draw(axes)
+        return svg.getvalue()
+
+    return Chart(svg_of(_NARROW), svg_of(_WIDE))
+
+
 def _styles() -> Iterator[dict[str, str]]:
     for colour, marker in zip(cycle(_COLOURS), cycle(_MARKERS)):
         yield {"color": colour, "marker": marker, "label": "named"}
@@ -101,54 +110,46 @@ def speed_against_f1(results: Mapping[str, Result]) -> Chart:
 
 
 def share_over_time(series: Series, odd: Sequence[ScanRecord]) -> Chart:
-    def draw(width: float) -> bytes:
-        with _chart(svg := io.BytesIO(), list(series), width) as axes:
-            places = _plot_over_time(axes, series, lambda each: 100 * each.share)
-            for each in filter(places.__contains__, odd):
-                axes.plot(places[each], 100 * each.share, "ko", fillstyle="none", ms=11)
-            axes.set(ylabel="Rows removed, %", ylim=(0, 1.1 * axes.get_ylim()[1]))
-        return svg.getvalue()
+    def draw(axes: Axes) -> None:
+        places = _plot_over_time(axes, series, lambda each: 100 * each.share)
+        for each in filter(places.__contains__, odd):
+            axes.plot(places[each], 100 * each.share, "ko", fillstyle="none", ms=11)
+        axes.set(ylabel="Rows removed, %", ylim=(0, 1.1 * axes.get_ylim()[1]))
 
-    return Chart(draw(_NARROW), draw(_WIDE))
+    return _in_both_widths(draw, list(series))
 
 
 def severity_over_time(series: Series) -> Chart:
-    def draw(width: float) -> bytes:
-        with _chart(svg := io.BytesIO(), list(series), width) as axes:
-            _plot_over_time(axes, series, lambda each: each.weather and each.weather.severity)
-            for bound in BOUNDS:
-                axes.axhline(bound, color="grey", linewidth=0.7, linestyle="--")
-            axes.secondary_yaxis("right").set_ticks(BOUNDS, LEVELS[1 : 1 + len(BOUNDS)])
-            axes.set(ylabel="Severity", ylim=(0, None))
-        return svg.getvalue()
+    def draw(axes: Axes) -> None:
+        _plot_over_time(axes, series, lambda each: each.weather and each.weather.severity)
+        for bound in BOUNDS:
+            axes.axhline(bound, color="grey", linewidth=0.7, linestyle="--")
+        axes.secondary_yaxis("right").set_ticks(BOUNDS, LEVELS[1 : 1 + len(BOUNDS)])
+        axes.set(ylabel="Severity", ylim=(0, None))
 
-    return Chart(draw(_NARROW), draw(_WIDE))
+    return _in_both_widths(draw, list(series))
 
 
 def visibility_over_time(series: Series) -> Chart:
-    def draw(width: float) -> bytes:
-        with _chart(svg := io.BytesIO(), list(series), width) as axes:
-            _plot_over_time(axes, series, lambda each: each.weather and each.weather.visibility)
-            axes.set(ylabel="Visibility", ylim=(0, 1.05))
-        return svg.getvalue()
+    def draw(axes: Axes) -> None:
+        _plot_over_time(axes, series, lambda each: each.weather and each.weather.visibility)
+        axes.set(ylabel="Visibility", ylim=(0, 1.05))
 
-    return Chart(draw(_NARROW), draw(_WIDE))
+    return _in_both_widths(draw, list(series))
 
 
 def left_by_scan(counts: Mapping[str, Mapping[int, int]]) -> Chart:
-    def draw(width: float) -> bytes:
-        with _chart(svg := io.BytesIO(), list(counts), width) as axes:
-            for own, style in zip(counts.values(), _styles(), strict=False):
-                dots = {"markersize": 3 if len(own) <= _MARKED_UP_TO else 0, "linewidth": 1}
-                _plot(axes, list(own), list(own.values()), style | dots)
-            axes.set_yscale("symlog", linthresh=1)
-            most = max((left for own in counts.values() for left in own.values()), default=0)
-            axes.set(xlabel="Scan", ylabel="Flakes left", ylim=(-0.1, 2 * most + 2))
-            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-            axes.yaxis.set_major_formatter("{x:,.0f}")
-        return svg.getvalue()
+    def draw(axes: Axes) -> None:
+        for own, style in zip(counts.values(), _styles(), strict=False):
+            dots = {"markersize": 3 if len(own) <= _MARKED_UP_TO else 0, "linewidth": 1}
+            _plot(axes, list(own), list(own.values()), style | dots)
+        axes.set_yscale("symlog", linthresh=1)
+        most = max((left for own in counts.values() for left in own.values()), default=0)
+        axes.set(xlabel="Scan", ylabel="Flakes left", ylim=(-0.1, 2 * most + 2))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
 
-    return Chart(draw(_NARROW), draw(_WIDE))
+    return _in_both_widths(draw, list(counts))
 
 
 def _plot_over_time(
