@@ -176,3 +176,11 @@ def test_the_command_tracks_through_a_folder(tmp_path, cli, lists):
     assert [(each["track"], each["velocity"]) for each in last["objects"]] == [
         (each.track, each.velocity and pytest.approx(each.velocity)) for each in lists[2]
     ]
+
+
+def test_a_tracker_that_is_given_every_other_scan_finds_the_motion_itself():
+    cleaner, tracker = desnow.Cleaner(), desnow.Tracker()
+    cleanings = [cleaner(each.cloud, time=each.time) for each in drive()]
+    objects = list(map(tracker, cleanings[::2]))[-1]
+    true = VELOCITIES[Mover.CYCLIST] @ drive()[-1].pose[:3, :3]
+    assert on(Mover.CYCLIST, drive()[-1], objects).velocity == pytest.approx(true, abs=0.5)

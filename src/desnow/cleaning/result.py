@@ -36,6 +36,8 @@ class Cleaning:
     motion: Doubles | None = field(default=None, repr=False)
     """The 4×4 matrix that takes this scan into the last one's frame, in metres. It is None if
     memory was not used: it is off, or the two scans do not surely follow each other."""
+    earlier_time: float | None = field(default=None, repr=False)
+    """The time of the scan that `motion` leads to, since scans may have been stepped over."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "snow", self.scan.cloud.shaped(self.snow.ravel()))

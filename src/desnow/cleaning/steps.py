@@ -111,7 +111,8 @@ def conclude(settings: CleanerSettings, window: Window) -> list[Cleaning]:
             restored = restoration and restoration.within(slice(*ends))
         results.append(_cleaned(own, verdict, restored, flatten=settings.flatten))
     motion = earlier[0].motion if earlier else None
-    return [replace(each, time=time, pose=pose, motion=motion) for each in results]
+    since = next(earlier_in(window, settings.memory)).time if earlier else None
+    return [replace(e, time=time, pose=pose, motion=motion, earlier_time=since) for e in results]
 
 
 def _marked(cloud: PointCloud, settings: CleanerSettings) -> PointCloud:

@@ -124,6 +124,7 @@ class Tracker:
         seconds = None if time is None or last.time is None else time - last.time
         # A cleaner's motion may leap over a fragment, and one without memory has none.
         is_whole = not is_fragment(len(last.scan), len(now.scan))
+        is_whole = is_whole and cleaning.earlier_time == last.time
         motion = cleaning.motion if cleaning.motion is not None and is_whole else None
         motion = now.motion_to(last) if motion is None else motion
         if motion is None if seconds is None else not 0 <= seconds <= _LONGEST_GAP:
