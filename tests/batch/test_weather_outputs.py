@@ -44,7 +44,7 @@ def test_a_folder_has_a_streams_weather_however_it_is_run(tmp_path, cli, scans):
     page = (tmp_path / "r.html").read_text()
     assert "heavy, 10." in page
     assert "30 to 60 degrees" in page
-    assert f"was at least {weather[-1]['visibility']:.2f}" in page
+    assert f".npy, at {weather[-1]['visibility']:.2f}." in page
 
     (tmp_path / "out/9.npy").unlink()
     again = cli(*arguments).json

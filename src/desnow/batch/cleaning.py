@@ -92,6 +92,7 @@ def clean_all(
         else:
             summary.cleaned.add(outcome)
         yield task
+    summary.cleaned.number_files(entry.path for entry in files.entries if entry.path)
     summary.cleaned.track_weather(job.baselines)
     remove_partials([*plan.copies.values(), *(p for task in plan.tasks for p in task.outputs)])
 

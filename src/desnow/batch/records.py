@@ -1,8 +1,10 @@
 """What a cleaning run reports."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +30,7 @@ class ScanRecord(NamedTuple):
     source: str
     topic: str | None = None
     number: int = 0
-    """Among its topic's messages."""
+    """Among its topic's messages or its folder's scans, those that failed included."""
     time: int | None = None
     """In nanoseconds."""
     notes: tuple[str, ...] = ()
@@ -69,6 +71,14 @@ class ScanRecord(NamedTuple):
         return self.removed / max(self.rows, 1)
 
     @property
+    def severity(self) -> float:
+        return self.weather.severity if self.weather else math.nan
+
+    @property
+    def visibility(self) -> float:
+        return self.weather.visibility if self.weather else math.nan
+
+    @property
     def series(self) -> str:
         """The name of its folder, or of its recording and topic."""
         return f"{self.source} {self.topic}" if self.topic else str(Path(self.source).parent)
@@ -99,6 +109,15 @@ class Account:
         self.records += other.records
         self.notes += [note for note in other.notes if note not in self.notes]
 
+    def number_files(self, files: Iterable[Path]) -> None:
+        """Give each scan that is a file its place in its folder. `files` are all, in order."""
+        counters: dict[Path, Iterator[int]] = defaultdict(count)
+        numbers = {str(path): next(counters[path.parent]) for path in files}
+        self.records = [
+            each if each.topic else each._replace(number=numbers[each.source])
+            for each in self.records
+        ]
+
     def track_weather(self, baselines: Mapping[str, Baseline]) -> None:
         """Give every scan its weather, once all have been measured."""
         series, self.records = in_series(self.records), []
@@ -118,7 +137,7 @@ class Account:
     def all_notes(self) -> list[str]:
         """With those on single scans, each once, however many scans it concerns."""
         concerned: dict[str, list[ScanRecord]] = defaultdict(list)
-        for record in sorted(self.records, key=lambda each: (each.source, each.number)):
+        for record in chain.from_iterable(in_series(self.records).values()):
             for note in record.notes:
                 concerned[note].append(record)
         return self.notes + [

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from desnow.cleaning.steps import CleanerSettings
+from desnow.cloud import AUTO
+from desnow.geometry.summary import as_text
 from desnow.io.weights import shipped_weights
 from desnow.methods.base import Method
 from desnow.methods.learned import LearnedMethod
 from desnow.methods.voting import Vote
 from desnow.restoring.restorer import Restorer
+from desnow.stream.opening import SourceReader
 
 _DIGITS = 12  # Of a checksum: enough to tell two sets of weights apart.
 
@@ -24,6 +29,28 @@ def cleaner_settings(settings: CleanerSettings) -> str:
         own = f"restorer: weights={restorer.weights}, confidence={restorer.confidence:g}"
         return f"{text}; {own}" if text else own
     return text
+
+
+def reader_settings(reader: SourceReader) -> str:
+    """What the user said of the input."""
+    choice = reader.choice
+    places = {
+        topic: AUTO if each == AUTO else as_text(np.atleast_2d(each).tolist())
+        for topic, each in choice.origins.items()
+    }
+    frames = {topic: " and ".join(each) for topic, each in choice.sensor_frames.items()}
+    parts = [
+        f"{name}={value}{f' for {topic}' if topic else ''}"
+        for name, by_topic in (("origin", places), ("sensor_frame", frames))
+        for topic, value in by_topic.items()
+    ]
+    others = {
+        "topic": " and ".join(choice.topics),
+        "units": reader.units,
+        "columns": reader.columns,
+    }
+    parts += [f"{name}={value}" for name, value in others.items() if value]
+    return f"reading: {', '.join(parts)}" if parts else ""
 
 
 def _parameters(method: Method) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The reports' charts, as SVG."""
 
 import io
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,9 @@ from desnow.errors import printable
 from desnow.evaluation.evaluate import BANDS, Result
 from desnow.view.pictures.flat_views import plain_text
 
+MOST_SERIES = 12
+"""In one chart, which more would make unreadable."""
+
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
 _MARKED_UP_TO = 200  # Scans in a series. More markers would merge.
@@ -25,6 +29,7 @@ _MARKED_UP_TO = 200  # Scans in a series. More markers would merge.
 _NARROW = 4.2
 _WIDE = 10.5
 _LETTERS = 10  # Of a legend, that fit into an inch.
+_LINE_HEIGHT = 0.06  # Of a chart's height.
 _LONGEST_NAME = 80  # Letters. A path keeps its end.
 
 Series = Mapping[str, Sequence[ScanRecord]]
@@ -111,31 +116,36 @@ def speed_against_f1(results: Mapping[str, Result]) -> Chart:
 
 def share_over_time(series: Series, odd: Sequence[ScanRecord]) -> Chart:
     def draw(axes: Axes) -> None:
-        places = _plot_over_time(axes, series, lambda each: 100 * each.share)
+        places = _plot_over_time(axes, series, names, lambda each: 100 * each.share)
         for each in filter(places.__contains__, odd):
             axes.plot(places[each], 100 * each.share, "ko", fillstyle="none", ms=11)
         axes.set(ylabel="Rows removed, %", ylim=(0, 1.1 * axes.get_ylim()[1]))
 
-    return _in_both_widths(draw, list(series))
+    names = _highest(series, lambda each: each.share)
+    return _in_both_widths(draw, names)
 
 
 def severity_over_time(series: Series) -> Chart:
     def draw(axes: Axes) -> None:
-        _plot_over_time(axes, series, lambda each: each.weather and each.weather.severity)
+        _plot_over_time(axes, series, names, lambda each: each.severity)
         for bound in BOUNDS:
             axes.axhline(bound, color="grey", linewidth=0.7, linestyle="--")
-        axes.secondary_yaxis("right").set_ticks(BOUNDS, LEVELS[1 : 1 + len(BOUNDS)])
         axes.set(ylabel="Severity", ylim=(0, None))
+        # Under a high peak, the lowest name would overlap the next.
+        first = int(BOUNDS[1] - BOUNDS[0] < _LINE_HEIGHT * axes.get_ylim()[1])
+        axes.secondary_yaxis("right").set_ticks(BOUNDS[first:], LEVELS[1 + first : 1 + len(BOUNDS)])
 
-    return _in_both_widths(draw, list(series))
+    names = _highest(series, lambda each: each.severity)
+    return _in_both_widths(draw, names)
 
 
 def visibility_over_time(series: Series) -> Chart:
     def draw(axes: Axes) -> None:
-        _plot_over_time(axes, series, lambda each: each.weather and each.weather.visibility)
+        _plot_over_time(axes, series, names, lambda each: each.visibility)
         axes.set(ylabel="Visibility", ylim=(0, 1.05))
 
-    return _in_both_widths(draw, list(series))
+    names = _highest(series, lambda each: 1 - each.visibility)
+    return _in_both_widths(draw, names)
 
 
 def left_by_scan(counts: Mapping[str, Mapping[int, int]]) -> Chart:
@@ -152,20 +162,33 @@ def left_by_scan(counts: Mapping[str, Mapping[int, int]]) -> Chart:
     return _in_both_widths(draw, list(counts))
 
 
+def _highest(series: Series, value: Callable[[ScanRecord], float]) -> list[str]:
+    """The names of those that a chart has room for, by their highest values; in their order."""
+    peaks = {
+        name: max((each for each in map(value, records) if each >= 0), default=0)
+        for name, records in series.items()
+    }
+    chosen = sorted(series, key=lambda name: -peaks[name])[:MOST_SERIES]
+    return [name for name in series if name in chosen]
+
+
 def _plot_over_time(
-    axes: Axes, series: Series, value: Callable[[ScanRecord], object]
+    axes: Axes, series: Series, names: Sequence[str], value: Callable[[ScanRecord], float]
 ) -> dict[ScanRecord, float]:
-    """In seconds if every scan has a time, and otherwise by their order. Gives each scan's x."""
-    timed = all(each.time is not None for records in series.values() for each in records)
+    """In seconds if all are recordings, and otherwise by their numbers. Gives each scan's x."""
+    timed = all(each.topic and each.time is not None for name in names for each in series[name])
     places: dict[ScanRecord, float] = {}
-    for records, style in zip(series.values(), _styles(), strict=False):
-        x = [
-            ((each.time or 0) - (records[0].time or 0)) / 1e9 if timed else index
-            for index, each in enumerate(records)
-        ]
+    styles = dict(zip(series, _styles(), strict=False))  # The same in every chart.
+    for name in names:
+        records, line = series[name], []
+        start, expected = records[0].time or 0, records[0].number
+        for each in records:
+            places[each] = ((each.time or 0) - start) / 1e9 if timed else each.number
+            line += [(math.nan, math.nan)] * (each.number > expected)  # Where scans failed.
+            line.append((places[each], value(each)))
+            expected = each.number + 1
         dots = {"markersize": 3 if len(records) <= _MARKED_UP_TO else 0, "linewidth": 1}
-        _plot(axes, x, list(map(value, records)), style | dots)
-        places.update(zip(records, x, strict=True))
+        _plot(axes, [x for x, _ in line], [y for _, y in line], styles[name] | dots)
     axes.set(xlabel="Seconds" if timed else "Scan")
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=not timed, min_n_ticks=1))
     return places
