@@ -1,7 +1,9 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +80,13 @@ def test_the_demo_writes_its_scans_and_picture(tmp_path, cli):
     (scores,) = (line.split() for line in run.out.splitlines() if line.startswith("raynet"))
     assert float(scores[1]) == pytest.approx(float(scores[2]), abs=3)
     assert scores[1] in (tmp_path / "demo-audit.html").read_text()
-    assert "drive/5.pcd" in (tmp_path / "demo.html").read_text()
+    assert [float(row[5]) for row in rows] == [each["visibility"] for each in cleaned["weather"]]
+    for page, other in permutations(["demo.html", "demo-audit.html"]):
+        text = (tmp_path / page).read_text()
+        assert f'href="{other}"' in text
+        assert all(words in text for words in ("synthetic", "own method", "baseline"))
+        assert re.search(r'[">]\d.pcd', text)
+    assert 'id="boxes" autocomplete' in (tmp_path / "demo.html").read_text()
     assert (tmp_path / "demo-before-after.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -13,7 +13,11 @@ import numpy as np
 from PIL import Image
 
 _DRAWN = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done())))"
-_KEYS = {"ArrowLeft": "\ue012", "ArrowRight": "\ue014"}  # As WebDriver spells them.
+_KEYS = {
+    "ArrowLeft": "\ue012",
+    "ArrowRight": "\ue014",
+    "Tab": "\ue004",
+}  # As WebDriver spells them.
 # Firefox stays off the network: it resolves no name, and makes none of its own requests.
 _PREFERENCES = {
     "marionette.port": 0,
@@ -64,6 +68,10 @@ class Page:
     def click(self, selector):
         assert self.each(selector, "each.click()"), selector
 
+    def tap(self, selector):
+        """With the mouse, which also gives it the focus."""
+        self.drag(place := self.middle(selector), place)
+
     def set(self, selector, value):
         changed = "each.dispatchEvent(new Event('input', {bubbles: true}))"
         assert self.each(selector, f"(each.value = {json.dumps(str(value))}, {changed})"), selector
@@ -88,9 +96,9 @@ class Chromium(Page):
         self._page.on("pageerror", lambda error: self.faults.append(error))
         self._page.on("dialog", lambda dialog: (self.faults.append(dialog), dialog.dismiss()))
         self._page.on("request", self._requested)
-        self.evaluate, self.screenshot = self._page.evaluate, self._page.screenshot
+        self._session = self._page.context.new_cdp_session(self._page)
+        self.evaluate = self._page.evaluate
         self.point, self.press = self._page.mouse.move, self._page.keyboard.press
-        self.close = self._page.close
 
     def _requested(self, request):
         if not request.url.startswith("data:") and request.url not in self.visited:
@@ -99,6 +107,10 @@ class Chromium(Page):
     def visit(self, address):
         self.visited.append(address)
         self._page.goto(address)
+
+    def screenshot(self):
+        taken = self._session.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+        return b64decode(taken["data"])
 
     def resize(self, width, height):
         self._page.set_viewport_size({"width": width, "height": height})

@@ -18,17 +18,23 @@ def program(*names):
 
 @pytest.fixture(scope="package")
 def running_chromium():
+    """With one tab for all tests, since a new one costs more than most of them."""
     path = program("chromium", "chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+        browser = playwright.chromium.launch(
+            executable_path=path, args=["--enable-unsafe-swiftshader"]
+        )
+        yield Chromium(browser)
 
 
 @pytest.fixture
 def chromium(running_chromium):
     """Fails the test on any console error, dialog or request."""
-    with closing(Chromium(running_chromium)) as page:
-        yield page
-    assert not page.faults
+    running_chromium.faults.clear()
+    running_chromium.point(0, 0)
+    yield running_chromium
+    running_chromium.visit("about:blank")
+    assert not running_chromium.faults
 
 
 @pytest.fixture(scope="package")

@@ -1,17 +1,20 @@
+import csv
 import re
 import shutil
 from base64 import b64decode
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 import desnow
 from desnow.batch.records import ScanRecord
+from desnow.cleaning.weather.report import Weather
 from desnow.io.weights import read_weights, shipped_weights
 from desnow.methods.filters import Dsor
 from desnow.view.pages import cleaning_report
-from desnow.view.pages.cleaning_report import standing_out
+from desnow.view.pages.findings import changes_of_weather, incomplete, standing_out
 from desnow.view.pictures import charts
 from desnow.view.pictures.tiles import tiles_of
 from tests.batch.bags import Ros, padded_rows
@@ -110,7 +113,9 @@ def test_the_evaluation_report_draws_what_was_scored(
             f"{own['false_positives']:,}",
         ]
         pictures = list(map(numbers_in, chromium.each(f"figure:nth-child({index}) figcaption")))
-        assert np.sum(pictures, axis=0).tolist() == [own["false_positives"], own["false_negatives"]]
+        lost, missed, left = np.sum(pictures, axis=0)
+        assert left <= missed
+        assert (lost, missed) == (own["false_positives"], own["false_negatives"])
     assert len(chromium.each(".chart")) == len(pictures) == 3
     assert "already exists" in cli(*command).err
 
@@ -150,9 +155,62 @@ def test_the_cleaning_report_names_the_odd_scan_and_survives_resuming(
     assert "broken.pcd" in chromium.text(".note")
 
 
+def test_failures_keep_their_numbers_and_do_not_bury_the_report(tmp_path, cli, street, chromium):
+    for index in range(12):
+        desnow.write(path := tmp_path / f"in/{index}.bin", street.cloud[:: 7 if index == 10 else 1])
+        if index < 6:
+            path.write_bytes(b"cut")
+    command = ["clean", tmp_path / "in", "-o", tmp_path / "out", "-m", "ror", "--origin", "0,0,0.5"]
+    for run in ("first", "resumed"):
+        report = ["--report", tmp_path / "a.html"] * (run == "resumed")
+        table = tmp_path / f"{run}.csv"
+        assert cli(*command, "--weather", table, *report).status == 1
+        rows = csv.DictReader(table.read_text().splitlines())
+        assert [int(row["number"]) for row in rows] == list(range(6, 12))
+    chromium.open(tmp_path / "a.html")
+    assert "origin=0,0,0.5" in chromium.text(".settings")
+    assert chromium.text("body").count("Failed:") == 3
+    assert chromium.text("summary") == "3 more failures"
+    assert chromium.each("h2")[0] == "Scans that lack rows"
+    assert chromium.each("td .name")[0] == str(tmp_path / "in/10.bin")
+
+
+def record(number, removed, rows=10_000, folder="a"):
+    weather = Weather.of(removed / 5000)._replace(visibility=1 - removed / 10_000)
+    return ScanRecord(rows, removed, 0, f"{folder}/{number}.bin", number=number, weather=weather)
+
+
+def test_a_failed_scan_leaves_a_gap_in_a_chart():
+    axes, series = Figure().subplots(), {"a": [record(number, 5) for number in (1, 2, 5)]}
+    charts._plot_over_time(axes, series, ["a"], lambda each: each.share)
+    np.testing.assert_equal(axes.lines[0].get_xdata(), [1, 2, np.nan, 5])
+
+
+def test_the_one_snowy_folder_among_many_is_charted(monkeypatch):
+    monkeypatch.setattr(charts, "_in_both_widths", lambda draw, names: names)
+    series = {str(n): [record(number, 0, folder=n) for number in range(3)] for n in range(13)}
+    series["snowy"] = [record(0, 900, folder="snowy")]
+    for names in (
+        charts.share_over_time(series, []),
+        charts.severity_over_time(series),
+        charts.visibility_over_time(series),
+    ):
+        assert (len(names), names[-1]) == (charts.MOST_SERIES, "snowy")
+
+
+def test_heavy_snow_is_dated_and_is_neither_a_gust_nor_a_fault():
+    removed = [0] * 40 + [900, 1300, 700] * 4
+    records = [record(*each) for each in enumerate(removed)]
+    records[5], records[9], records[20] = record(5, 0, 0), record(9, 400, 1400), record(20, 900)
+    ((before, spell),) = changes_of_weather(series := {"a": records})
+    assert (before.level, spell.level, spell.scans) == ("clear", "heavy", records[40:])
+    assert list(standing_out(series)) == [records[20]]
+    assert incomplete(series) == {records[5]: 10_000, records[9]: 10_000}
+
+
 @pytest.mark.parametrize("scans", [1, 2, 4])
 def test_scans_have_whole_numbers_in_a_chart(scans):
-    records = [ScanRecord(100, 5, 0, f"{index}.bin") for index in range(scans)]
+    records = [ScanRecord(100, 5, 0, f"{index}.bin", number=index) for index in range(scans)]
     for svg in charts.share_over_time({"a": records}, []):
         ticks = re.findall(r'id="xtick.*?<text[^>]*>(.*?)<', svg.decode(), re.DOTALL)
         assert ticks

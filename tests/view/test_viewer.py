@@ -1,19 +1,25 @@
 """The 3-D page, as a browser shows it."""
 
+import math
 import re
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
+from scipy.spatial import KDTree
 
 import desnow
-from desnow.simulation.sensors import Sensor, spinning
-from desnow.simulation.street import scan_street
+from desnow.methods.base import Verdict
+from desnow.methods.raynet.method import Raynet
+from desnow.methods.raynet.model import Model
 from desnow.view.colours import BACKGROUND, LAYER_COLOURS
 from desnow.view.layers import Layer
 from desnow.view.pages import viewer
+from desnow.view.tracks import StretchTracker
 from tests.drives import caked_drive, drive
+
+MARKED = "#7dff8a"
 
 
 def coloured(image, colour):
@@ -64,7 +70,9 @@ def test_a_whole_real_scan_is_drawn_from_a_small_page(view, cli, data, browser):
     page = view(scan)
     assert page.stat().st_size < 10e6
     image = browser.open(page).pixels()
-    assert browser.text("#status") == f"{cli('info', scan, '--json').json['distinct']:,} points."
+    info = cli("info", scan, "--json").json
+    status = f"{info['distinct']:,} points in {info['rows']:,} rows, since equal rows count once"
+    assert browser.text("#status").startswith(status)
     assert coloured(image, BACKGROUND) < 0.85 * image[..., 0].size
     assert coloured(image, LAYER_COLOURS[Layer.REMOVED]) > 1500
 
@@ -117,7 +125,7 @@ def test_a_scan_without_labels_is_not_shown_as_faultless(view, dataset, chromium
 def test_a_truncated_scan_is_listed_and_stops_no_other(view, dataset, scan, chromium, cli):
     scan.write_bytes(scan.read_bytes()[:-3])
     chromium.open(view(dataset, status=1))
-    assert chromium.text("#status").startswith("1 of 3")
+    assert chromium.text("#status").startswith("Scan 1, of 1 to 3")
     assert scan.name in chromium.text("footer .note")
     assert scan.name in cli("view", scan).err
 
@@ -128,15 +136,28 @@ def test_the_camera_and_the_keys(view, dataset, browser):
     browser.evaluate("document.getElementById('size').focus()")
     browser.drag((x, y), (x + 60, y + 20))
     assert (browser.pixels() != first).any()
-    for key, number in (("ArrowRight", 2), ("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 2)):
+    for key, number in (("ArrowRight", 1), ("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)):
         browser.press(key)
-        assert browser.text("#status").startswith(f"{number} of 3")
+        assert browser.text("#status").startswith(f"Scan {number}, of 0 to 3")
     browser.set("#frame", 0)
     browser.point(1, 1)
     browser.click("[value=behind]")
     assert (browser.pixels() == first).all()
     browser.click("#play")
-    assert any(not browser.text("#status").startswith("1 of") for _ in range(1000))
+    assert any(not browser.text("#status").startswith("Scan 0") for _ in range(1000))
+    browser.click("#play")
+
+    browser.set("#frame", 0)
+    browser.tap("#size")
+    size = browser.each("#size", "each.value")
+    browser.press("ArrowRight")
+    assert browser.text("#status").startswith("Scan 1")
+    assert browser.each("#size", "each.value") == size
+    browser.evaluate("document.getElementById('colouring').focus()")
+    for key in ("Tab", "ArrowRight"):  # A control that the keyboard led to keeps the arrows.
+        browser.press(key)
+    assert browser.text("#status").startswith("Scan 1")
+    assert browser.each("#size", "each.value") != size
 
 
 def test_a_point_is_read_and_stays_under_the_pointer_while_zooming(view, tmp_path, street, browser):
@@ -157,7 +178,7 @@ def test_a_point_is_read_and_stays_under_the_pointer_while_zooming(view, tmp_pat
         "Place": "550.00, -300.00, 250.00",
         "Range": "5.02 m",
         "Intensity": "0.25",
-        "Verdict": "missed snow",
+        "Verdict": "missed snow, in open air",
         "Label": "falling snow (110)",
     }
     before = browser.pixels()
@@ -212,16 +233,120 @@ def test_the_slider_gives_what_its_option_gives(view, scan, browser, cli):
     assert counts(browser) == first
 
 
-def test_the_slider_knows_the_guard(view, tmp_path, chromium):
+def test_the_slider_knows_the_guard(view, tmp_path, street, monkeypatch, chromium):
     """On a clear scan, a low threshold removes nothing, although some probabilities are over it."""
-    clear = scan_street(29, Sensor(spinning(np.linspace(-18, 10, 24), 0.4))).cloud
-    desnow.write(scan := tmp_path / "clear.bin", clear)
+    points = np.arange(len(street.cloud))
+    scores = np.select([points == 9, points % 500 == 0], [0.3, 0.035]).astype(np.float32)
+    monkeypatch.setattr(Model, "probabilities", lambda _, scan: scores[: len(scan)].copy())
+    desnow.write(scan := tmp_path / "clear.bin", street.cloud)
     chromium.open(view(scan))
-    for stop in (60, 5, 3, 2, 1):
+    for stop, expected in {60: 0, 20: 1, 4: 1, 3: 0, 1: 0}.items():
         chromium.set("#threshold", stop)
         removed = desnow.clean(desnow.read(scan), threshold=stop / 100).verdict.snow
-        assert counts(chromium)["removed"] == removed.sum()
-    assert "the guard keeps every point" in chromium.text(".caption")
+        assert counts(chromium)["removed"] == removed.sum() == expected
+        assert ("the guard keeps every point" in chromium.text(".caption")) == (stop < 4)
+
+
+def test_the_slider_moves_the_weather_and_the_restored_points(
+    view, tmp_path, fall, monkeypatch, chromium
+):
+    chances = fall.snow * np.random.default_rng(0).uniform(0.2, 0.9, len(fall.snow))
+
+    def verdict_on(method, scan):
+        scores = chances[scan.first_rows()].astype(np.float32)
+        return Verdict(scores > method.threshold, scores)
+
+    monkeypatch.setattr(Raynet, "verdict_on", verdict_on)
+    desnow.write(scan := tmp_path / "a.bin", fall.cloud)
+    chromium.open(view(scan, "--restore", "-m", "raynet", "-m", "dror"))
+    assert chromium.text("#status") == f"{len(fall.cloud):,} points."
+    chromium.click("#sensors")
+    levels, drawn, others = set(), [], counts(chromium, 1)
+    for stop in (10, 50, 85):
+        chromium.set("#threshold", stop)
+        true = desnow.clean(desnow.read(scan), threshold=stop / 100, restore=True)
+        level, severity = true.weather[:2]
+        assert f"{level}, severity {severity:.3f}" in chromium.text(".weather")
+        near = pytest.approx(len(true.restored), rel=0.3 * (stop != 50))
+        assert counts(chromium)["restored"] == near
+        assert bool(re.search(r"≈ \d+ restored", chromium.text(".counts"))) == (stop != 50)
+        levels.add(level)
+        drawn.append(coloured(chromium.pixels(), LAYER_COLOURS[Layer.RESTORED]))
+    assert len(levels) > 1
+    assert drawn[0] > drawn[1] > drawn[2]
+    assert counts(chromium, 1) == others
+
+
+def test_the_header_says_which_method_did_not_use_the_sensor(view, tmp_path, fall, chromium):
+    desnow.write(scan := tmp_path / "a.npy", fall.cloud.xyz + np.float32([1.5, 0, 2]))
+    origins = chromium.open(view(scan, "-m", "dsor", "-m", "none")).text("#origins")
+    assert "found at (1.50, 0.00, 2.00). But dsor measured from (0, 0, 0)" in origins
+    assert "But" not in chromium.open(view(scan, "-m", "dsor", "--origin", "auto")).text("#origins")
+
+
+def test_the_score_of_all_scans_and_what_is_left_in_open_air(view, dataset, cli, chromium):
+    drive, method = dataset / "sequences/11", ("-m", "dror:preset=original")
+    (scores,) = cli("evaluate", drive, *method, "--json").json["methods"].values()
+    left = []
+    for path in sorted(drive.rglob("*.bin")):
+        cloud = desnow.read(path)
+        snow = desnow.read_labels(drive / f"labels/{path.stem}.label") == 110
+        missed = snow & ~desnow.detect(cloud, "dror", preset="original")
+        left.append((KDTree(cloud.xyz[~snow]).query(cloud.xyz[missed], [3])[0] > 0.5).sum())
+    chromium.open(view(drive, *method))
+    assert chromium.text(".score") == (
+        f"In all 2 scans: F1 {scores['f1']:.2f}, {scores['false_positives']:,} wrongly removed, "
+        f"{sum(left):,} left in open air."
+    )
+    assert chromium.text(".open-air").endswith(f": {left[0]:,}.")
+    chromium.click("#open")
+    assert coloured(image := chromium.pixels(), MARKED)
+    assert coloured(image, LAYER_COLOURS[Layer.MISSED])
+
+
+def test_pause_stays_under_the_pointer(view, dataset, chromium):
+    """Though one scan has more to say than the other, and the page is longer than the window."""
+    (dataset / "sequences/11/labels/000001.label").unlink()
+    chromium.open(view(dataset / "sequences/11", "-m", "none", "-m", "sor"), 390)
+    before = chromium.boxes("#play")
+    chromium.tap("#play")
+    assert any(chromium.text("#status").startswith("Scan 1") for _ in range(1000))
+    assert (chromium.text("#play"), chromium.boxes("#play")) == ("Pause", before)
+    chromium.tap("#play")
+    assert chromium.text("#play") == "Play"
+
+
+def test_tracks_are_those_of_the_tracker(view, consecutive, chromium):
+    cleaner, tracker = desnow.Cleaner(), desnow.Tracker()
+    *_, last = (tracker(cleaner(each.rows, time=n / 10)) for n, each in enumerate(drive()))
+    moving = {each.track: each for each in last if each.heading is not None}
+    untimed = chromium.open(view(consecutive, "-m", "none", "--objects", "--stop", 1))
+    assert "need the scans' times" in untimed.text(".tracks")
+    (consecutive / "times.txt").write_text("0\n0.1\n0.2\n0.3\n0.4\n")
+    chromium.open(view(consecutive, "--objects", "--start", 4))
+    chromium.click("[value=above]")
+    assert f"Moving: {len(moving)}," in chromium.text(".tracks")
+    assert len(chromium.each(".velocity", "1")) == len(moving) > 0
+
+    own = min(moving.values(), key=lambda each: math.hypot(*each.box.centre))
+    paths = chromium.each(".velocity", "each.getAttribute('d')")
+    arrows = [np.float64(re.findall(r"[-\d.e]+", path)[:4]) for path in paths]
+    x, y, *_ = min(arrows, key=lambda a: abs(math.atan2(a[1] - a[3], a[2] - a[0]) - own.heading))
+    (box,) = chromium.boxes(".view")
+    for right, down in product((0, -2, 2, -4, 4), repeat=2):  # Flakes and the road lie there too.
+        chromium.point(round(box["x"] + x + right), round(box["y"] + y + down))
+        if "Object" in (facts := tip(chromium)):
+            break
+    assert re.fullmatch(rf"#{own.track} .*, {math.hypot(*own.velocity):.1f} m/s", facts["Object"])
+    assert facts["Heading"] == f"{round(math.degrees(own.heading))}°"
+    assert facts["Sightings"] == str(own.sightings)
+
+
+def test_no_number_stands_for_two_things_after_skipped_scans():
+    tracker, cleaning = StretchTracker(), desnow.clean(drive()[0].rows, "dror")
+    before = {each.track for each in tracker(cleaning)}
+    tracker.skip()
+    assert min(each.track for each in tracker(cleaning)) > max(before)
 
 
 def test_what_memory_kept_is_shown_as_clean_keeps_it(view, consecutive, chromium):
@@ -242,6 +367,7 @@ def test_with_memory_the_slider_says_that_it_is_near(view, consecutive, chromium
     *_, last = (cleaner(each.rows).snow.sum() for each in drive())
     assert counts(chromium)["removed"] == pytest.approx(last, abs=5)
     assert "≈" in chromium.text(".counts")
+    assert "estimates" in chromium.text("footer")
 
 
 def test_the_sensors_the_weather_and_a_blind_sector(view, tmp_path, fall, pair, chromium):
@@ -288,9 +414,19 @@ def test_the_worst_spot_is_flown_to(view, dataset, street, chromium):
     sizes = [int(each.split()[0].replace(",", "")) for each in options[1:]]
     assert sizes == sorted(sizes, reverse=True)
     assert scan.name in options[1]
-    chromium.set("#spots", 0)
-    assert chromium.text("#name").endswith(scan.name)
-    assert chromium.middle(".spot") == pytest.approx(chromium.middle(".view"), abs=1)
+    assert not coloured(chromium.pixels(), MARKED)
+    for _ in range(2):
+        chromium.click("[value=above]")
+        assert chromium.each("#spots", "each.value") == [""]  # Or else a choice would be no change.
+        chromium.set("#spots", 0)
+        assert chromium.text("#name").endswith(scan.name)
+        assert chromium.middle(".spot") == pytest.approx(chromium.middle(".view"), abs=1)
+    assert options[1] in chromium.text("#spot")
+    assert coloured(image := chromium.pixels(), MARKED) > 1000
+    assert coloured(image, LAYER_COLOURS[Layer.MISSED])
+    assert middle_of(chromium, MARKED) == pytest.approx(chromium.middle(".view"), abs=30)
+    chromium.click("#unmark")
+    assert not coloured(chromium.pixels(), MARKED)
 
 
 def test_the_audits_worst_scan_and_its_unjudged_points(view, consecutive, tmp_path, cli, chromium):
@@ -312,6 +448,11 @@ def test_the_audits_worst_scan_and_its_unjudged_points(view, consecutive, tmp_pa
         unjudged = total["kept, not judged"] + total["removed, not judged"]
         assert unjudged == audit["points"] - audit["snow"] - audit["scene"] > 0
         assert "model-made" in chromium.text("#labels")
+    left = sum(own["left_in_open_air"].values())
+    score = (
+        f"In all 5 scans: {own['false_positives']:,} wrongly removed, {left:,} left in open air."
+    )
+    assert chromium.text(".score") == score
     assert coloured(chromium.pixels(), LAYER_COLOURS[Layer.REMOVED_UNJUDGED])
 
 
@@ -324,6 +465,7 @@ def test_panels_share_one_camera(view, scan, chromium):
     assert (left != right).mean() < 0.002
     chromium.set("#threshold", 70)
     assert chromium.text("#option") == "-m raynet:threshold=0.7"
+    assert chromium.each("h2") == ["raynet", "raynet:threshold=0.7"]
 
 
 def test_a_scan_that_was_left_alone_is_not_called_clear(view, tmp_path, fall, chromium):
@@ -339,13 +481,14 @@ def test_nothing_is_cut_on_a_narrow_screen(view, dataset, browser):
         dataset, "--frames", 2, "-m", "raynet", "-m", "lior-dror", "-m", "dsor:preset=original"
     )
     for width in (390, 700):
-        browser.open(page, width, 1500)
+        browser.open(page, width)
         assert browser.evaluate("document.documentElement.scrollWidth") <= width
         for index, panel in enumerate(browser.boxes("section")):
             assert panel["width"] > 330
             for box in browser.boxes(f"section:nth-child({index + 1}) :is(h2, li)"):
                 assert panel["left"] <= box["left"] < box["right"] <= panel["right"]
                 assert box["height"] < 25
+        browser.each("section:nth-child(3)", "each.scrollIntoView()")
         assert coloured(browser.pixels(index=2), LAYER_COLOURS[Layer.REMOVED]) > 100
 
 
@@ -367,7 +510,8 @@ def test_pages_keep_to_their_stated_size(view, dataset, monkeypatch, chromium):
     monkeypatch.setattr(viewer, "LARGEST_PAGE", 600_000)
     page = view(dataset, "-m", "raynet", "-m", "sor")
     assert 400_000 < page.stat().st_size < 600_000
-    assert re.fullmatch(r"1 of 4: [\d,]+ of [\d,]+ points.", chromium.open(page).text("#status"))
+    status = chromium.open(page).text("#status")
+    assert re.fullmatch(r"Scan 0, of 0 to 3: [\d,]+ of [\d,]+ points.", status)
     assert sum(counts(chromium).values()) == len(desnow.read(min(dataset.rglob("*.bin"))))
 
 

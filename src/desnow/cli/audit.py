@@ -71,8 +71,13 @@ def audit(
         )
         arguments = [str(source), *(word for each in method or () for word in ("-m", each))]
         arguments += [f"--set={name}={value}" for name, value in choosing.parameters().items()]
-        for name in ("origin", "sensor_frame"):
-            arguments += [f"--{name.replace('_', '-')}={v}" for v in getattr(reading, name) or ()]
+        repeated = {
+            "origin": reading.origin,
+            "sensor-frame": reading.sensor_frame,
+            "predictions": others.predictions,
+            "predicted-label": others.predicted_label,
+        }
+        arguments += [f"--{name}={each}" for name, own in repeated.items() for each in own or ()]
         arguments += [f"--{name}={value}" for name, value in chosen.items()]
         write_audit_report(report, str(source), result, methods, arguments)
         note(f"Wrote {report}.")

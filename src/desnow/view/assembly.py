@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Mask, PointCloud, Singles
+from desnow.cloud import Doubles, PointCloud, Singles
 from desnow.fields import RESTORED
 from desnow.geometry.scan import Scan
 from desnow.methods.intensity import intensity_scale, point_intensities
 from desnow.objects.classifier import UNKNOWN
-from desnow.objects.scene import objects_among
+from desnow.objects.scene import FoundObject
+from desnow.objects.tracking.tracker import TrackedObject
 from desnow.sensors.placement import located
-from desnow.view.frames import DrawnPoints, Frame, NamedBox, Panel, Sensor
-from desnow.view.judgements import THRESHOLDS, Judgement
+from desnow.view.frames import DrawnPoints, Frame, NamedBox, Panel, Sensor, Track
+from desnow.view.judgements import Judgement, Restored
 from desnow.view.labels import Labels
 from desnow.view.layers import LAYER_OF, Trait
 from desnow.view.spots import worst_spots
+from desnow.view.thresholds import THRESHOLDS
 
 _FARTHEST = 1e6  # Metres, to which wild points are clipped so that they can be drawn.
 _FARTHEST_SENSOR = 1e3  # Metres. No LiDAR has its median point further, so such a cloud is a map.
@@ -29,13 +31,12 @@ def frame_of(
     cloud: PointCloud,
     judged: Mapping[str, Judgement],
     labels: Labels | None = None,
-    *,
-    objects: bool = False,
 ) -> Frame:
     """With a panel for each judgement. It lies around the sensors that a method found, if any."""
     placed = [each.scan for each in judged.values() if each.scan is not None]
     scan = placed[0] if placed else located(cloud)
-    restored = [scan.cloud[:0] if j.restored is None else j.restored for j in judged.values()]
+    made = [each.restored or Restored(scan.cloud[:0]) for each in judged.values()]
+    restored = [each.cloud for each in made]
     owners = np.repeat(np.arange(len(restored)), [len(cloud) for cloud in restored])
     rows, is_map = scan.first_rows(), _is_map(scan)
     # A map's coordinates would not fit into float32.
@@ -54,25 +55,31 @@ def frame_of(
         standing = np.zeros_like(own.suspected) if own.standing is None else own.standing
         removed = own.suspected & ~standing
         verdicts = Trait.SUSPECTED * own.suspected[rows] + Trait.STANDING * standing[rows]
-        made = np.where(owners == index, Trait.RESTORED, Trait.ABSENT)
-        traits = np.append(shared | verdicts, made).astype(np.uint8)
+        traits = np.append(shared | verdicts, np.full(len(owners), Trait.MADE)).astype(np.uint8)
         probabilities = padded(None if own.probability is None else own.probability[rows])
-        boxes, numbers = _objects(scan, ~removed[rows], viewpoint) if objects else ([], None)
+        own_made = len(scan) + np.flatnonzero(owners == index)
+        traits[own_made] |= np.uint8(Trait.SUSPECTED) * made[index].is_made
+        if made[index].until is not None:
+            probabilities[own_made] = made[index].until
+        boxes, numbers = _boxes(scan, own.objects, viewpoint) if own.objects else ([], None)
+        spots, in_spots = worst_spots(xyz, LAYER_OF[traits])
         panel = Panel(
             name=method,
             traits=traits,
             probabilities=probabilities,
             objects=padded(numbers),
+            in_spots=in_spots if labels else None,
             tally={kind: n for kind, n in enumerate(np.bincount(traits).tolist()) if n},
             tally_over=_tally_over(traits, probabilities) if own.slider else {},
             removed_rows=int(np.count_nonzero(removed)),
             remembers=own.standing is not None,
+            assumes_sensor=own.assumes_sensor and bool(scan.origins.any()) and not is_map,
             slider=own.slider,
             settings=own.settings,
             weather=own.weather,
             notes=list(own.notes),
             boxes=boxes,
-            spots=worst_spots(xyz, LAYER_OF[traits]),
+            spots=spots,
         )
         panels.append(panel)
 
@@ -117,13 +124,18 @@ def _tally_over(traits: NDArray[np.uint8], probabilities: Singles) -> dict[int, 
     return tally
 
 
-def _objects(scan: Scan, kept: Mask, viewpoint: Doubles) -> tuple[list[NamedBox], NDArray[np.intp]]:
-    """The boxes that have a name, and each point's among them."""
+def _boxes(
+    scan: Scan, objects: Sequence[FoundObject], viewpoint: Doubles
+) -> tuple[list[NamedBox], NDArray[np.intp]]:
+    """Of the objects that have a name or that move, and each point's place among them."""
     boxes, numbers = [], np.zeros(len(scan), np.intp)
-    for found in objects_among(scan, kept):
-        if found.label != UNKNOWN:
+    for found in objects:
+        track = None
+        if isinstance(found, TrackedObject):
+            track = Track(found.track, found.sightings, found.velocity, found.heading)
+        if found.label != UNKNOWN or (track and track.heading is not None):
             corners = (found.box.corners() - viewpoint).astype(np.float32)
-            boxes.append(NamedBox(found.label, found.confidence, corners))
+            boxes.append(NamedBox(found.label, found.confidence, corners, track))
             numbers[scan.point_of_row[found.rows]] = len(boxes)
     return boxes, numbers
 

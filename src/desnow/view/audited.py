@@ -23,9 +23,9 @@ def audited(
     kept: dict[int, Labels] = {}
 
     def watch(audit: Audit, indexed: Indexed, evidence: Witnessed) -> None:
-        snow, scene = evidence.snow, evidence.scene
-        values = indexed.witness.scan.to_rows(classes(snow, snow | scene))
-        kept[indexed.number] = Labels(values, (SNOW,), UNJUDGED)
+        snow, rows = evidence.snow, indexed.witness.scan.to_rows
+        values = rows(classes(snow, snow | evidence.scene))
+        kept[indexed.number] = Labels(values, (SNOW,), UNJUDGED, rows(evidence.in_open_air))
         for number in set(kept) - {*_worst_first(audit), *spread, min(kept)}:
             del kept[number]
 

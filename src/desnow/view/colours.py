@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from desnow.cloud import Doubles
 from desnow.errors import DesnowError, unknown
 from desnow.view.frames import Frame, Panel
-from desnow.view.layers import Layer, Trait, layer_name
+from desnow.view.layers import LAYER_OF, Layer, Trait, layer_name
 
 Bytes = NDArray[np.uint8]
 
@@ -113,7 +113,8 @@ def shades(frame: Frame, *, from_sensor: bool = False) -> Bytes:
 
 def shown_layers(frame: Frame, *, labelled: bool) -> list[Layer]:
     """In the order of a legend."""
-    restores = any(panel.counts()[Layer.RESTORED] for panel in frame.panels)
+    kinds = (traits for panel in frame.panels for traits in panel.tally)
+    restores = any(each & Trait.MADE or LAYER_OF[each] == Layer.RESTORED for each in kinds)
     return [
         *(Layer.KEPT, Layer.REMOVED),
         *(Layer.MISSED, Layer.WRONGLY_REMOVED) * labelled,

@@ -1,5 +1,6 @@
 """What a picture shows: a scan's points, and what each method makes of them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeVar
@@ -8,21 +9,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cleaning.weather.report import Weather
-from desnow.cloud import Doubles, Singles
-from desnow.view.judgements import Slider
+from desnow.cloud import Doubles, Origin, Singles
+from desnow.objects.classifier import UNKNOWN
 from desnow.view.layers import LAYER_OF, WITHOUT_LABELS, Layer, Trait
 from desnow.view.spots import Spot
+from desnow.view.thresholds import Slider
 
 Part = TypeVar("Part", "DrawnPoints", "Panel")
+
+
+class Track(NamedTuple):
+    """As a `TrackedObject` has it."""
+
+    number: int
+    sightings: int
+    velocity: Origin | None
+    heading: float | None
 
 
 class NamedBox(NamedTuple):
     name: str
     confidence: float
     corners: Singles
+    track: Track | None = None
 
     def __str__(self) -> str:
-        return f"{self.name} {self.confidence:.0%}"
+        named = self.name if self.name == UNKNOWN else f"{self.name} {self.confidence:.0%}"
+        if not self.track:
+            return named
+        speed = math.hypot(*self.track.velocity or ())
+        return f"#{self.track.number} {named}" + f", {speed:.1f} m/s" * bool(speed)
 
 
 class Sensor(NamedTuple):
@@ -54,12 +70,16 @@ class Panel:
     probabilities: Singles | None
     objects: NDArray[np.intp] | None
     """Each point's place in `boxes`, counted from 1."""
+    in_spots: NDArray[np.uint8] | None
+    """The same for `spots`."""
     tally: Mapping[int, int]
     """How many of all the scan's points have each set of traits, however many are drawn."""
     tally_over: Mapping[int, Sequence[int]]
     """For a slider: how many of those lie over each of the `THRESHOLDS`."""
     removed_rows: int
     remembers: bool
+    assumes_sensor: bool
+    """Whether its method measured from the cloud's (0, 0, 0), though the sensor is elsewhere."""
     slider: Slider | None
     settings: str
     weather: Weather | None
@@ -75,6 +95,12 @@ class Panel:
         for traits, count in self.tally.items():
             counts[Layer(LAYER_OF[traits if labelled else traits & WITHOUT_LABELS])] += count
         return counts
+
+    @property
+    def left_in_open_air(self) -> int:
+        """How many of the missed flakes stand there."""
+        in_open_air = (traits for traits in self.tally if traits & Trait.IN_OPEN_AIR)
+        return sum(self.tally[each] for each in in_open_air if LAYER_OF[each] == Layer.MISSED)
 
 
 @dataclass(frozen=True)
@@ -93,6 +119,9 @@ class Frame:
     full_intensity: float
     class_names: Mapping[int, str]
     is_model_labelled: bool
+    number: int = 0
+    """The scan's place in its source, from 0."""
+    has_time: bool = False
 
     @property
     def is_labelled(self) -> bool:
@@ -108,7 +137,7 @@ class Frame:
         """With at most so many points. The scene gives way before the snow does."""
         if len(self.points.xyz) <= most:
             return self
-        telling = Trait.SUSPECTED | Trait.RESTORED | Trait.SNOW
+        telling = Trait.SUSPECTED | Trait.RESTORED | Trait.MADE | Trait.SNOW
         plain = np.all([panel.traits & telling == 0 for panel in self.panels], axis=0)
         ranks = np.random.default_rng(0).random(len(plain)) * np.where(plain, 4, 1)
         kept = np.sort(np.argpartition(ranks, most)[:most])

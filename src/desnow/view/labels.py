@@ -16,6 +16,7 @@ from desnow.datasets.semantic_kitti import (
     snow_class_in,
     unjudged_class_in,
 )
+from desnow.evaluation.auditing.witnessing import apart_from
 from desnow.geometry.scan import Scan
 from desnow.io.labels import CLASS_BITS, read_labels
 from desnow.stream.sources import Entry
@@ -41,6 +42,8 @@ class Labels:
     snow_classes: Sequence[int] = (WADS_SNOW,)
     unjudged_class: int | None = None
     """Only labels that a model made have one."""
+    in_open_air: Mask | None = None
+    """The rows that an audit found there. Otherwise they follow from the labels."""
 
     @classmethod
     def of_mask(cls, snow: Mask) -> "Labels":
@@ -51,7 +54,12 @@ class Labels:
         unjudged = [] if self.unjudged_class is None else [self.unjudged_class]
         snow = scan.to_points(has_class(self.values, self.snow_classes))
         judged = scan.to_points(~has_class(self.values, unjudged))
-        return np.select([snow, judged], [Trait.SNOW, Trait.SCENE], Trait.UNJUDGED).astype(np.uint8)
+        traits = np.select([snow, judged], [Trait.SNOW, Trait.SCENE], Trait.UNJUDGED)
+        if self.in_open_air is None:
+            in_open_air = apart_from(scan, snow, judged & ~snow)
+        else:
+            in_open_air = scan.to_points(self.in_open_air)
+        return np.asarray(traits + Trait.IN_OPEN_AIR * in_open_air, np.uint8)
 
     def classes(self, scan: Scan) -> tuple[NDArray[np.intp], dict[int, str]]:
         """Each point's class, and the names of those that occur."""

@@ -13,12 +13,14 @@ class Trait(IntEnum):
     STANDING = 2
     """The earlier scans show it to be no snow, so memory keeps it if it is suspected."""
     RESTORED = 4
-    ABSENT = 8
-    """Another panel's method restored it."""
+    MADE = 8
+    """No row has it: some panel's restorer made it. It shows where its flake is suspected."""
     SNOW = 16
     """By its label, as are the next two."""
     SCENE = 32
     UNJUDGED = 64
+    IN_OPEN_AIR = 128
+    """It is snow, and so far from everything real that it looks like an obstacle."""
 
 
 WITHOUT_LABELS = Trait.SNOW - 1
@@ -58,8 +60,8 @@ def layer_name(layer: Layer, *, labelled: bool) -> str:
 
 def _layer_of(traits: int) -> Layer:
     removed = traits & Trait.SUSPECTED and not traits & Trait.STANDING
-    if traits & Trait.ABSENT:
-        return Layer.ABSENT
+    if traits & Trait.MADE:
+        return Layer.RESTORED if removed else Layer.ABSENT
     if traits & Trait.SNOW:
         return Layer.REMOVED if removed else Layer.MISSED
     if removed and traits & Trait.SCENE:

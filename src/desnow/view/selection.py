@@ -8,7 +8,6 @@ from typing import NamedTuple
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.steps import CleanerSettings
 from desnow.cloud import AUTO, CloudLike
-from desnow.datasets.semantic_kitti import spread_over
 from desnow.errors import DesnowError, concerning
 from desnow.methods.base import Method
 from desnow.restoring.restorer import Restorer, weights_beside
@@ -71,7 +70,7 @@ class Selection:
         """`progress` sees the scans of an audit, which may take long."""
         with concerning(name := source if isinstance(source, Path) else "the clouds"):
             scans = self.reader.open(source)
-            numbers = spread_over(range(scans.total)[self.start : self.stop], self.most)
+            numbers = _from_end_to_end(range(scans.total)[self.start : self.stop], self.most)
             if not numbers:
                 raise DesnowError(f"`start=` and `stop=` leave none of the {scans.total:,} scans")
             labelling, notes = self.labelling, list(scans.notes)
@@ -105,6 +104,11 @@ class Selection:
             name: Cleaner(method, origin=origin, restore=restore, memory=memory).settings
             for name, method in self.methods.items()
         }
+
+
+def _from_end_to_end(numbers: range, most: int) -> list[int]:
+    count = min(most, len(numbers))
+    return [numbers[index * (len(numbers) - 1) // max(count - 1, 1)] for index in range(count)]
 
 
 def left_out(failures: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from desnow.cleaning.steps import CleanerSettings
@@ -28,8 +28,9 @@ class Framer:
 
     def frames(self, source: Source, shown: Collection[int]) -> Iterator[Frame]:
         """For the scans with these numbers. One that fails stops no other."""
+        objects, tracks = self.objects, self.objects and source.total > 1
         streams = {
-            name: JudgedStream(each, shown, for_page=self.for_page)
+            name: JudgedStream(each, shown, for_page=self.for_page, objects=objects, tracks=tracks)
             for name, each in self.settings.items()
         }
         start = None
@@ -54,4 +55,5 @@ class Framer:
         labels = self.labelling.of(entry, len(cloud)) if self.labelling else None
         with concerning(entry):
             judged = {name: stream.judgement(entry) for name, stream in streams.items()}
-            return frame_of(entry.name, cloud, judged, labels, objects=self.objects)
+            frame = frame_of(entry.name, cloud, judged, labels)
+        return replace(frame, number=entry.number, has_time=entry.time is not None)

@@ -25,11 +25,11 @@ class Spot(NamedTuple):
     """The diagonal of their box, in metres."""
 
 
-def worst_spots(xyz: Singles, layers: NDArray[np.uint8]) -> list[Spot]:
-    """The largest of each kind first."""
-    spots = []
+def worst_spots(xyz: Singles, layers: NDArray[np.uint8]) -> tuple[list[Spot], NDArray[np.uint8]]:
+    """The largest of each kind first; and each point's place among them, counted from 1."""
+    spots, places = [], np.zeros(len(xyz), np.uint8)
     for layer, most in LISTED.items():
-        wrong = xyz[layers == layer].astype(np.float64)
+        wrong = xyz[points := np.flatnonzero(layers == layer)].astype(np.float64)
         if len(wrong) < _FEWEST_POINTS:
             continue
         sizes = np.bincount(numbers := cluster(wrong))
@@ -39,4 +39,5 @@ def worst_spots(xyz: Singles, layers: NDArray[np.uint8]) -> list[Spot]:
                 low, high = own.min(axis=0), own.max(axis=0)
                 extent = float(np.linalg.norm(high - low))
                 spots.append(Spot(layer, len(own), ((low + high) / 2).tolist(), extent))
-    return spots
+                places[points[numbers == number]] = len(spots)
+    return spots, places

@@ -86,7 +86,9 @@ def _judged(methods: Mapping[str, Method], around: Neighbourhood) -> _Outcome:
         scan.notes = list(scan.notes)
         with concerning(own.name):
             outcome.removed[name] = method.judge(scan).snow
-        outcome.notes.extend(f"{name}: {note}" for note in scan.notes)
+        outcome.notes.extend(
+            note if note.startswith(f"{name} ") else f"{name}: {note}" for note in scan.notes
+        )
     return outcome
 
 

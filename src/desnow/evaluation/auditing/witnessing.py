@@ -116,15 +116,19 @@ def evidence_on(own: Witness, others: Sequence[Witness], motions: Sequence[Doubl
     scene = (scene | beyond) & ~snow
     snow &= ~beyond & (scan.ranges > _STRAY_LIGHT) & placed
     moving &= ~scene & ~snow & placed
-    flakes, in_open_air = np.flatnonzero(snow), snow.copy()
-    real = nearest_to(
-        scan.tree, scan.xyz[flakes], _COMPANY, within=_OPEN_AIR, among=scene | moving
-    )[0]
-    in_open_air[flakes] = real[:, -1] < 0
+    in_open_air = apart_from(scan, snow, scene | moving)
     # A crown of twigs gives other echoes in each scan, but it stays where it is.
     flakes = np.flatnonzero(in_open_air & (scan.ranges > _twigs_from(scan, snow)))
     in_open_air[flakes] = ~_recur(scan, flakes, others, motions, _OPEN_AIR)
     return Witnessed(snow, scene & placed, moving, riding & scene, in_open_air)
+
+
+def apart_from(scan: Scan, snow: Mask, real: Mask) -> Mask:
+    """The flakes that stand in open air."""
+    flakes, is_apart = np.flatnonzero(snow), snow.copy()
+    near = nearest_to(scan.tree, scan.xyz[flakes], _COMPANY, within=_OPEN_AIR, among=real)[0]
+    is_apart[flakes] = near[:, -1] < 0
+    return is_apart
 
 
 def _twigs_from(scan: Scan, snow: Mask) -> float:

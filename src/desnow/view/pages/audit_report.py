@@ -14,7 +14,7 @@ from desnow.evaluation.auditing import summary
 from desnow.evaluation.auditing.losses import Loss
 from desnow.evaluation.auditing.result import Audit
 from desnow.methods.base import Method
-from desnow.view.pages.html import render, write_page
+from desnow.view.pages.html import Preface, render, write_page
 from desnow.view.pictures.charts import left_by_scan
 from desnow.view.settings import method_settings
 
@@ -24,7 +24,12 @@ _LOST = "#f0882d"
 
 
 def write_audit_report(
-    path: Path, title: str, audit: Audit, methods: Mapping[str, Method], arguments: Sequence[str]
+    path: Path,
+    title: str,
+    audit: Audit,
+    methods: Mapping[str, Method],
+    arguments: Sequence[str],
+    preface: Preface | None = None,
 ) -> None:
     """`arguments` are those that give `desnow view` the same scans and methods."""
     drawings = {
@@ -34,6 +39,7 @@ def write_audit_report(
     page = render(
         "audit.html",
         title=title,
+        preface=preface,
         audit=audit,
         summary=summary,
         settings=settings,

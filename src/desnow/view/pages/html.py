@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -14,6 +14,15 @@ from desnow.errors import as_options, printable
 from desnow.io.atomic import atomic
 
 _ASSETS = Path(__file__).with_name("assets")
+
+
+class Preface(NamedTuple):
+    """What a page says first, for a reader who did not ask for it."""
+
+    text: str
+    link: str
+    page: str
+    """The file that the link opens."""
 
 
 @cache

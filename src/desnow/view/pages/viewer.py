@@ -11,15 +11,15 @@ from desnow.errors import as_options, printable
 from desnow.view import colours, spots
 from desnow.view.colours import Colouring
 from desnow.view.frames import Frame, Panel
-from desnow.view.layers import FIRST_LARGE, LAYER_OF, WITHOUT_LABELS, Layer, layer_name
-from desnow.view.pages.html import encoded, render
+from desnow.view.layers import FIRST_LARGE, LAYER_OF, WITHOUT_LABELS, Layer, Trait, layer_name
+from desnow.view.pages.html import Preface, encoded, render
 
 LARGEST_PAGE = 100_000_000  # Bytes that a browser opens with ease. Frames are thinned to fit.
 LARGEST_FRAME = 9_500_000  # Bytes, so that a page of one scan can be mailed.
 
 _SCRIPTS = ("data.js", "camera.js", "points.js", "marks.js", "panels.js", "viewer.js")
 _BESIDE_THE_FRAMES = 60_000  # Bytes of a page: its script and its palettes.
-_BESIDE_THE_POINTS = 5_000  # Bytes of a panel: its counts and its boxes.
+_BESIDE_THE_POINTS = 8_000  # Bytes of a panel: its counts, its weather and its boxes.
 _COLOUR_BYTES = 4  # For each point: its grey, and the colours of its range, intensity and class.
 _BASE64 = 4 / 3  # Characters for each byte.
 _THOUSANDTHS = (np.arange(1000) / 1000).astype(np.float32)
@@ -38,8 +38,16 @@ def fitted(frame: Frame, frames: int) -> Frame:
 
 
 def viewer_page(
-    title: str, frames: Sequence[Frame], colour: str | None = None, notes: Sequence[str] = ()
+    title: str,
+    frames: Sequence[Frame],
+    colour: str | None = None,
+    notes: Sequence[str] = (),
+    *,
+    preface: Preface | None = None,
+    first: int = 0,
+    shows_boxes: bool = True,
 ) -> bytes:
+    """It opens on the frame `first`."""
     offered = colours.colourings(frames, colour)
     xyz = frames[0].points.xyz if len(frames[0].points.xyz) else np.zeros((1, 3))
     scene = {
@@ -48,7 +56,9 @@ def viewer_page(
         "layerOf": LAYER_OF.tolist(),
         "withoutLabels": WITHOUT_LABELS,
         "firstLarge": FIRST_LARGE,
-        "remembered": Layer.REMEMBERED,
+        "Layer": {each.name: each for each in Layer},
+        "Trait": {each.name: each for each in Trait},
+        "first": first,
         "layerNames": [[layer_name(x, labelled=known) for x in Layer] for known in (False, True)],
         "colourings": [
             {
@@ -68,7 +78,9 @@ def viewer_page(
         [f"viewer/{name}" for name in _SCRIPTS],
         title=title,
         scene=scene,
-        notes=list(map(as_options, notes)),
+        preface=preface,
+        shows_boxes=shows_boxes,
+        notes=notes,
         has_boxes=any(panel.boxes for frame in frames for panel in frame.panels),
         has_slider=any(panel.slider for frame in frames for panel in frame.panels),
     )
@@ -83,6 +95,9 @@ def _frame(frame: Frame, offered: Sequence[Colouring]) -> dict[str, Any]:
     names = frame.class_names.items()
     return {
         "name": printable(frame.name),
+        "number": frame.number,
+        "rows": frame.rows,
+        "hasTime": frame.has_time,
         "points": _encoded(_point_arrays(frame)),
         "colours": _encoded({"shades": colours.shades(frame), **painted}),
         "labels": frame.is_labelled and ("model" if frame.is_model_labelled else "given"),
@@ -104,6 +119,7 @@ def _panel(panel: Panel) -> dict[str, Any]:
         "weather": panel.weather and panel.weather.as_json(),
         "points": _encoded(_panel_arrays(panel)),
         "remembers": panel.remembers,
+        "assumesSensor": panel.assumes_sensor,
         "tally": panel.tally,
         "tallyOver": panel.tally_over,
         "slider": panel.slider and asdict(panel.slider),
@@ -111,6 +127,7 @@ def _panel(panel: Panel) -> dict[str, Any]:
             {
                 "name": printable(box),
                 "corners": box.corners.astype(float).round(2).tolist(),
+                "track": box.track and box.track._asdict(),
             }
             for box in panel.boxes
         ],
@@ -119,12 +136,15 @@ def _panel(panel: Panel) -> dict[str, Any]:
 
 def _spots(frames: Sequence[Frame]) -> Iterator[dict[str, Any]]:
     """For each method, the worst of all its frames."""
-    for index, first in enumerate(frames[0].panels):
-        every = [(spot, n) for n, frame in enumerate(frames) for spot in frame.panels[index].spots]
-        every.sort(key=lambda each: -each[0].points)
+    for index in range(len(frames[0].panels)):
+        every = [
+            {"panel": index, "frame": number, "place": place, **spot._asdict()}
+            for number, frame in enumerate(frames)
+            for place, spot in enumerate(frame.panels[index].spots, start=1)
+        ]
+        every.sort(key=lambda each: -each["points"])
         for layer, most in spots.LISTED.items():
-            for spot, number in [each for each in every if each[0].layer == layer][:most]:
-                yield {"method": printable(first.name), "frame": number, **spot._asdict()}
+            yield from [each for each in every if each["layer"] == layer][:most]
 
 
 def _ground(frame: Frame) -> float:
@@ -149,7 +169,12 @@ def _panel_arrays(panel: Panel) -> Arrays:
     own = panel.probabilities
     # Rounded up, so that one is over a slider's threshold exactly if the probability is.
     thousandths = None if own is None else np.searchsorted(_THOUSANDTHS, own).astype(np.uint16)
-    return {"traits": panel.traits, "thousandths": thousandths, "objects": _narrowed(panel.objects)}
+    return {
+        "traits": panel.traits,
+        "thousandths": thousandths,
+        "objects": _narrowed(panel.objects),
+        "spots": panel.in_spots,
+    }
 
 
 def _narrowed(values: NDArray[Any] | None) -> NDArray[Any] | None:

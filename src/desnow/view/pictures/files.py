@@ -68,7 +68,8 @@ def caption(frame: Frame, panel: Panel) -> list[str]:
     lines = [f"{panel.removed_rows:,} of {frame.rows:,} rows removed ({share:.2%})"]
     if frame.is_labelled:
         wrong, missed = (panel.counts()[each] for each in (Layer.WRONGLY_REMOVED, Layer.MISSED))
-        lines.append(f"Distinct points: {wrong:,} wrongly removed, {missed:,} missed")
+        left = f"{panel.left_in_open_air:,} in open air"
+        lines.append(f"Distinct points: {wrong:,} wrongly removed, {missed:,} missed ({left})")
     else:
         lines.append("This scan has no labels")
     return [*lines, printable(panel.settings.removeprefix(f"{panel.name}: "))]

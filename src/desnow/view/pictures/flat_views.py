@@ -114,6 +114,10 @@ def draw_from_above(
         axis.get_major_locator().set_params(nbins=5)  # type: ignore[call-arg]
     for box in panel.boxes:
         axes.add_patch(Polygon(box.corners[:4, :2], fill=False, color=TEXT, linewidth=0.8))
+        x, y, _ = (box.track and box.track.velocity) or (0, 0, 0)
+        if x or y:
+            middle = box.corners.mean(axis=0)
+            axes.arrow(middle[0], middle[1], x, y, color=TEXT, head_width=0.5)
     _name_boxes(axes, panel)
 
 

@@ -22,6 +22,7 @@ class Tile(NamedTuple):
     name: str
     wrongly_removed: int
     missed: int
+    left_in_open_air: int
     above: bytes
     range_image: bytes
 
@@ -43,5 +44,6 @@ def tiles_of(frame: Frame) -> Tiles:
         image = Image.fromarray(range_image(frame, panel, colouring, camera))
         image.save(strip := io.BytesIO(), "png")
         wrong, missed = (panel.counts()[each] for each in (Layer.WRONGLY_REMOVED, Layer.MISSED))
-        tiles.append(Tile(panel.name, wrong, missed, above.getvalue(), strip.getvalue()))
+        counts = wrong, missed, panel.left_in_open_air
+        tiles.append(Tile(panel.name, *counts, above.getvalue(), strip.getvalue()))
     return Tiles(colouring.key(frame), tiles)

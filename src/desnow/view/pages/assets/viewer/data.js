@@ -3,11 +3,11 @@
 const element = (id) => document.getElementById(id);
 const scene = JSON.parse(element("scene").textContent);
 const ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, float32: Float32Array };
-const SUSPECTED = 1; // The first of a point's traits.
-const KEPT = 0; // The first layer.
+const { SUSPECTED, MADE, IN_OPEN_AIR } = scene.Trait;
+const { KEPT, REMOVED, RESTORED, REMEMBERED, MISSED, WRONGLY_REMOVED } = scene.Layer;
 
 const chosen = {
-  frame: scene.frames[0],
+  frame: scene.frames[scene.first],
   colouring: scene.colourings[0],
   hundredths: null, // The slider's threshold, once it has been moved.
   hidden: new Set(), // Layers.
@@ -43,22 +43,32 @@ const traitMask = () => (showsLabels() ? 255 : scene.withoutLabels);
 const isMoved = (panel) => panel.slider && chosen.hundredths !== null && chosen.hundredths / 100 !== panel.slider.threshold;
 const isOverruled = (panel) => isMoved(panel) && chosen.hundredths / 100 < panel.slider.least;
 
-// By layer, of all the scan's points, however many are drawn.
-function countsOf(panel) {
-  const counts = scene.layerNames[0].map(() => 0);
-  const add = (traits, count) => (counts[scene.layerOf[traits & traitMask()]] += count);
-  for (const [traits, count] of Object.entries(panel.tally)) {
-    let over = traits & SUSPECTED ? count : 0;
-    if (isMoved(panel)) over = isOverruled(panel) ? 0 : panel.tallyOver[traits][chosen.hundredths - 1];
-    add(traits | SUSPECTED, over);
-    add(traits & ~SUSPECTED, count - over);
+const isLeftInOpenAir = (traits, layer) => layer === MISSED && Boolean(traits & IN_OPEN_AIR);
+
+// By layer, of all the points of some panels' scans, however many are drawn.
+function countsOf(...panels) {
+  const counts = Object.assign(scene.layerNames[0].map(() => 0), { inOpenAir: 0 });
+  const add = (traits, count) => {
+    const layer = scene.layerOf[traits & traitMask()];
+    counts[layer] += count;
+    counts.inOpenAir += count * isLeftInOpenAir(traits, layer);
+  };
+  for (const panel of panels) {
+    for (const [traits, count] of Object.entries(panel.tally)) {
+      let over = traits & SUSPECTED ? count : 0;
+      if (isMoved(panel)) over = isOverruled(panel) ? 0 : panel.tallyOver[traits][chosen.hundredths - 1];
+      add(traits | SUSPECTED, over);
+      add(traits & ~SUSPECTED, count - over);
+    }
   }
   return counts;
 }
 
-// Each point's layer, and its place in the palette.
+const spotIn = (panel) => (chosen.spot && scene.frames[chosen.spot.frame].panels[chosen.spot.panel] === panel ? chosen.spot : null);
+
+// Each point's layer, its place in the palette, and whether it is marked.
 function paint(panel) {
-  const { traits, thousandths } = arrays(panel.points);
+  const { traits, thousandths, spots } = arrays(panel.points);
   const { name, showsLayers } = chosen.colouring;
   const { shades, [name]: given } = arrays(chosen.frame.colours);
   const [moved, mask] = [isMoved(panel), traitMask()];
@@ -66,5 +76,7 @@ function paint(panel) {
   const layers = traits.map((own, i) => scene.layerOf[(moved ? (own & ~SUSPECTED) | (thousandths[i] > cut) : own) & mask]);
   const byProbability = (own, i) => Math.round(255 * (thousandths ? thousandths[i] / 1000 : own & SUSPECTED));
   const byLayer = (layer, i) => (layer === KEPT ? shades[i] : layer);
-  return { layers, colours: given ?? (showsLayers ? layers.map(byLayer) : traits.map(byProbability)) };
+  const [place, marksOpenAir] = [spotIn(panel)?.place ?? -1, element("open").checked];
+  const marked = layers.map((layer, i) => spots?.[i] === place || (marksOpenAir && isLeftInOpenAir(traits[i], layer)));
+  return { layers, marked, colours: given ?? (showsLayers ? layers.map(byLayer) : traits.map(byProbability)) };
 }

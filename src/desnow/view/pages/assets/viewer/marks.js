@@ -106,17 +106,28 @@ function markSensors(marks, panel) {
   }
 }
 
+const moves = (track) => Boolean(track?.velocity?.some(Boolean));
+
+// An arrow to where a thing will be in a second.
+function markVelocity(marks, place, velocity) {
+  const tip = plus(place, velocity);
+  const along = velocity.map((value) => value / Math.max(Math.hypot(...velocity), 2));
+  const barbs = [-0.4, 0.4].map((side) => plus(plus(tip, along, -1), [-along[1], along[0], 0], side));
+  marks.outline("velocity", [place, tip], ...barbs.map((barb) => [barb, tip]));
+}
+
 function markBoxes(marks, { boxes, points }) {
   const pointed = boxes[arrays(points).objects?.[chosen.point] - 1];
   const { see, flatten } = marks.through;
   const depth = ({ corners }) => see(corners[0])[2];
   const down = (corner) => flatten(see(corner))[1];
   for (const box of [...boxes].sort((a, b) => depth(a) - depth(b))) {
-    const { name, corners } = box;
+    const { name, corners, track } = box;
     const kind = box === pointed ? "box chosen" : "box";
     const [bottom, top] = [corners.slice(0, 4), corners.slice(4)];
     const named = marks.name(kind, name, [...[...top].sort((a, b) => down(a) - down(b)), ...bottom]);
     marks.outline(named ? kind : `${kind} unnamed`, bottom, top, ...bottom.map((corner, i) => [corner, top[i]]));
+    if (moves(track)) markVelocity(marks, plus(top[0], plus(top[2], top[0], -1), 0.5), track.velocity);
   }
 }
 

@@ -23,43 +23,89 @@ const spelt = (place) => plus(place, chosen.frame.viewpoint).map((value) => Numb
 // The colours of the layers mean nothing under another colouring.
 const layerKey = (layer) => (chosen.colouring.showsLayers ? [swatch(layer)] : []);
 
-function weatherOf({ level, severity, visibility, blocked }) {
+// A threshold in a method's own name is its title's too.
+const atSlider = (panel, text) => (isMoved(panel) ? withThreshold(text, chosen.hundredths / 100) : text);
+const roughly = (panel, layer) => (isMoved(panel) && (!panel.slider.is_exact || (layer === RESTORED && /restorer:/.test(panel.settings))) ? "≈ " : "");
+
+function weatherOf(panel) {
+  const { level, severity, visibility, blocked } = panel.weather;
   const several = chosen.frame.sensors.length > 1;
   const sectors = blocked.map(({ start, end, sensor, beams }) => `${start}° to ${end}°${several ? ` of sensor ${sensor}` : ""}${beams === "all" ? "" : ` in the ${beams} beams`}`);
-  const figures = [severity === null ? "" : `, severity ${severity.toFixed(3)}`, visibility === null ? "" : `, visibility ${visibility.toFixed(2)}`];
-  return `Weather: ${level}${figures.join("")}.${sectors.length ? ` Blind from ${sectors.join(" and ")}.` : ""}`;
+  const blind = sectors.length ? ` Blind from ${sectors.join(" and ")}.` : "";
+  const snowfall = (level, severity, about = "") => `${level}${severity === null ? "" : `, severity ${about}${severity.toFixed(3)}`}`;
+  const seen = visibility === null ? [] : [`visibility ${visibility.toFixed(2)}`];
+  const own = [snowfall(level, severity), ...seen].join(", ");
+  if (!isMoved(panel)) return `Weather: ${own}.${blind}`;
+  const [first, moved] = [panel.slider.threshold, !isOverruled(panel) && panel.slider.weather[chosen.hundredths - 1]];
+  if (!moved) return `Weather at threshold ${first}: ${own}.${blind}`;
+  return `Weather of this scan: ${snowfall(...moved, roughly(panel))}.${seen.map((text) => ` At threshold ${first}, ${text}.`)}${blind}`;
 }
 
-function captionOf(panel) {
-  const [counts, moved] = [countsOf(panel), isMoved(panel)];
-  const about = moved && !panel.slider.is_exact ? "≈ " : "";
-  const settings = moved ? withThreshold(panel.settings, chosen.hundredths / 100) : panel.settings;
-  const count = (layer) => make("li", {}, ...layerKey(layer), `${about}${counted(counts[layer])} ${layerName(layer)}`);
-  const applies = (layer) => layer !== scene.remembered || panel.remembers;
+// Model-made labels get no F1: an audit chooses the worst scans, and in clear ones its snow is twigs.
+function scoreOf(index) {
+  const panels = scene.frames.filter(({ labels }) => labels).map(({ panels }) => panels[index]);
+  if (!showsLabels() || panels.length < 2) return "";
+  const { [REMOVED]: found, [MISSED]: missed, [WRONGLY_REMOVED]: lost, inOpenAir } = countsOf(...panels);
+  const f1 = found + missed && chosen.frame.labels === "given" ? `F1 ${((200 * found) / (2 * found + missed + lost)).toFixed(2)}, ` : "";
+  const about = panels.some((panel) => roughly(panel)) ? "≈ " : "";
+  const scans = panels.length < scene.frames.length ? "labelled scans" : "scans";
+  return `In all ${panels.length} ${scans}: ${about}${f1}${counted(lost)} wrongly removed, ${counted(inOpenAir)} left in open air.`;
+}
+
+function tracksOf({ boxes }) {
+  const tracks = boxes.flatMap(({ track }) => track ?? []);
+  if (!tracks.length || !element("boxes").checked) return "";
+  if (!chosen.frame.hasTime) return `Tracks: ${tracks.length}. Their speeds need the scans' times, as in a times.txt.`;
+  const [moving, unknown] = [tracks.filter(moves).length, tracks.filter(({ velocity }) => !velocity).length];
+  return `Tracks: ${tracks.length}. Moving: ${moving}${moving ? ", with arrows a second long" : ""}.${unknown ? ` Motion not known: ${unknown}.` : ""}`;
+}
+
+function captionOf(panel, index) {
+  const counts = countsOf(panel);
+  const count = (layer) => make("li", {}, ...layerKey(layer), `${roughly(panel, layer)}${counted(counts[layer])} ${layerName(layer)}`);
+  const applies = (layer) => layer !== REMEMBERED || panel.remembers;
   const guard = isOverruled(panel) ? ["at so low a threshold the guard keeps every point, since they do not look like snow"] : [];
+  const lines = {
+    "open-air": showsLabels() && `Left in open air, over 0.5 m from everything real: ${roughly(panel)}${counted(counts.inOpenAir)}.`,
+    weather: panel.weather && weatherOf(panel),
+    tracks: tracksOf(panel),
+  };
   return [
-    make("h2", {}, panel.name),
+    make("h2", {}, atSlider(panel, panel.name)),
     " ",
-    make("span", { className: "settings faint" }, settings.replace(`${panel.name}: `, "")),
+    make("span", { className: "settings faint" }, atSlider(panel, panel.settings.replace(`${panel.name}: `, ""))),
+    make("p", { className: "score" }, scoreOf(index)),
     make("ul", { className: "counts" }, ...listedLayers().filter(applies).map(count)),
-    ...(panel.weather ? [make("p", { className: "weather faint" }, weatherOf(panel.weather))] : []),
+    ...Object.entries(lines).flatMap(([kind, text]) => (text ? [make("p", { className: `${kind} faint` }, text)] : [])),
     ...[...panel.notes, ...guard].map((note) => make("p", { className: "note" }, note)),
   ];
 }
 
 function factsOfFrame() {
-  const { labels, sensors, points, panels } = chosen.frame;
-  const all = Object.values(panels[0].tally).reduce((sum, count) => sum + count, 0);
-  const drawn = arrays(points).rows.length;
-  const place = scene.frames.length > 1 ? `${scene.frames.indexOf(chosen.frame) + 1} of ${scene.frames.length}: ` : "";
+  const { name, number, rows, labels, sensors, points, panels } = chosen.frame;
+  const all = Object.entries(panels[0].tally).reduce((sum, [traits, count]) => sum + (traits & MADE ? 0 : count), 0);
+  const drawn = arrays(points).rows.reduce((sum, row) => sum + (row > 0), 0);
+  const [first, last] = [scene.frames[0].number, scene.frames.at(-1).number];
   const sensorFact = ({ place, basis }, index) =>
     `Sensor ${sensors.length > 1 ? `${index} ` : ""}${basis === "unsure" ? "not found" : `${basis} at (${spelt(place)})`}.`;
+  const unaware = panels.filter(({ assumesSensor }) => assumesSensor).map(({ name }) => name);
+  const unused = unaware.length ? [`But ${unaware.join(" and ")} measured from (0, 0, 0); --origin auto would change that.`] : [];
   return {
-    name: chosen.frame.name,
-    status: `${place}${counted(drawn)}${drawn < all ? ` of ${counted(all)}` : ""} points.`,
+    name,
+    status: [
+      first < last ? `Scan ${number}, of ${first} to ${last}: ` : "",
+      drawn < all ? `${counted(drawn)} of ` : "",
+      `${counted(all)} points`,
+      rows > all ? ` in ${counted(rows)} rows, since equal rows count once and empty ones not at all.` : ".",
+    ].join(""),
     labels: labels === "model" ? "The labels are model-made." : labels ? "" : "This scan has no labels.",
-    origins: sensors.map(sensorFact).join(" "),
+    origins: [...sensors.map(sensorFact), ...unused].join(" "),
   };
+}
+
+function spotText({ points, layer, centre, frame }) {
+  const where = scene.frames.length > 1 ? ` in ${scene.frames[frame].name}` : "";
+  return `${counted(points)} ${scene.layerNames[1][layer]}, at ${Math.hypot(...centre).toFixed(0)} m${where}`;
 }
 
 function legend() {
@@ -99,7 +145,8 @@ function pick(view, layers, clientX, clientY) {
 function factsOfPoint(point, panel, layer) {
   const { frame } = chosen;
   const { rows, sensors, intensity, classes } = arrays(frame.points);
-  const { thousandths, objects } = arrays(panel.points);
+  const { traits, thousandths, objects } = arrays(panel.points);
+  const { name, track } = panel.boxes[objects?.[point] - 1] ?? {};
   const [isRow, sensor] = [rows[point] > 0, frame.sensors[sensors?.[point] ?? 0]];
   const facts = {
     Row: isRow && String(rows[point] - 1),
@@ -108,9 +155,12 @@ function factsOfPoint(point, panel, layer) {
     Sensor: isRow && sensors && String(sensors[point]),
     Intensity: intensity && String(Number(intensity[point].toPrecision(6))),
     Probability: isRow && thousandths && (thousandths[point] / 1000).toFixed(3),
-    Verdict: layerName(layer),
+    Verdict: layerName(layer) + (isLeftInOpenAir(traits[point], layer) ? ", in open air" : ""),
     Label: isRow && classes && frame.classes[classes[point]],
-    Object: objects && panel.boxes[objects[point] - 1]?.name,
+    Object: name,
+    Sightings: track && String(track.sightings),
+    Velocity: track && (moves(track) ? `${track.velocity.map((value) => value.toFixed(1)).join(", ")} m/s` : track.velocity ? "it stands" : "not known"),
+    Heading: moves(track) && `${Math.round((track.heading * 180) / Math.PI)}°`,
   };
   return Object.entries(facts).flatMap(([name, text]) => (text ? [make("dt", {}, name), make("dd", {}, text)] : []));
 }

@@ -1,8 +1,9 @@
 // Draws the points of every panel on one WebGL canvas, which lies behind them all.
 
 const LARGER = 1.6; // Times the size of a point, for the layers that matter most.
+const MARKED = [125, 255, 138].map((value) => value / 255); // As in the page's style.
 const VERTICES = `#version 300 es
-in vec3 position; in float layer, colour;
+in vec3 position; in float layer, colour, marked;
 uniform mat3 axes; uniform vec3 eye; uniform vec2 focus; uniform float size; uniform int shown;
 uniform sampler2D palette;
 out vec3 paint;
@@ -10,8 +11,8 @@ void main() {
   vec3 seen = (position - eye) * axes;
   bool hidden = (shown >> int(layer) & 1) == 0;
   gl_Position = hidden ? vec4(2, 2, 2, 1) : vec4(seen.xy * focus, seen.z - ${2 * NEAREST}, seen.z);
-  gl_PointSize = size * (int(layer) >= ${scene.firstLarge} ? ${LARGER} : 1.0);
-  paint = texelFetch(palette, ivec2(colour, 0), 0).rgb;
+  gl_PointSize = size * (int(layer) >= ${scene.firstLarge} ? ${LARGER} : 1.0) + 2.0 * marked;
+  paint = marked > 0.0 ? vec3(${MARKED}) : texelFetch(palette, ivec2(colour, 0), 0).rgb;
 }`;
 const FRAGMENTS = `#version 300 es
 precision mediump float;
@@ -66,13 +67,14 @@ class PointCanvas {
     gl.uniform1f(uniform("size"), element("size").valueAsNumber * across);
     gl.uniform1i(uniform("shown"), shownLayers());
     this.#feed("position", "", arrays(chosen.frame.points).xyz, 3, gl.FLOAT);
-    panels.forEach(({ view, layers, colours }, index) => {
+    panels.forEach(({ view, layers, colours, marked }, index) => {
       const { axes, eye, left, top, width, height, scale } = lens(view);
       gl.uniformMatrix3fv(uniform("axes"), false, axes.flat());
       gl.uniform3fv(uniform("eye"), eye);
       gl.uniform2f(uniform("focus"), (2 * scale) / width, (2 * scale) / height);
       this.#feed("layer", index, layers, 1, gl.UNSIGNED_BYTE);
       this.#feed("colour", index, colours, 1, gl.UNSIGNED_BYTE);
+      this.#feed("marked", index, marked, 1, gl.UNSIGNED_BYTE);
       const area = [(left - whole.left) * across, (whole.bottom - top - height) * down, width * across, height * down];
       gl.viewport(...area.map(Math.round));
       gl.drawArrays(gl.POINTS, 0, layers.length);

@@ -29,7 +29,7 @@ function redraw() {
 function update() {
   panels.forEach((each, index) => {
     Object.assign(each, paint(chosen.frame.panels[index]));
-    each.caption.replaceChildren(...captionOf(chosen.frame.panels[index]));
+    each.caption.replaceChildren(...captionOf(chosen.frame.panels[index], index));
   });
   switches.forEach(({ key, label }, layer) => {
     label.hidden = !listedLayers().includes(layer);
@@ -37,7 +37,9 @@ function update() {
   });
   for (const [id, text] of Object.entries(factsOfFrame())) element(id).textContent = text;
   element("legend").replaceChildren(...legend());
+  element("open").parentElement.hidden = !showsLabels();
   showThreshold();
+  showSpot();
   unpoint();
 }
 
@@ -51,7 +53,14 @@ function showThreshold() {
   const option = named ? `-m ${withThreshold(named.name, [...thresholds])}` : `--threshold ${[...thresholds]}`;
   element("option").textContent = thresholds.size === 1 ? option : "thresholds differ";
   element("reset").style.visibility = chosen.hundredths === null ? "hidden" : "";
-  element("roughly").hidden = moved.every(({ slider }) => slider.is_exact);
+  element("roughly").hidden = !element("panels").textContent.includes("≈");
+  element("stale").hidden = !moved.some(({ boxes }) => boxes.length || scene.spots.length);
+}
+
+function showSpot() {
+  const { spot } = chosen;
+  element("spot").hidden = !spot;
+  element("spot").firstChild.textContent = spot ? `Marked for ${chosen.frame.panels[spot.panel].name}: ${spotText(spot)}.` : "";
 }
 
 function showFrame(index) {
@@ -83,7 +92,6 @@ function listen({ view }, index) {
   view.onpointerdown = (event) => {
     view.setPointerCapture(event.pointerId);
     pressed.set(event.pointerId, event);
-    document.activeElement.blur(); // So that the arrow keys go to the scans, not to a control.
     point(index, event); // A finger cannot hover.
   };
   view.onpointermove = (event) => {
@@ -102,13 +110,18 @@ function listen({ view }, index) {
   };
 }
 
+// A control keeps the arrow keys only if the keyboard led to it.
+let isTabbing = true;
+
 function press(event) {
+  isTabbing ||= event.key === "Tab";
   const [right, down] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [0, 0];
-  if (event.target.matches("select, [type=range]") || event.altKey || event.ctrlKey || event.metaKey) return;
+  if ((isTabbing && event.target.matches("select, [type=range]")) || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.shiftKey && (right || down)) orbit(KEY_TURN * right, KEY_TURN * down);
   else if (right) showFrame(element("frame").valueAsNumber + right);
   else return;
   event.preventDefault();
+  if (!isTabbing) event.target.blur();
   unpoint();
 }
 
@@ -120,20 +133,17 @@ function playOrPause() {
 }
 
 function listSpots() {
-  const groups = new Map();
-  scene.spots.forEach(({ method, layer, points, centre, frame }, index) => {
-    if (!groups.has(method)) groups.set(method, make("optgroup", { label: method }));
-    const where = scene.frames.length > 1 ? ` in ${scene.frames[frame].name}` : "";
-    const text = `${counted(points)} ${scene.layerNames[1][layer]}, at ${Math.hypot(...centre).toFixed(0)} m${where}`;
-    groups.get(method).append(make("option", { value: index }, text));
-  });
-  element("spots").append(...groups.values());
+  const groups = chosen.frame.panels.map(({ name }) => make("optgroup", { label: name }));
+  scene.spots.forEach((spot, index) => groups[spot.panel].append(make("option", { value: index }, spotText(spot))));
+  element("spots").append(...groups.filter((group) => group.firstChild));
   element("spots").oninput = ({ target }) => {
     chosen.spot = scene.spots[target.value];
-    if (!chosen.spot) return redraw();
+    target.value = ""; // Or else it could not be chosen again.
+    if (!chosen.spot) return update();
     if (player) playOrPause();
     flyTo(chosen.spot);
     showFrame(chosen.spot.frame);
+    panels[chosen.spot.panel].view.scrollIntoView({ block: "center" });
   };
 }
 
@@ -157,9 +167,12 @@ element("reset").onclick = () => choose({ hundredths: null });
 element("frame").oninput = ({ target }) => showFrame(target.valueAsNumber);
 element("play").onclick = playOrPause;
 element("again").onclick = startDrawing;
-for (const id of ["size", "sensors", "boxes"]) element(id).oninput = redraw;
+element("unmark").onclick = () => choose({ spot: null });
+for (const id of ["size", "sensors"]) element(id).oninput = redraw;
+for (const id of ["boxes", "open"]) element(id).oninput = update;
+document.onpointerdown = () => void (isTabbing = false);
 document.onkeydown = press;
 const watcher = new ResizeObserver(redraw);
 panels.forEach(({ view }) => watcher.observe(view.parentElement));
-update();
+showFrame(scene.first);
 startDrawing();
