@@ -18,6 +18,8 @@ from benchmarks.rods import standing_in
 from desnow.geometry.beams import beam_numbers
 from desnow.methods.raynet.training.look_alikes import Moving
 from desnow.simulation import obstacles
+from desnow.simulation.figures import Figure
+from desnow.simulation.solids import rods, solid
 
 LANES = {
     "test": {
@@ -112,11 +114,28 @@ def in_a_ring(random, count, near, far):
         )
 
 
+def rod_person(tall, echo):
+    """Black legs, trunk and head, of which a share of the rays echoes."""
+    starts = [(0.12, 0.1, 0), (-0.12, -0.1, 0), (0, 0, 0.85), (0, 0, 1.52)]
+    ends = [(0, 0.09, 0.85), (0, -0.09, 0.85), (0, 0, 1.5), (0, 0, 1.75)]
+    solids = rods(
+        *(np.multiply(each, tall / 1.75) for each in (starts, ends, [0.15, 0.15, 0.36, 0.2]))
+    )
+    return Figure(solids, (0.4, 0.4, tall), "pedestrian").painted(0, echo)
+
+
+def black_car(echo=0.03):
+    """A body and a cabin, of which a share of the rays echoes and none passes."""
+    body = solid((0, 0, 0.55), (4.4, 1.8, 0.7), (0.6, 0.55, 0.1))
+    cabin = solid((-0.2, 0, 1.175), (2.8, 1.7, 0.55), taper=(0.55, 0.45, 0.2))
+    return Figure.of([body, cabin], (4.4, 1.8, 1.45), "vehicle").painted(0, echo)
+
+
 def dark_people(random, ground):
     """Adults and children who walk across the rays, and of whose rays 15% to 30% echo."""
     return [
         (
-            obstacles.rod_person(random.choice([1.75, 1.14]), random.uniform(0.15, 0.3)).at(
+            rod_person(random.choice([1.75, 1.14]), random.uniform(0.15, 0.3)).at(
                 x, y, ground, azimuth + math.pi / 2
             ),
             (-1.2 * math.sin(azimuth), 1.2 * math.cos(azimuth)),
@@ -129,7 +148,7 @@ def black_cars(random, ground):
     """Standing at any heading, or coming on at 10 m/s. The near end is 8 to 10 m away."""
     return [
         (
-            obstacles.black_car().at(x, y, ground, heading),
+            black_car().at(x, y, ground, heading),
             speed * np.array([math.cos(heading), math.sin(heading)]),
         )
         for x, y, azimuth in in_a_ring(random, 4, 9.5, 11.5)

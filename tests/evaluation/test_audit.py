@@ -203,7 +203,7 @@ def test_the_own_vehicle_takes_one_place_among_the_losses():
 
 def test_the_flakes_that_are_left_in_open_air_are_counted_in_each_scan(falls, clouds):
     random, removed, expected = np.random.default_rng(0), [], []
-    for share, fall in zip((0, 0.02, 0.05, 0.1, 0.2, 0.4), falls, strict=True):
+    for share, fall in zip((0, 0.03, 0.05, 0.1, 0.2, 0.4), falls, strict=True):
         left = fall.snow & (random.random(len(fall.snow)) < share)
         apart = KDTree(fall.cloud.xyz[~fall.snow]).query(fall.cloud.xyz[left])[0] > 0.5
         removed.append(fall.snow & ~left)

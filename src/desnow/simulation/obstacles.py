@@ -81,23 +81,6 @@ def glass(random: Generator, echo: float | None = None) -> Figure:
     return Figure.of([pane], (length, 0.01, sill + height))
 
 
-def rod_person(tall: float = 1.75, echo: float = 0.2) -> Figure:
-    """For tests: black legs, trunk and head, of which a share of the rays echoes."""
-    starts = [(0.12, 0.1, 0), (-0.12, -0.1, 0), (0, 0, 0.85), (0, 0, 1.52)]
-    ends = [(0, 0.09, 0.85), (0, -0.09, 0.85), (0, 0, 1.5), (0, 0, 1.75)]
-    solids = rods(
-        *(np.multiply(each, tall / 1.75) for each in (starts, ends, [0.15, 0.15, 0.36, 0.2]))
-    )
-    return Figure(solids, (0.4, 0.4, tall), "pedestrian").painted(0, echo)
-
-
-def black_car(echo: float = 0.03) -> Figure:
-    """For tests: a body and a cabin, of which a share of the rays echoes and none passes."""
-    body = solid((0, 0, 0.55), (4.4, 1.8, 0.7), (0.6, 0.55, 0.1))
-    cabin = solid((-0.2, 0, 1.175), (2.8, 1.7, 0.55), taper=(0.55, 0.45, 0.2))
-    return Figure.of([body, cabin], (4.4, 1.8, 1.45), "vehicle").painted(0, echo)
-
-
 def _dark(*makers: Maker) -> Maker:
     return lambda random: darkened(one_of(random, makers)(random), random)
 

@@ -82,7 +82,7 @@ def scan_sequence(
     fixed = street.roadside(random) if scene == "street" else _motorway()
     fixed = [each.moved(_pose(length / 2, 0, 0)) for each in fixed]
     movers = [
-        people.dummy(random).at(length + _AHEAD, -1, 0, math.pi / 2),
+        street.passer_by(random).at(length + _AHEAD, -1, 0, math.pi / 2),
         people.cycle(random, ridden=True, motor=False).at(length / 2 + 10, -2.2, 0),
         vehicles.box_truck().at(-8, 3.2, 0),
     ]

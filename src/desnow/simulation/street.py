@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, PointCloud
-from desnow.simulation.figures import Maker, Placed, expanse
+from desnow.simulation.figures import Figure, Maker, Placed, expanse
 from desnow.simulation.figures import Thing as Thing
 from desnow.simulation.scanning import scan_things
 from desnow.simulation.sensors import Sensor, demo_sensor, random_sensor
@@ -31,12 +31,24 @@ class Street:
     """A number for each row, shared by the rows of one object."""
 
 
+# A street draws only its figures' sizes. Their details come from a generator of their own, so that
+# a change to a figure leaves each seed's street laid out as it was.
+def passer_by(random: Generator) -> Figure:
+    tall, (strides, swings) = random.uniform(1.1, 1.9), random.uniform(-0.3, 0.3, (2, 2)).T
+    return people.walker(random.spawn(1)[0], tall, strides, swings)
+
+
+def _parked_car(random: Generator) -> Figure:
+    sizes = random.uniform([3.8, 1.7, 0.85, 1.4], [5.5, 2.0, 1.2, 2.0])
+    return vehicles.square_car(random.spawn(1)[0], sizes)
+
+
 # How each kind is made, how many stand at most, and the span of their distance from the kerb.
 _KINDS: dict[Thing, tuple[Maker, int, tuple[float, float]]] = {
     Thing.GROUND: (clutter.bank, 24, (1, 14)),
     Thing.BUILDING: (clutter.house, 16, (10, 30)),
-    Thing.VEHICLE: (vehicles.box_car, 14, (-2, 0)),
-    Thing.PERSON: (people.dummy, 16, (-2, 4)),
+    Thing.VEHICLE: (_parked_car, 14, (-2, 0)),
+    Thing.PERSON: (passer_by, 16, (-2, 4)),
     Thing.POLE: (slender.pole, 30, (0, 5)),
     Thing.WIRE: (slender.wire, 6, (0, 6)),
     Thing.BRANCHES: (slender.bare_tree, 14, (1, 14)),

@@ -53,6 +53,10 @@ def _body(
         yield solid(0.35 * hip + 0.65 * neck - (0.2, 0, 0), size, _BLUNT)
 
 
+def _hip_height(tall: float, legs: Sequence[tuple[float, float]]) -> float:
+    return tall * (0.03 + 0.25 * max(math.cos(thigh) + math.cos(shin) for thigh, shin in legs))
+
+
 def person(random: Generator, *, seated: bool = False, child: bool = False) -> Figure:
     """A seat is no part of the person."""
     child |= random.random() < 0.05
@@ -73,7 +77,7 @@ def person(random: Generator, *, seated: bool = False, child: bool = False) -> F
         )
         for each in (-stride + random.normal(0, 0.1), stride + random.normal(0, 0.1))
     ]
-    height = tall * (0.03 + 0.25 * max(math.cos(thigh) + math.cos(shin) for thigh, shin in legs))
+    height = _hip_height(tall, legs)
     hip = np.array([-0.2 * seated - 0.2 * math.sin(lean), 0, height])
     parts = list(_body(random, tall, hip, lean, legs, arms))
     top = height + tall * (0.4 * math.cos(lean) + 0.08)
@@ -93,18 +97,11 @@ def person(random: Generator, *, seated: bool = False, child: bool = False) -> F
     return Figure.of(parts, (0.6 + abs(stride) / 2, 0.6, top), "pedestrian")
 
 
-def dummy(random: Generator) -> Figure:
-    """An upright person without joints, clothes or bags."""
-    tall = random.uniform(1.1, 1.9)
-    parts = [
-        limb((0, 0, 0.52 * tall), (0, 0, 0.79 * tall), 0.17 * tall),
-        solid((0, 0, 0.93 * tall), tall * np.array([0.12, 0.12, 0.14]), BALL),
-    ]
-    for side in (-1, 1):
-        stride, swing = random.uniform(-0.3, 0.3, 2)
-        parts.append(limb((stride, side * 0.1, 0.05), (0, side * 0.08, 0.5 * tall), 0.08 * tall))
-        parts.append(limb((swing, side * 0.3, tall / 2), (0, side * 0.2, 0.8 * tall), 0.05 * tall))
-    return Figure.of(parts, (0.6, 0.6, tall), "pedestrian")
+def walker(random: Generator, tall: float, strides: Doubles, swings: Doubles) -> Figure:
+    """Upright and empty-handed, with straight legs and arms that swing by so many radians."""
+    legs, arms = ([(each, each) for each in angles] for angles in (strides, swings))
+    hip = np.array([0, 0, _hip_height(tall, legs)])
+    return Figure.of(_body(random, tall, hip, 0, legs, arms), (0.6, 0.6, tall), "pedestrian")
 
 
 def animal(random: Generator) -> Figure:

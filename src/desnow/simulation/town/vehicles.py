@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from desnow.simulation.draws import one_of
 from desnow.simulation.figures import Figure, Thing
-from desnow.simulation.solids import BALL, WHEEL, Solid, block, limb, solid
+from desnow.simulation.solids import BALL, SQUARE, WHEEL, Solid, Vector, block, limb, solid
 
 # The least and the most of: length, width, height, and the metres from the nose to the cabin's
 # foot, from the tail to it, and by which the windscreen and the rear window lean.
@@ -20,7 +20,7 @@ _CARS = {
 _STYLES = ("saloon",) * 6 + ("hatchback",) * 4 + ("estate",) * 5 + ("van",) * 3 + ("pickup",) * 2
 
 
-def _wheels(places: list[float], width: float, diameter: float) -> Iterator[Solid]:
+def _wheels(places: Vector, width: float, diameter: float) -> Iterator[Solid]:
     for x in places:
         for y in (0.13 - width / 2, width / 2 - 0.13):
             yield solid((x, y, diameter / 2), (diameter, 0.24, diameter), WHEEL, depth=0.02)
@@ -28,33 +28,65 @@ def _wheels(places: list[float], width: float, diameter: float) -> Iterator[Soli
 
 def car(random: Generator) -> Figure:
     style = one_of(random, _STYLES)
-    length, width, height, nose, tail, screen, rear = random.uniform(*_CARS[style])
-    sill, waist = random.uniform(0.1, 0.18) * height, min(random.uniform(0.6, 0.7) * height, 1.3)
-    corners, drop = random.uniform(0.52, 0.68), random.uniform(0.1, 0.3)
+    length, width, height, *cabin = random.uniform(*_CARS[style])
+    waist = min(random.uniform(0.6, 0.7) * height, 1.3)
+    corners = random.uniform(0.52, 0.68)
     rounding = (corners, random.uniform(1.1, 1.25) - corners, 0.1)
+    return _car(
+        random,
+        (length, width, waist, height),
+        cabin,
+        rounding,
+        bonnet=random.uniform(0.1, 0.3),
+        glass=one_of(random, (0.3, 0.7, 0.9, 0.97, 1.0)),
+        is_van=style == "van",
+    )
+
+
+def square_car(random: Generator, sizes: Vector) -> Figure:
+    """With flat ends and clear windows. `sizes` are its length, width, waist and height."""
+    cabin = (sizes[0] / 8, sizes[0] / 8, 0.3, 0.3)
+    return _car(random, sizes, cabin, SQUARE, bonnet=0.08, glass=1)
+
+
+def _car(
+    random: Generator,
+    sizes: Vector,
+    cabin: Vector,
+    rounding: Vector,
+    *,
+    bonnet: float,
+    glass: float,
+    is_van: bool = False,
+) -> Figure:
+    """Its `bonnet` falls by so many metres, and the share `glass` of rays passes its windows."""
+    (length, width, waist, height), (nose, tail, screen, rear) = sizes, cabin
+    sill = random.uniform(0.1, 0.18) * height
     parts = [
-        solid((0, 0, (sill + waist - drop) / 2), (length, width, waist - drop - sill), rounding),
         solid(
-            (0, 0, waist - drop / 2),
-            (length - 0.06, width - 0.02, drop),
+            (0, 0, (sill + waist - bonnet) / 2), (length, width, waist - bonnet - sill), rounding
+        ),
+        solid(
+            (0, 0, waist - bonnet / 2),
+            (length - 0.06, width - 0.02, bonnet),
             rounding,
             taper=(2 * nose / length * random.uniform(0.3, 1), random.uniform(0, 0.06), 0.07),
         ),
         *_wheels([0.31 * length, -0.29 * length], width, random.uniform(0.58, 0.76)),
     ]
     front, back, inset = length / 2 - nose, tail - length / 2, random.uniform(0.15, 0.28)
-    span, glass = front - back, one_of(random, (0.3, 0.7, 0.9, 0.97, 1.0))
+    span = front - back
     middle = ((front + back) / 2, 0, (waist + height) / 2)
     taper = (2 * screen / span, 2 * rear / span, inset)
     size = (span, 0.94 * width, height - waist - 0.04)
     parts.append(solid(middle, size, (0.5, 0.5, 0.1), taper=taper, gaps=glass))
-    if random.random() < 0.5:  # Tinted glass mirrors most rays away.
+    if glass < 1 and random.random() < 0.6:  # Tinted glass mirrors most rays away.
         inner, clear = tuple(0.97 * each for each in size), random.uniform(0, 0.7)
         parts.append(solid(middle, inner, (0.5, 0.5, 0.1), taper=taper, gaps=clear, black=True))
     roof = ((front - screen + back + rear) / 2, 0, height - 0.06)
     size = (span - screen - rear + 0.25, width * (1 - inset), 0.12)
     parts.append(solid(roof, size, (0.55, 0.55, 0.5)))
-    if style == "van" and random.random() < 0.6:  # No windows behind the driver.
+    if is_van and random.random() < 0.6:  # No windows behind the driver.
         size = (span - 1.4, 0.97 * width, height - waist)
         parts.append(solid((middle[0] - 0.7, 0, middle[2]), size, taper=(0, 0.03, inset / 2)))
     for side in (-1, 1):
@@ -71,6 +103,8 @@ def car(random: Generator) -> Figure:
         for x in (front - 1.45, front - 2.3)[: 1 + (span > 2.6)]:  # Seats.
             parts.append(solid((x, side * 0.37, waist), (0.2, 0.45, 0.3), BALL))
             parts.append(solid((x, side * 0.37, waist + 0.22), (0.15, 0.24, 0.22), BALL))
+    if random.random() < 0.5:  # An aerial.
+        parts.append(limb((back + rear, 0, height), (back + rear - 0.2, 0, height + 0.4), 0.008))
     if random.random() < 0.12:  # A roof box, a rack, a taxi's sign, or snow.
         size = tuple(random.uniform([0.2, 0.4, 0.1], [2, 1.1, 0.35]))
         parts.append(solid((roof[0], 0, height + size[2] / 2), size, (0.5, 0.5, 0.5), depth=0.05))
@@ -78,53 +112,41 @@ def car(random: Generator) -> Figure:
     return Figure.of(parts, (length, width, height), "vehicle")
 
 
+def _cab(front: float, width: float, height: float, glass: float) -> list[Solid]:
+    """A lorry's, 1.7 m long. The share `glass` of rays passes its windows."""
+    x, rounding, windows = front - 0.85, (0.52, 0.52, 0), (1.7, width - 0.1, 0.4 * height)
+    return [
+        solid((x, 0, 0.2 + 0.3 * height), (1.7, width - 0.1, 0.6 * height - 0.4), rounding),
+        solid((x, 0, 0.8 * height), windows, taper=(0.3, 0, 0.1), gaps=glass),
+        solid((x - 0.15, 0, height), (1.4, width - 0.25, 0.2), rounding),
+        solid((x - 0.7, 0, 0.8 * height), (0.3, width - 0.15, 0.4 * height)),
+    ]
+
+
+def box_truck(
+    size: Vector = (11, 2.5, 3.6), cab: float = 3.2, floor: float = 1, glass: float = 0
+) -> Figure:
+    """`size` reaches the top of its load. By default, it hides much of a street."""
+    length, width, top = size
+    axles = (length / 2 - 1.25, -0.26 * length, -0.39 * length)[: 2 + (length > 9)]
+    parts = [
+        *_cab(length / 2, width, cab, glass),
+        block(length - 1.95, width, floor, top, -0.975),
+        *_wheels(axles, width, floor),
+    ]
+    return Figure.of(parts, (length, width, max(top, cab + 0.1)), "vehicle")
+
+
 def lorry(random: Generator) -> Figure:
     scale = random.random() ** 1.5
     length = 4.6 + 8 * scale * random.uniform(0.6, 1)
     width, cab, floor = 1.75 + 0.8 * scale**0.5, 2 + scale, 0.75 + 0.45 * scale
-    height = floor + (
-        random.uniform(0.3, 0.9) if random.random() < 0.35 else 1.4 + 1.3 * scale**0.5
-    )
-    nose, load = length / 2 - 0.85, length - 1.7 - random.uniform(0.05, 0.5)
-    middle, rounding = (load - length) / 2, (0.52, 0.52, 0)
-    parts = [
-        solid((nose, 0, 0.2 + 0.3 * cab), (1.7, width - 0.1, 0.6 * cab - 0.4), rounding),
-        solid((nose, 0, 0.8 * cab), (1.7, width - 0.1, 0.4 * cab), taper=(0.3, 0, 0.1), gaps=0.7),
-        solid((nose - 0.15, 0, cab), (1.4, width - 0.25, 0.2), rounding),
-        solid((nose - 0.7, 0, 0.8 * cab), (0.3, width - 0.15, 0.4 * cab)),
-        solid((0, 0, floor - 0.2), (length - 0.2, width * 0.8, 0.45), depth=0.25),
-        solid((middle, 0, (floor + height) / 2), (load, width, height - floor)),
-        *_wheels([nose - 0.2, -0.25 * length], width, floor - 0.1),
-    ]
-    if height < cab and random.random() < 0.6:  # An open load.
-        parts.append(solid((middle, 0, height), (0.8 * load, 0.9 * width, 1.2), depth=0.5))
-    return Figure.of(parts, (length, width, max(height, cab + 0.1)), "vehicle")
-
-
-def box_car(random: Generator) -> Figure:
-    """Flat on every side, and without glass."""
-    length, width, waist, roof = random.uniform([3.8, 1.7, 0.85, 1.4], [5.5, 2.0, 1.2, 2.0])
-    parts = [
-        block(length, width, 0.3, waist),
-        block(length / 2, width - 0.3, roof - 0.06, roof),
-        limb((-length / 4, 0, roof), (-length / 4 - 0.2, 0, roof + 0.4), 0.008),
-    ]
-    for x in (-1, 1):
-        for y in (-width / 2, width / 2):
-            parts += [
-                block(0.65, 0.2, 0, 0.6, x * length / 3, y * 0.92),
-                limb((x * length / 3, y * 0.9, waist), (x * length / 4, y * 0.8, roof), 0.08),
-                limb((x * 0.45, y / 2, waist), (x * 0.45, y / 2, waist + 0.3), 0.2),
-                block(0.1, 0.2, waist, waist + 0.12, length / 4, y * 1.1),
-            ]
-    return Figure.of(parts, (length, width, roof), "vehicle")
-
-
-def box_truck() -> Figure:
-    """So large that it hides much of a street."""
-    parts = [block(9, 2.5, 1.0, 3.8, -1.2), block(2, 2.4, 0.5, 3.0, 4.6)]
-    parts += [block(1, 2.4, 0, 1, x) for x in (-4.2, -3, 4.4)]
-    return Figure.of(parts, (11.3, 2.5, 3.8), "vehicle")
+    top = floor + (random.uniform(0.3, 0.9) if random.random() < 0.35 else 1.4 + 1.3 * scale**0.5)
+    plain = box_truck((length, width, top), cab, floor, glass=0.7)
+    parts = [solid((0, 0, floor - 0.2), (length - 0.2, width * 0.8, 0.45), depth=0.25)]
+    if top < cab and random.random() < 0.6:  # An open load.
+        parts.append(solid((-1, 0, top), (0.8 * (length - 2), 0.9 * width, 1.2), depth=0.5))
+    return Figure.of([*plain.solids, *parts], plain.size, plain.kind)
 
 
 def bus(random: Generator) -> Figure:
