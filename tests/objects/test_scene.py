@@ -41,7 +41,7 @@ def test_clusters_agree_with_dbscan_where_things_stand_apart():
     random = np.random.default_rng(0)
     places = [(x, y, 0) for x in range(-12, 12, 3) for y in range(-12, 12, 3)]
     xyz = np.vstack([place + random.uniform(0, (1.5, 1, 1.5), (400, 3)) for place in places])
-    assert adjusted_rand_score(DBSCAN(0.5, min_samples=1).fit_predict(xyz), cluster(xyz, 2)) == 1
+    assert adjusted_rand_score(DBSCAN(0.5, min_samples=1).fit_predict(xyz), cluster(xyz)) == 1
 
 
 def test_a_car_cannot_float():
@@ -181,3 +181,11 @@ def test_the_command_takes_a_recording(tmp_path, cli, fall):
     assert [each["rows"] for each in first] == [
         each.rows.tolist() for each in desnow.find_objects(fall.cloud.xyz)
     ]
+
+
+def test_clusters_are_the_voxels_that_are_connected():
+    voxels = np.random.default_rng(0).integers((-60, -60, -3), (60, 60, 9), (4000, 3))
+    expected = DBSCAN(0.4 / 0.15, min_samples=1).fit_predict(voxels)
+    assert 50 < len(set(expected)) < 2000
+    assert adjusted_rand_score(expected, cluster(voxels * (0.15, 0.15, 0.35))) == 1
+    assert len(set(cluster(np.array([(1e30, 0, 0), (-1e30, 0, 1e9), (0, 0, 0)])))) == 3

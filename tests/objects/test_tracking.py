@@ -6,22 +6,23 @@ import numpy as np
 import pytest
 
 import desnow
-from desnow.objects.classifier import kind_of
-from desnow.simulation.figures import Figure, Thing, expanse
-from desnow.simulation.sensors import Sensor, spinning
+from benchmarks import tracking
+from desnow.objects.classes import PEDESTRIAN, VEHICLE, Classes, kind_of
+from desnow.objects.tracking.matching import match
+from desnow.objects.tracking.naming import rename
+from desnow.objects.tracking.tracks import Sightings, blank_track
+from desnow.simulation.figures import Figure
 from desnow.simulation.sequences import Mover, scan_sequence
 from desnow.simulation.solids import block
-from desnow.simulation.street import scan_from
 from desnow.simulation.town import people, vehicles
 from desnow.training.augmentation import rotation
 
-SENSOR = Sensor(spinning(np.linspace(-16, 8, 32), 0.4))
 VELOCITIES = {Mover.PERSON: (0, 1.4, 0), Mover.CYCLIST: (5, 0, 0)}
 
 
 @cache
 def drive(**settings):
-    return scan_sequence(4, SENSOR, **{"scans": 7, "speed": 5, "turn_rate": 10} | settings)
+    return scan_sequence(4, tracking.SENSOR, **{"scans": 7, "speed": 5, "turn_rate": 10} | settings)
 
 
 def tracked(clouds, times=None, poses=None, method="raynet", **settings):
@@ -93,16 +94,8 @@ def test_unrelated_scans_and_a_jump_in_time_start_afresh(street):
 
 
 def staged(things_at, scans, speed=0.0):
-    """Scans of a yard, from a sensor that goes along x."""
-    walls = [block(1, 60, 0, 5, x) for x in (-25, 25)] + [block(60, 1, 0, 5, 0, 20)]
-    yard = [expanse(Thing.GROUND, block(99, 99, -1, 0)), expanse(Thing.BUILDING, *walls)]
-    frames, poses, random = [], [], np.random.default_rng(0)
-    for time in 0.1 * np.arange(scans):
-        poses.append(np.eye(4))
-        poses[-1][0, 3] = speed * time
-        frames.append(scan_from([*things_at(time), *yard], SENSOR, poses[-1], random))
-    times = [0.1 * number for number in range(scans)]
-    return frames, tracked([each.cloud for each in frames], times, poses, origin=(0, 0, 0))
+    frames, cleanings = tracking.staged(things_at, scans, speed)
+    return frames, list(map(desnow.Tracker(), cleanings))
 
 
 def test_a_person_who_steps_out_from_behind_a_truck_is_reported_at_once():
@@ -184,3 +177,61 @@ def test_a_tracker_that_is_given_every_other_scan_finds_the_motion_itself():
     objects = list(map(tracker, cleanings[::2]))[-1]
     true = VELOCITIES[Mover.CYCLIST] @ drive()[-1].pose[:3, :3]
     assert on(Mover.CYCLIST, drive()[-1], objects).velocity == pytest.approx(true, abs=0.5)
+
+
+def test_a_person_who_is_seen_twice_where_the_sweep_begins_keeps_their_number():
+    person = people.person(np.random.default_rng(1))
+
+    def things_at(time):
+        places = [5.2] * int(time < 0.45) + [5.2 - 1.3] * int(time > 0.35)
+        return [person.at(x, 8, 0) for x in places]
+
+    frames, lists = staged(things_at, 7, speed=13)
+    before, after = (on(0, frames[n], lists[n]) for n in (3, 6))
+    assert (after.track, after.label, after.velocity) == (before.track, "pedestrian", (0, 0, 0))
+
+
+def test_a_car_that_has_stopped_keeps_its_front():
+    car = vehicles.car(np.random.default_rng(0))
+    frames, lists = staged(lambda t: [car.at(10, 3 + 2.5 * max(1.1 - t, 0) ** 2, 0, -1.57)], 16)
+    last = on(0, frames[-1], lists[-1])
+    assert (last.velocity, last.heading) == ((0, 0, 0), pytest.approx(-1.57, abs=0.2))
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(PEDESTRIAN, -1), (VEHICLE, 0)])
+def test_a_person_does_not_go_on_as_the_truck_that_hid_them(kind, expected):
+    xyz = np.random.default_rng(0).uniform((9, 0, 0), (9.5, 0.5, 1.8), (50, 3)).T
+    sightings, truck = Sightings.of(xyz, [np.arange(50)], np.eye(4)[[kind]]), blank_track(2)
+    truck[["sightings", "misses", "kind", "size"]] = (5, 1, VEHICLE, (6, 2, 3))
+    truck["sample"] = sightings.samples
+    assert match(truck, sightings).tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("kind", "chances", "points", "expected"),
+    [
+        ("car", [0.4, 0.3, 0.55, 0.55, 0.3, 0.6], 50, "......"),
+        ("car", [0.9, 0.9, 0.2, 0.0, 0.9, 0.9], 50, "xxxxxx"),
+        ("car", [0, 0, 0, 0, 0.8, 0.8], 50, ".....x"),
+        ("pedestrian", [0, 0, 0, 0, 0.6, 0.6], 50, ".....x"),
+        ("pedestrian", [0, 0, 0, 0, 0.6, 0.0], 70, "....xx"),
+    ],
+)
+def test_a_road_user_is_named_by_all_its_sightings(kind, chances, points, expected):
+    classes, track = Classes.of((kind, "unknown")), blank_track(2)
+    track["shares"] = 1
+    for number, (chance, mark) in enumerate(zip(chances, expected, strict=True)):
+        of_kinds = classes.split(np.array([[chance, 1 - chance]]))[0]
+        group = np.arange(points if number > 3 else 50)
+        track["sightings"] += 1
+        rename(track, Sightings.of(np.zeros((3, 99)), [group], of_kinds), classes, 0.5)
+        assert mark == "x."[track["label"][0]]
+
+
+def test_the_notes_say_why_there_are_no_velocities():
+    frames = drive(scene="motorway", speed=25, turn_rate=0, scans=7)[:2]
+    for times, saying in (((0, 0.1), "the sensor's motion"), ((0, 5), "began anew")):
+        cleaner, tracker = desnow.Cleaner(), desnow.Tracker(threads=1)
+        for frame, time in zip(frames, times, strict=True):
+            tracker(cleaner(frame.cloud, time=time))
+        assert saying in tracker.notes[0]

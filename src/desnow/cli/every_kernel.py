@@ -36,5 +36,5 @@ def run_every_kernel() -> None:
     frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
     clouds = [desnow.simulate_snow(each.cloud, 1).cloud for each in frames]
     desnow.audit(clouds)
-    for found in desnow.find_objects(clouds[0]):
+    for found in desnow.Tracker()(desnow.clean(clouds[0])):
         desnow.classify(clouds[0][found.rows])

@@ -47,18 +47,20 @@ def _lowest(xyz: Strided) -> tuple[Indices, Singles]:
 @kernel
 def _without_pits(lowest: Singles, stride: int, depth: float) -> Singles:
     """Wet roads and paintwork mirror things to below the ground, and would drag it down."""
-    kept = lowest.copy()
-    for row, column in np.ndindex(_SIDE, _SIDE):
-        if lowest[row, column] < np.inf:
+    kept, reach = lowest.copy(), _PIT_WINDOW * stride
+    for row in range(_SIDE):
+        for column in range(_SIDE):
+            own = lowest[row, column]
+            if own == np.inf:
+                continue
+            left = column - reach if column >= reach else column % stride
             level = seen = 0
-            for down, across in np.ndindex(2 * _PIT_WINDOW + 1, 2 * _PIT_WINDOW + 1):
-                other = (
-                    row + (down - _PIT_WINDOW) * stride,
-                    column + (across - _PIT_WINDOW) * stride,
-                )
-                if 0 <= other[0] < _SIDE and 0 <= other[1] < _SIDE:
-                    level += abs(lowest[other] - lowest[row, column]) < depth
-                    seen += lowest[other] < np.inf
+            for step in range(1, 2 * _PIT_WINDOW + 2):  # The nearest rows first.
+                other = row + step // 2 * (stride if step % 2 else -stride)
+                if 0 <= other < _SIDE:
+                    for beside in range(left, min(column + reach + 1, _SIDE), stride):
+                        value = lowest[np.uint64(other), np.uint64(beside)]
+                        level, seen = level + (abs(value - own) < depth), seen + (value < np.inf)
                 if 6 * level >= (2 * _PIT_WINDOW + 1) ** 2:  # The rest cannot outvote them.
                     break
             if seen > 6 * level or (level == stride == 1):  # Or it is all alone.
@@ -75,17 +77,22 @@ def _without_deep_pits(lowest: Singles) -> Singles:
     around = np.sort(sliding_window_view(padded, (window, window)).reshape(side, side, -1))
     levels, seen = around[..., _FEWEST_BLOCKS - 1], np.sort(blocks[blocks < np.inf])
     levels[levels == np.inf] = seen[len(seen) // 4] if len(seen) else 0  # The scan's, where alone.
-    floors = (levels - _DEEP_PIT).repeat(_BLOCK, 0).repeat(_BLOCK, 1)
-    return np.where(lowest < floors, np.float32(np.inf), lowest)
+    floors = (levels - _DEEP_PIT).repeat(_BLOCK, 1)[:, None]
+    lowest[(lowest.reshape(side, _BLOCK, _SIDE) < floors).reshape(_SIDE, _SIDE)] = np.inf
+    return lowest
 
 
 @inline
-def _lower(ceiling: Singles, foot: Singles, row: int, column: int, down: int, across: int) -> None:
-    other = row + down, column + across
-    if 0 <= other[0] < _SIDE and 0 <= other[1] < _SIDE:
-        allowed = ceiling[other] + np.float32(_SLOPE * _CELL * math.sqrt(down**2 + across**2))
-        if allowed < ceiling[row, column]:
-            ceiling[row, column], foot[row, column] = allowed, foot[other]
+def _lower(ceiling: Singles, foot: Singles, row: int, other: int, across: int) -> None:
+    """A row's cells, each by the one that is so far across from it in another row."""
+    rise = np.float32(_SLOPE * _CELL * math.sqrt(1 + across**2))
+    ours, our_feet = ceiling[row, max(-across, 0) :], foot[row, max(-across, 0) :]
+    theirs, their_feet = ceiling[other, max(across, 0) :], foot[other, max(across, 0) :]
+    for cell in range(_SIDE - abs(across)):
+        allowed, own = theirs[cell] + rise, ours[cell]
+        their_foot, our_foot = their_feet[cell], our_feet[cell]  # Without a branch, it vectorises.
+        ours[cell] = allowed if allowed < own else own
+        our_feet[cell] = their_foot if allowed < own else our_foot
 
 
 @kernel
@@ -98,13 +105,19 @@ def _ground(lowest: Singles) -> Singles:
     ceiling, foot = lowest.copy(), lowest.copy()
     for step in (-1, 1):
         for row in range(_SIDE) if step < 0 else range(_SIDE - 1, -1, -1):
+            for across in range(-1, 2 if 0 <= row + step < _SIDE else -1):
+                _lower(ceiling, foot, row, row + step, across)
+            allowed = level = np.float32(np.inf)
             for index in range(_SIDE):
-                column = index if step < 0 else _SIDE - 1 - index
-                for down, across in ((step, -1), (step, 0), (step, 1), (0, step)):
-                    _lower(ceiling, foot, row, column, down, across)
-    for cell in np.ndindex(_SIDE, _SIDE):
-        if lowest[cell] < min(ceiling[cell], foot[cell] + 2 * _ROUGHNESS) + _ROUGHNESS:
-            foot[cell] = lowest[cell]
+                cell = np.uint64(row), np.uint64(index if step < 0 else _SIDE - 1 - index)
+                if allowed < ceiling[cell]:
+                    ceiling[cell], foot[cell] = allowed, level
+                allowed, level = ceiling[cell] + np.float32(_SLOPE * _CELL), foot[cell]
+    for row in range(_SIDE):
+        for column in range(_SIDE):
+            own, level = lowest[row, column], foot[row, column]
+            is_ground = own < min(ceiling[row, column], level + 2 * _ROUGHNESS) + _ROUGHNESS
+            foot[row, column] = own if is_ground else level
     return foot
 
 

@@ -9,14 +9,14 @@ from typing import Protocol
 import numpy as np
 
 from desnow.cloud import CloudLike, Doubles, as_cloud
-from desnow.datasets.boxes import KINDS
-from desnow.datasets.object_sets import VEHICLES
 from desnow.errors import DesnowError, check_confidence, needing_extras
 from desnow.geometry.boxes import Posed
 from desnow.io.weights import Weights, kept_loaded, stamped_weights
 from desnow.objects import ensemble
+from desnow.objects.classes import UNKNOWN as UNKNOWN
+from desnow.objects.classes import Classes
+from desnow.objects.classes import kind_of as kind_of
 
-UNKNOWN = "unknown"
 CONFIDENCE = 0.5  # The probability under which an object is unknown: likelier wrong than right.
 MODELS = (ensemble.NAME, "voxnet", "voxnet-dmp", "voxnet-conv", "pointnet")
 
@@ -55,35 +55,28 @@ class Classifier:
         """Every answer that it may give."""
         return self.model.classes + (UNKNOWN,) * (UNKNOWN not in self.model.classes)
 
-    def probabilities(self, objects: Sequence[Posed], threads: int = 1) -> list[dict[str, float]]:
-        """By name. An object with too few points is surely `unknown`."""
-        judged = [each.points.shape[1] >= _FEWEST_POINTS for each in objects]
-        chosen, classes = list(compress(objects, judged)), self.model.classes
-        rows = iter(self.model.probabilities(chosen, threads).tolist() if chosen else ())
-        return [
-            dict.fromkeys(self.labels, 0.0)
-            | (dict(zip(classes, next(rows), strict=True)) if enough else {UNKNOWN: 1.0})
-            for enough in judged
-        ]
+    @property
+    def classes(self) -> Classes:
+        return Classes.of(self.labels)
+
+    def probabilities(self, objects: Sequence[Posed], threads: int = 1) -> Doubles:
+        """(objects, labels). An object with too few points is surely `unknown`."""
+        judged = np.array([each.points.shape[1] >= _FEWEST_POINTS for each in objects], np.bool_)
+        table = np.zeros((len(objects), len(self.labels)))
+        table[~judged, self.classes.unknown] = 1
+        if chosen := list(compress(objects, judged)):
+            table[judged, : len(self.model.classes)] = self.model.probabilities(chosen, threads)
+        return table
 
     def classify(self, points: CloudLike, confidence: float = CONFIDENCE) -> Classification:
-        return decide(self.probabilities([_posed(points)])[0], check_confidence(confidence))
-
-
-def kind_of(label: str) -> str | None:
-    """The kind of road user that a class is, if it is one."""
-    return "vehicle" if label in VEHICLES else label if label in KINDS else None
+        (row,) = self.probabilities([_posed(points)]).tolist()
+        return decide(dict(zip(self.labels, row, strict=True)), check_confidence(confidence))
 
 
 def decide(probabilities: dict[str, float], confidence: float) -> Classification:
-    """Doubt between kinds of vehicle is no reason to deny that it is one."""
-    ranked = dict(sorted(probabilities.items(), key=lambda item: -item[1]))
-    label = next(iter(ranked))
-    if sum(ranked.get(name, 0) for name in VEHICLES) > max(confidence, ranked[label]):
-        label = next(name for name in ranked if name in VEHICLES)
-    elif ranked[label] < confidence:
-        label = UNKNOWN
-    return Classification(label, ranked[label], ranked)
+    classes, table = Classes.of(tuple(probabilities)), np.array([[*probabilities.values()]])
+    labels = classes.choose(*classes.split(table), confidence)
+    return Classification(*classes.spelt_out(table, labels)[0])
 
 
 def from_weights(weights: Weights) -> Classifier:

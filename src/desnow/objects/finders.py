@@ -1,26 +1,17 @@
 """The two ways to divide a scan into objects: with a detector, or with a classifier alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from desnow.compute.threads import both
-from desnow.datasets.boxes import KINDS
-from desnow.datasets.object_sets import CYCLE, VEHICLES
+from desnow.cloud import Doubles
 from desnow.geometry.boxes import Box, Posed
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.weights import Weights, kept_loaded, stamped_weights
-from desnow.objects.classifier import (
-    UNKNOWN,
-    Classifier,
-    decide,
-    from_weights,
-    kind_of,
-    load_classifier,
-)
+from desnow.objects.classes import CLUTTER, Numbers, kind_of
+from desnow.objects.classifier import Classifier, decide, from_weights, load_classifier
 from desnow.objects.context import Extent, in_context
 from desnow.objects.detector import model
 from desnow.objects.detector.model import Detector
@@ -28,21 +19,22 @@ from desnow.objects.segmenting import LevelPoints, parts_of, segment
 
 _SPLIT_LENGTH = 3.0  # Metres. A longer cluster of clutter may hold a road user, so it is split.
 _PART_CONFIDENCE = 0.8  # High, since a piece cut from a hedge or a wall easily looks like a car.
-_NO_ROAD_USER = (0.0,) * len(KINDS) + (1.0,)
 
 
-class Thing(NamedTuple):
-    points: PointIndices
-    box: Box
-    probabilities: dict[str, float]
+class Things(NamedTuple):
+    """A scan's objects, before the costly look at their shapes."""
+
+    groups: list[PointIndices]
+    of_kinds: Doubles
+    examine: Callable[[Numbers], tuple[list[Box], Doubles]]
+    """For some of them: their boxes, and the classes' shares of their kinds."""
 
 
 def _classified(
-    classifier: Classifier, points: LevelPoints, groups: list[PointIndices], threads: int
-) -> list[Thing]:
-    objects = [Posed.of(points.xyz[group]) for group in groups]
-    boxes = [each.box for each in objects]
-    return list(map(Thing, groups, boxes, classifier.probabilities(objects, threads)))
+    classifier: Classifier, points: LevelPoints, groups: Sequence[PointIndices], threads: int
+) -> tuple[list[Box], Doubles]:
+    objects = [Posed.of(points.xyz_of(group)) for group in groups]
+    return [each.box for each in objects], classifier.probabilities(objects, threads)
 
 
 @dataclass(frozen=True)
@@ -52,36 +44,32 @@ class DetectorFinder:
     detector: Detector
     classifier: Classifier
 
-    def find(self, points: LevelPoints, confidence: float, threads: int) -> list[Thing]:
-        groups, of_groups = self.detector.detect(points.centred, points.heights, threads)
+    def find(self, points: LevelPoints, confidence: float, threads: int) -> Things:
+        groups, of_kinds = self.detector.detect(points.centred, points.heights, threads)
         heights = points.heights.copy()
         for group in groups:
             heights[group] = np.nan
-        classify = partial(_classified, self.classifier, points, threads=threads)
-        rest, detected = both(
-            lambda: classify(segment(points.centred, heights, threads)),
-            lambda: classify(groups),
-            threads,
-        )
-        things, chances = detected + rest, [*of_groups.tolist(), *[_NO_ROAD_USER] * len(rest)]
-        return [
-            Thing(each.points, each.box, _shared_out(own, each.probabilities))
-            for each, own in zip(things, chances, strict=True)
-        ]
+        rest = segment(points.centred, heights)
+        groups, as_clutter = groups + rest, np.eye(CLUTTER + 1)[[CLUTTER] * len(rest)]
+
+        def examine(some: Numbers) -> tuple[list[Box], Doubles]:
+            boxes, alone = _classified(self.classifier, points, [groups[n] for n in some], threads)
+            return boxes, self._shares(alone)
+
+        return Things(groups, np.vstack([of_kinds, as_clutter]), examine)
+
+    def _shares(self, probabilities: Doubles) -> Doubles:
+        """What looks like a road user to the classifier alone is no clutter that it knows."""
+        classes = self.classifier.classes
+        probabilities[:, classes.unknown] += probabilities @ (classes.kinds != CLUTTER)
+        probabilities[:, classes.names.index("car")] += 1e-9
+        return classes.split(probabilities)[1]
 
 
-def _shared_out(of_kinds: Sequence[float], of_classes: dict[str, float]) -> dict[str, float]:
-    """The detector says how likely each kind is, and the classifier divides that among classes.
-
-    What looks like a road user to the classifier alone is none that it knows.
-    """
-    chances = dict(zip((*KINDS, None), of_kinds, strict=True))
-    shared = {name: p * chances[None] for name, p in of_classes.items() if not kind_of(name)}
-    shared[UNKNOWN] += max(chances[None] - sum(shared.values()), 0)
-    vehicles = {name: of_classes[name] + 1e-9 * (name == "car") for name in VEHICLES}
-    factor = chances["vehicle"] / sum(vehicles.values())
-    shared |= {name: p * factor for name, p in vehicles.items()}
-    return shared | {name: chances[name] for name in ("pedestrian", CYCLE)}
+class _Cluster(NamedTuple):
+    points: PointIndices
+    box: Box
+    probabilities: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -90,25 +78,33 @@ class ClusterFinder:
 
     classifier: Classifier
 
-    def find(self, points: LevelPoints, confidence: float, threads: int) -> list[Thing]:
-        _, centred, heights = points
+    def find(self, points: LevelPoints, confidence: float, threads: int) -> Things:
+        found, classes = self._clusters(points, confidence, threads), self.classifier.classes
+        table = [each.probabilities[name] for each in found for name in classes.names]
+        of_kinds, shares = classes.split(np.reshape(table, (-1, len(classes.names))))
+        groups = [each.points for each in found]
+        return Things(groups, of_kinds, lambda some: ([found[n].box for n in some], shares[some]))
 
-        def name(groups: list[PointIndices]) -> list[Thing]:
-            things = []
-            for group, box, alone in _classified(self.classifier, points, groups, threads):
+    def _clusters(self, points: LevelPoints, confidence: float, threads: int) -> list[_Cluster]:
+        centred, heights = points.centred, points.heights
+
+        def name(groups: list[PointIndices]) -> list[_Cluster]:
+            boxes, table = _classified(self.classifier, points, groups, threads)
+            named = []
+            for group, box, row in zip(groups, boxes, table.tolist(), strict=True):
                 extent = Extent(heights[group].min(), heights[group].max(), *box.size[:2])
-                things.append(Thing(group, box, in_context(alone, extent)))
-            return things
+                alone = dict(zip(self.classifier.labels, row, strict=True))
+                named.append(_Cluster(group, box, in_context(alone, extent)))
+            return named
 
-        def as_road_user(thing: Thing) -> float:
-            label = decide(thing.probabilities, confidence).label
-            alike = VEHICLES if label in VEHICLES else {label} & {"pedestrian", CYCLE}
-            return sum(thing.probabilities.get(name, 0.0) for name in alike)
+        def as_road_user(cluster: _Cluster) -> float:
+            kind = kind_of(decide(cluster.probabilities, confidence).label)
+            return sum(p for n, p in cluster.probabilities.items() if kind and kind_of(n) == kind)
 
-        found = name(segment(centred, heights, threads))
+        found = name(segment(centred, heights))
         clutter = [each for each in found if not as_road_user(each)]
         large = [each.points for each in clutter if each.box.size[0] > _SPLIT_LENGTH]
-        parts = name(parts_of(centred, heights, np.concatenate(large), threads)) if large else []
+        parts = name(parts_of(centred, heights, np.concatenate(large))) if large else []
         least = max(confidence, _PART_CONFIDENCE)
         if not (road_users := [each for each in parts if as_road_user(each) > least]):
             return found
@@ -119,12 +115,15 @@ class ClusterFinder:
         return found + road_users + name([rest for rest in rests if len(rest)])
 
 
+Finder = DetectorFinder | ClusterFinder
+
+
 @kept_loaded(None)
-def _load(weights: Weights) -> DetectorFinder | ClusterFinder:
+def _load(weights: Weights) -> Finder:
     if weights.model == model.NAME:
         return DetectorFinder(Detector.from_weights(weights), load_classifier())
     return ClusterFinder(from_weights(weights))
 
 
-def load_finder(weights: str) -> DetectorFinder | ClusterFinder:
+def load_finder(weights: str) -> Finder:
     return _load(stamped_weights(model.NAME, weights))

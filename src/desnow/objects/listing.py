@@ -95,8 +95,8 @@ class Lister:
             try:
                 with concerning(entry):
                     cleaning, *_ = conclude(settings, windows.add(entry))
-                    warn_of(cleaning.notes)
                     found = tracker(cleaning)
+                    warn_of([*cleaning.notes, *tracker.notes])
                 listing = Listing(entry.name, len(cleaning.snow), self._classes, found)
                 listing.write(*targets(stem), overwrite=overwrite)
                 yield listing

@@ -1,11 +1,8 @@
 """`find_objects`: from a snowy scan to named boxes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
-
-import numpy as np
 
 from desnow.cleaning.cleaner import Cleaner
 from desnow.cleaning.registry import DEFAULT, MethodLike
@@ -14,16 +11,13 @@ from desnow.cleaning.steps import index
 from desnow.cloud import CloudLike, Mask, PlacementLike
 from desnow.errors import DesnowError, check_confidence, warn_of
 from desnow.geometry.boxes import Box
-from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.index.neighbours import PointIndices
-from desnow.geometry.levelling import levelled
 from desnow.geometry.scan import Scan
 from desnow.methods.base import KeepAll
-from desnow.objects.classifier import CONFIDENCE, Classification, decide
+from desnow.objects.classifier import CONFIDENCE, Classification
 from desnow.objects.finders import load_finder
-from desnow.objects.segmenting import LevelPoints, grouped
+from desnow.objects.survey import Survey
 from desnow.sensors.placement import locate, located
-from desnow.sensors.plausibility import check_centred
 
 
 @dataclass(frozen=True)
@@ -96,26 +90,16 @@ def objects_among(
     scan: Scan, kept: Mask, weights: str | PathLike[str] = "default", confidence: float = CONFIDENCE
 ) -> list[FoundObject]:
     check_confidence(confidence)
-    check_centred(scan)
-    finder, chosen = load_finder(fspath(weights)), np.flatnonzero(kept)
-    columns = scan.coordinates.take(chosen, axis=1)  # NumPy is slow along short rows.
-    centred = levelled(columns - np.reshape(scan.origin, (3, 1)), scan.up).T
-    points = LevelPoints(levelled(columns, scan.up).T, centred, heights_above_ground(centred))
-    things = finder.find(points, confidence, scan.threads)
-    things.sort(key=lambda each: scan.ranges[chosen[each.points]].min())
-    rows = _rows_of(scan, [chosen[each.points] for each in things])
+    finder = load_finder(fspath(weights))
+    survey, classes = (
+        Survey.of(scan, kept, finder, confidence, scan.threads),
+        finder.classifier.classes,
+    )
+    order = survey.nearest_first
+    of_kinds, (boxes, shares) = survey.things.of_kinds[order], survey.examine(order)
+    labels = classes.choose(of_kinds, shares, confidence)
+    named = classes.spelt_out(classes.joined(of_kinds, shares), labels)
     return [
-        FoundObject(
-            **vars(decide(each.probabilities, confidence)), box=each.box.tilted(scan.up), rows=own
-        )
-        for each, own in zip(things, rows, strict=True)
+        FoundObject(*each, box, survey.rows[number])
+        for each, box, number in zip(named, boxes, order, strict=True)
     ]
-
-
-def _rows_of(scan: Scan, groups: Sequence[PointIndices]) -> list[PointIndices]:
-    number_of_point = np.zeros(len(scan), np.int32)
-    for number, group in enumerate(groups, start=1):
-        number_of_point[group] = number
-    numbers = scan.to_rows(number_of_point)
-    rows = np.flatnonzero(numbers)
-    return grouped(rows, numbers[rows])

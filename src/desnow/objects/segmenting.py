@@ -24,32 +24,35 @@ _FEWEST_IN_A_PART = 40  # Points. Splitting leaves many small scraps.
 class LevelPoints(NamedTuple):
     """A scan's distinct points without its snow, in metres and in level axes."""
 
-    xyz: Doubles
-    """From the cloud's (0, 0, 0)."""
     centred: Doubles
     """Around the first sensor."""
+    origin: Doubles
+    """That sensor's place."""
     heights: Singles
     """Above the ground."""
 
+    def xyz_of(self, group: PointIndices) -> Doubles:
+        """From the cloud's (0, 0, 0)."""
+        return np.ascontiguousarray((self.centred.T.take(group, axis=1) + self.origin[:, None]).T)
 
-def segment(xyz: Doubles, heights: Singles, threads: int = 1) -> list[PointIndices]:
+
+def segment(xyz: Doubles, heights: Singles) -> list[PointIndices]:
     """The groups that stand on the ground, among distinct points around (0, 0, 0)."""
     standing = np.flatnonzero((heights > CLEARANCE) & (heights < CEILING))
-    return [
-        group
-        for group in _groups(standing, cluster(xyz[standing], threads), _FEWEST_POINTS)
-        if heights[group].max() > _LEAST_HEIGHT and heights[group].min() < _HIGHEST_BOTTOM
-    ]
+    clusters, own = cluster(xyz.T.take(standing, axis=1).T), heights[standing]
+    is_high, is_low = (
+        np.bincount(clusters, each) > 0 for each in (own > _LEAST_HEIGHT, own < _HIGHEST_BOTTOM)
+    )
+    kept = (is_high & is_low)[clusters]
+    return _groups(standing[kept], clusters[kept], _FEWEST_POINTS)
 
 
-def parts_of(
-    xyz: Doubles, heights: Singles, among: PointIndices, threads: int = 1
-) -> list[PointIndices]:
+def parts_of(xyz: Doubles, heights: Singles, among: PointIndices) -> list[PointIndices]:
     """The groups that smaller gaps and a lower ceiling separate, such as a car by a hedge."""
     low = among[heights[among] < _LOW_CEILING]
     return [
         part
-        for part in _groups(low, cluster(xyz[low], threads, _PART_GAP_FACTOR), _FEWEST_IN_A_PART)
+        for part in _groups(low, cluster(xyz[low], _PART_GAP_FACTOR), _FEWEST_IN_A_PART)
         if heights[part].max() < _LOW_CEILING - _HEADROOM
     ]
 
@@ -61,6 +64,7 @@ def _groups(points: PointIndices, clusters: PointIndices, fewest: int) -> list[P
 
 def grouped(members: PointIndices, numbers: NDArray[np.integer[Any]]) -> list[PointIndices]:
     """The members that share each number, in the numbers' order."""
-    order = np.argsort(numbers, kind="stable")
+    # NumPy sorts short integers by counting.
+    order = np.argsort(numbers.astype(np.min_scalar_type(numbers.max(initial=0))), kind="stable")
     ordered, starts = members[order], np.flatnonzero(np.diff(numbers[order], prepend=-1))
     return [ordered[start:stop] for start, stop in pairwise([*starts.tolist(), len(order)])]

@@ -4,10 +4,11 @@ from collections import deque
 
 import numpy as np
 
-from desnow.cloud import Doubles
+from desnow.cloud import Doubles, Mask
 from desnow.geometry.index.places import nearest_to, transformed
 from desnow.geometry.scan import Scan
-from desnow.objects.tracking.track import Step, Track
+from desnow.objects.classes import CLUTTER
+from desnow.objects.tracking.tracks import Step, Tracks
 
 _SCANS = 4  # In so many, a walker leaves their place.
 _SAME_PLACE = (0.1, 0.004)  # Metres, and a share of the range.
@@ -29,17 +30,23 @@ class MotionCheck:
         later = [(each, age + step.seconds, motion @ back) for each, age, motion in self._earlier]
         self._earlier = deque(later, _SCANS)
 
-    def confirms(self, track: Track) -> bool:
-        """Whether an earlier scan has its points where its velocity says, not where they are."""
-        if not (self._earlier and track.velocity.any()):
-            return False
-        scan, age, motion = self._earlier[min(len(self._earlier), track.sightings - 1) - 1]
-        within = _SAME_PLACE[0] + _SAME_PLACE[1] * float(np.linalg.norm(track.centre))
-        moved, stayed = (
-            np.mean(nearest_to(scan.tree, transformed(places, motion), within=within)[0] >= 0)
-            for places in (track.sample - np.append(age * track.velocity, 0), track.sample)
+    def confirms(self, tracks: Tracks) -> Mask:
+        """Whether an earlier scan has the points where the velocity says, not where they are."""
+        moved, stayed = np.zeros(len(tracks)), np.ones(len(tracks))
+        backs = np.minimum(len(self._earlier), tracks["sightings"] - 1) * tracks["velocity"].any(
+            axis=1
         )
+        for back in set(backs.tolist()) - {0}:
+            (scan, age, motion), some = self._earlier[back - 1], tracks[backs == back]
+            places = np.stack([some["sample"]] * 2)
+            places[0, :, :, :2] -= age * some["velocity"][:, None]
+            within = _SAME_PLACE[0] + _SAME_PLACE[1] * np.linalg.norm(some["centre"], axis=1)
+            _, gaps = nearest_to(
+                scan.tree, transformed(places.reshape(-1, 3), motion), within=within.max()
+            )
+            is_there = gaps.reshape(2, len(some), -1) < within[:, None]
+            moved[backs == back], stayed[backs == back] = is_there.mean(axis=2)
         # A fast road user's speed may be too rough to find its points again.
-        if track.kind:
-            return bool(moved > stayed + _ROAD_USER_LEAD or stayed < _ROAD_USER_LEAD)
-        return bool(moved > stayed + _CLUTTER_LEAD and track.size.min() > _THINNEST)
+        as_road_user = (moved > stayed + _ROAD_USER_LEAD) | (stayed < _ROAD_USER_LEAD)
+        as_clutter = (moved > stayed + _CLUTTER_LEAD) & (tracks["size"].min(axis=1) > _THINNEST)
+        return np.where(tracks["kind"] == CLUTTER, as_clutter, as_road_user)

@@ -4,10 +4,10 @@ from collections import deque
 
 import numpy as np
 
-from desnow.cloud import Doubles
 from desnow.geometry.index.places import nearest_to
 from desnow.geometry.index.tree import Tree, build_tree
 from desnow.geometry.scan import Scan
+from desnow.objects.survey import Survey
 
 _REACH = 3.5  # Metres from the sensor. A wall along the road keeps its place too, but is longer.
 _APART = 1.0  # Metres of travel between two views. What stands still has then gone by.
@@ -23,12 +23,14 @@ class OwnVehicle:
         self._views = deque[Tree](maxlen=_VIEWS)
         self._travel = 0.0
 
-    def is_part(self, xyz: Doubles) -> bool:
-        """For an object's points, around the sensor. Until the sensor has moved, nothing is."""
-        if len(self._views) < _VIEWS or abs(xyz).max() > _REACH:
+    def is_part(self, survey: Survey, thing: int) -> bool:
+        """Until the sensor has moved, nothing is."""
+        scan, rows = survey.scan, survey.rows[thing]
+        if len(self._views) < _VIEWS or survey.ranges[thing] > _REACH:
             return False
+        xyz = scan.xyz[scan.point_of_row[rows]] - scan.origin
         found = (nearest_to(view, xyz, within=_RIGID)[0] >= 0 for view in self._views)
-        return all(each.mean() >= _LEAST_SHARE for each in found)
+        return abs(xyz).max() <= _REACH and all(each.mean() >= _LEAST_SHARE for each in found)
 
     def look(self, scan: Scan, travel: float) -> None:
         """At a scan that was taken so many metres after the last."""

@@ -6,27 +6,32 @@ from os import PathLike, fspath
 
 import numpy as np
 
-from desnow.cleaning.memory.history import is_fragment
-from desnow.cleaning.memory.recall import Observation
 from desnow.cleaning.result import Cleaning
-from desnow.cloud import Doubles, Origin, as_origin
-from desnow.compute.sampling import evenly
+from desnow.cloud import Origin
 from desnow.errors import DesnowError, check_confidence
 from desnow.geometry.boxes import Box
 from desnow.geometry.levelling import level_axes
 from desnow.geometry.scan import Scan
 from desnow.objects.classifier import CONFIDENCE
 from desnow.objects.finders import load_finder
-from desnow.objects.scene import FoundObject, objects_among, scan_of
-from desnow.objects.tracking.matching import match
-from desnow.objects.tracking.motion_check import MotionCheck
+from desnow.objects.scene import FoundObject, scan_of
+from desnow.objects.survey import Survey
+from desnow.objects.tracking.matching import hand_over, match
+from desnow.objects.tracking.naming import add_shapes, rename, to_examine
+from desnow.objects.tracking.odometry import Odometry
 from desnow.objects.tracking.own_vehicle import OwnVehicle
-from desnow.objects.tracking.track import Sighting, Step, Track
+from desnow.objects.tracking.tracks import (
+    Sightings,
+    Tracks,
+    blank_track,
+    doubt_velocities,
+    know_speed,
+    predict,
+    update,
+)
 
-_USUAL_PERIOD = 0.1  # Seconds, by which things are followed through scans that have no times.
-_LONGEST_GAP = 1.0  # Seconds. After more, too much has moved.
 _MOST_MISSES = 5  # Scans in a row, after which a thing is forgotten.
-_SAMPLE = 64  # Points that stand for a thing.
+_COURSE = 1.0  # Metres of travel that show a thing's front, even after it has stopped.
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,8 @@ class TrackedObject(FoundObject):
     """Metres a second over the ground, in the scan's axes; zero unless it surely moves. It is None
     until its sightings show it, without times, and where the sensor's motion is not known."""
     heading: float | None
-    """The direction of its front, as its box's heading but within ±π; None unless it moves."""
+    """The direction of its front, as its box's heading but within ±π. It is None until it
+    moves, and stays when it stops."""
 
 
 class Tracker:
@@ -53,24 +59,29 @@ class Tracker:
     Args:
         weights: default, towns, or a detector's or a classifier's file from `desnow train`.
         confidence: The probability, from 0 to 1, under which an object is `unknown`.
+        threads: By default, as many as the cleaner has.
 
     Raises:
         DesnowError: If an argument is not valid.
     """
 
+    notes: list[str]
+    """What the user should know of the latest scan, such as why nothing has a velocity."""
+
     def __init__(
-        self, *, weights: str | PathLike[str] = "default", confidence: float = CONFIDENCE
+        self,
+        *,
+        weights: str | PathLike[str] = "default",
+        confidence: float = CONFIDENCE,
+        threads: int | None = None,
     ) -> None:
-        load_finder(fspath(weights))
-        self._weights, self._confidence = weights, check_confidence(confidence)
-        self._tracks: list[Track] = []
-        self._numbers = 0
-        self._own_vehicle = OwnVehicle()
-        self._check = MotionCheck()
-        self._last: Observation | None = None
-        self._frame: Doubles = np.eye(4)
-        self._step: Doubles = np.eye(4)
-        self._knew_motion = True
+        if threads is not None and (type(threads) is not int or threads < 1):
+            raise DesnowError(f"`threads=` must be a whole number from 1, not {threads!r}")
+        self._finder, self._confidence = load_finder(fspath(weights)), check_confidence(confidence)
+        self._classes, self._threads, self.notes = self._finder.classifier.classes, threads, []
+        self._blank = blank_track(len(self._classes.names))
+        self._tracks, self._numbers = self._blank[:0], 0
+        self._odometry, self._own_vehicle = Odometry(), OwnVehicle()
 
     def __call__(self, cleaning: Cleaning) -> list[TrackedObject]:
         """Find the objects of the stream's next scan, and say which earlier ones they are.
@@ -88,93 +99,87 @@ class Tracker:
             raise DesnowError("a Tracker takes a Cleaner's result: tracker(cleaner(cloud, time=t))")
         scan = scan_of(cleaning)
         kept = scan.to_points(~cleaning.snow)
-        found = objects_among(scan, kept, self._weights, self._confidence)
-        travel, has_velocities = self._advance(cleaning, scan)
+        survey = Survey.of(
+            scan, kept, self._finder, self._confidence, self._threads or scan.threads
+        )
+        things = [n for n in survey.nearest_first if not self._own_vehicle.is_part(survey, n)]
+        self._advance(cleaning, scan)
+        seen, first_boxes = self._follow(survey, things)
 
-        axes, objects, sightings = level_axes(scan.up), [], []
-        for each in found:
-            xyz = scan.xyz[scan.point_of_row[each.rows]] - scan.origin
-            if not self._own_vehicle.is_part(xyz):
-                objects.append(each)
-                xyz = xyz @ axes.T
-                sightings.append(Sighting(xyz, evenly(xyz, _SAMPLE), each.box.heading, each))
-        self._own_vehicle.look(scan, travel)
+        probabilities = self._classes.joined(seen["of_kinds"], seen["shares"])
+        fields = zip(
+            self._classes.spelt_out(probabilities, seen["label"]),
+            [first_boxes.get(n, box) for n, box in enumerate(_boxes(seen, scan))],
+            [survey.rows[thing] for thing in things],
+            seen["number"].tolist(),
+            seen["sightings"].tolist(),
+            *self._motions(seen, scan),
+            strict=True,
+        )
+        return [TrackedObject(*named, *rest) for named, *rest in fields]
 
+    def _advance(self, cleaning: Cleaning, scan: Scan) -> None:
+        """Take the tracks on to a scan."""
+        odometry, knew_motion = self._odometry, self._odometry.knows_motion
+        step, self.notes = odometry.advance(cleaning, scan)
+        if step is None:
+            self._tracks = self._blank[:0]
+            return
+        doubt_velocities(self._tracks, odometry.knows_motion and not knew_motion)
+        predict(self._tracks, step)
+        self._own_vehicle.look(scan, math.hypot(*step.motion[:3, 3]) * odometry.knows_motion)
+
+    def _follow(self, survey: Survey, things: list[int]) -> tuple[Tracks, dict[int, Box]]:
+        """The things' tracks, brought up to date; and the boxes of those that are new."""
+        groups, of_kinds = [survey.things.groups[n] for n in things], survey.things.of_kinds[things]
+        sightings = Sightings.of(survey.points.centred.T, groups, of_kinds)
         matched = match(self._tracks, sightings)
-        for index, sighting in enumerate(sightings):
-            if index in matched:
-                matched[index].update(sighting, self._confidence)
-            else:
-                self._numbers += 1
-                matched[index] = Track(self._numbers, sighting)
-                self._tracks.append(matched[index])
-        self._tracks = [each for each in self._tracks if each.misses <= _MOST_MISSES]
-        return [
-            self._reported(matched[n], each, scan, has_velocities) for n, each in enumerate(objects)
-        ]
+        seen, new = (
+            np.concatenate([self._tracks, self._blank])[matched],
+            np.flatnonzero(matched < 0),
+        )
+        seen["number"][new] = self._numbers + 1 + np.arange(len(new))
+        seen["sightings"], seen["misses"] = seen["sightings"] + 1, 0
+        self._numbers += len(new)
 
-    def _advance(self, cleaning: Cleaning, scan: Scan) -> tuple[float, bool]:
-        """Take the tracks on to a scan. Gives the sensor's travel, and if velocities are known."""
-        time = cleaning.time if cleaning.time is not None and math.isfinite(cleaning.time) else None
-        now = Observation([], cleaning.scan, cleaning.verdict, time, cleaning.pose)
-        last, last_frame = self._last, self._frame
-        self._last, self._frame = now, _frame(scan)
-        if last is None:
-            return 0.0, False
-        seconds = None if time is None or last.time is None else time - last.time
-        # A cleaner's motion may leap over a fragment, and one without memory has none.
-        is_whole = not is_fragment(len(last.scan), len(now.scan))
-        is_whole = is_whole and cleaning.earlier_time == last.time
-        motion = cleaning.motion if cleaning.motion is not None and is_whole else None
-        motion = now.motion_to(last) if motion is None else motion
-        if motion is None if seconds is None else not 0 <= seconds <= _LONGEST_GAP:
-            # They may be unrelated scans.
-            self._tracks, self._step, self._check = [], np.eye(4), MotionCheck()
-            self._own_vehicle = OwnVehicle()
-            return 0.0, False
-        if motion is not None:  # Otherwise, the sensor is taken to go on as it did.
-            self._step = self._frame @ np.linalg.inv(last_frame @ motion)
-        step = Step.of(self._step, seconds or _USUAL_PERIOD)
-        if motion is None:
-            self._check = MotionCheck()
-        else:
-            self._check.add(last.scan, last_frame, step)
-        for track in self._tracks:
-            if motion is not None and not self._knew_motion:
-                track.forget_velocity()
-            track.predict(step)
-        self._knew_motion = motion is not None
-        travel = float(np.linalg.norm(self._step[:3, 3])) * self._knew_motion
-        return travel, self._knew_motion and bool(seconds)
+        examined, headings = to_examine(seen, sightings), seen["heading"].copy()
+        boxes, shares = survey.examine(np.array(things, np.intp)[examined])
+        headings[examined] = [box.heading for box in boxes]
+        add_shapes(seen, examined, shares)
+        rename(seen, sightings, self._classes, self._confidence)
+        update(seen, sightings, headings)
+        missed = hand_over(seen, np.delete(self._tracks, matched[matched >= 0]))
+        self._tracks = np.concatenate([seen, missed[missed["misses"] <= _MOST_MISSES]])
+        pairs = zip(examined.tolist(), boxes, strict=True)
+        return self._tracks[: len(seen)], {n: box for n, box in pairs if matched[n] < 0}
 
-    def _reported(
-        self, track: Track, found: FoundObject, scan: Scan, has_velocity: bool
-    ) -> TrackedObject:
-        axes, (length, width, height) = level_axes(scan.up), track.size.tolist()
-        heading = math.remainder(track.heading + math.pi / 2 * (width > length), math.pi)
-        size = (max(length, width), min(length, width), height)
-        box = Box(as_origin(track.centre @ axes + scan.origin), size, heading, scan.up)
-        velocity = front = None
-        x, y = track.velocity * self._check.confirms(track)
-        if has_velocity and (x or y or track.knows_speed):
-            velocity = as_origin(np.array([x, y, 0]) @ axes + 0.0)
-            front = math.atan2(y, x) if x or y else None
-        return TrackedObject(
-            track.named.label,
-            track.named.confidence,
-            track.named.probabilities,
-            box=box if track.sightings > 1 else found.box,
-            rows=found.rows,
-            track=track.number,
-            sightings=track.sightings,
-            velocity=velocity,
-            heading=front,
+    def _motions(self, seen: Tracks, scan: Scan) -> tuple[list[Origin | None], list[float | None]]:
+        """Their velocities and their headings."""
+        seconds = self._odometry.seconds
+        velocities = seen["velocity"] * self._odometry.check.confirms(seen)[:, None] * bool(seconds)
+        # A course turns to the velocity, and grows by the travel until it is surely no noise.
+        speeds, lengths = np.hypot(*velocities.T), np.hypot(*seen["course"].T)
+        moves, gone = speeds > 0, np.minimum(lengths + speeds * seconds, 2 * _COURSE)
+        seen["course"][moves] = velocities[moves] * (gone[moves] / speeds[moves])[:, None]
+        is_known = bool(seconds) & (moves | know_speed(seen))
+        in_cloud = (velocities @ level_axes(scan.up)[:2] + 0.0).tolist()
+        fronts = np.arctan2(seen["course"][:, 1], seen["course"][:, 0]).tolist()
+        return (
+            [
+                (x, y, z) if known else None
+                for (x, y, z), known in zip(in_cloud, is_known, strict=True)
+            ],
+            [
+                front if known else None
+                for front, known in zip(fronts, moves | (gone > _COURSE), strict=True)
+            ],
         )
 
 
-def _frame(scan: Scan) -> Doubles:
-    """The 4×4 matrix that takes a scan into level axes around its sensor."""
-    frame = np.eye(4)
-    frame[:3, :3] = level_axes(scan.up)
-    frame[:3, 3] = -frame[:3, :3] @ scan.origin
-    return frame
+def _boxes(tracks: Tracks, scan: Scan) -> list[Box]:
+    (lengths, widths, heights), up = tracks["size"].T, scan.up
+    headings = (tracks["heading"] + math.pi / 2 * (widths <= lengths)) % math.pi - math.pi / 2
+    sizes = np.column_stack([np.maximum(lengths, widths), np.minimum(lengths, widths), heights])
+    centres = tracks["centre"] @ level_axes(up) + scan.origin
+    each = zip(centres.tolist(), sizes.tolist(), headings.tolist(), strict=True)
+    return [Box(tuple(centre), tuple(size), heading, up) for centre, size, heading in each]

@@ -1,0 +1,63 @@
+"""What a thing is, by all its sightings.
+
+A detector's errors repeat from scan to scan, so sightings are averaged, and not multiplied as
+independent evidence would be. Its false road users mostly hover about the least confidence.
+"""
+
+import numpy as np
+
+from desnow.cloud import Doubles, Mask
+from desnow.objects.classes import CLUTTER, CYCLE, PEDESTRIAN, VEHICLE, Classes, Numbers
+from desnow.objects.tracking.tracks import YOUNG, Sightings, Tracks, doubt_velocities
+
+_NEWEST = 0.2  # The least weight of a sighting.
+_GRACE = (0.05, 0.2)  # By which a road user that stands, or that moves, may miss the confidence.
+_SURE_VEHICLE = 0.2  # Beyond the confidence, at which two sightings outweigh the past.
+_STEADY = (0.3, 0.1)  # The lead in share that changes the class of a vehicle, or of clutter.
+_REVEALED = 1.25  # Times the most points that a thing has had, at which more of it is in view.
+_AGAIN = 4  # Sightings, after which the shape of clutter is looked at again.
+
+
+def to_examine(tracks: Tracks, sightings: Sightings) -> Numbers:
+    """The classifier is slow, and says little new of a pole. So clutter takes turns."""
+    is_due = (tracks["sightings"] + tracks["number"]) % _AGAIN == 0
+    is_new = (tracks["sightings"] == 1) | (sightings.counts > 2 * tracks["most_points"])
+    return np.flatnonzero(is_due | is_new | (sightings.of_kinds[:, CLUTTER] < 1))
+
+
+def add_shapes(tracks: Tracks, examined: Numbers, shares: Doubles) -> None:
+    weights = np.maximum(1 / tracks["sightings"][examined], _NEWEST)[:, None]
+    tracks["shares"][examined] += weights * (shares - tracks["shares"][examined])
+
+
+def rename(tracks: Tracks, sightings: Sightings, classes: Classes, confidence: float) -> None:
+    """Each track by its own sighting, which is already counted."""
+    counts, kinds, own = tracks["sightings"], tracks["kind"].copy(), np.arange(len(tracks))
+    is_fresh = (counts == 1) | _outweighs_past(tracks, sightings, confidence)
+    weights = np.where(is_fresh, 1, np.maximum(1 / counts, _NEWEST))[:, None]
+    tracks["of_kinds"] += weights * (sightings.of_kinds - tracks["of_kinds"])
+    tracks["last_kinds"] = sightings.of_kinds
+    tracks["most_points"] = np.maximum(tracks["most_points"], sightings.counts)
+
+    of_kinds, shares = tracks["of_kinds"].copy(), tracks["shares"].copy()
+    graces = np.where(tracks["velocity"].any(axis=1), _GRACE[1], _GRACE[0])
+    of_kinds[own, kinds] += graces * (kinds != CLUTTER) * ~is_fresh
+    leads = np.select([kinds == VEHICLE, kinds == CLUTTER], _STEADY)
+    shares[own, tracks["label"]] += leads * ~is_fresh
+    tracks["label"] = classes.choose(of_kinds, shares, confidence)
+    tracks["kind"] = classes.kinds[tracks["label"]]
+    doubt_velocities(tracks, (kinds == CLUTTER) & (tracks["kind"] != CLUTTER))
+
+
+def _outweighs_past(tracks: Tracks, sightings: Sightings, confidence: float) -> Mask:
+    """What was first seen of a person who steps out from behind a car was a sliver of clutter."""
+    twice = np.minimum(sightings.of_kinds, tracks["last_kinds"]) - confidence
+    twice[:, VEHICLE] -= _SURE_VEHICLE
+    has_changed = (tracks["sightings"] <= YOUNG) | tracks["velocity"].any(axis=1)
+    has_changed |= sightings.counts > _REVEALED * tracks["most_points"]
+    as_person = (twice[:, PEDESTRIAN] >= 0) | (
+        has_changed & (sightings.of_kinds[:, PEDESTRIAN] >= confidence)
+    )
+    as_other = (twice[:, [VEHICLE, CYCLE]] >= 0).any(axis=1)
+    is_person = np.isin(tracks["kind"], (PEDESTRIAN, CYCLE))
+    return np.asarray((as_person & ~is_person) | (as_other & (tracks["kind"] == CLUTTER)))
