@@ -19,6 +19,7 @@ from desnow.geometry.index.points import Indices, Points, distinct_points
 from desnow.geometry.index.rays import Rays, Sensors
 from desnow.geometry.index.tree import Tree, tree_over
 from desnow.geometry.levelling import Z_UP
+from desnow.geometry.sample import Sample
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -81,6 +82,7 @@ class Scan:
         self.origins, self.sensors = np.array([metres]), np.zeros(len(self), np.uint8)
         self._tree: Tree | None = None
         self._rays: Rays | None = None
+        self._sample: Sample | None = None
         if cloud.origins:
             if SENSOR in cloud and cloud[SENSOR].dtype.kind in "iuf":
                 last = len(cloud.origins) - 1
@@ -190,6 +192,13 @@ class Scan:
         return _ranges(coordinates, self.origins, self.sensors, z_weight, ranges)
 
     @property
+    def sample(self) -> Sample:
+        """Some of the points, evenly spread, which are all that the motion and the weather need."""
+        if (sample := self._sample) is None:
+            sample = self._sample = Sample.of(self.coordinates, self.origins, self.sensors)
+        return sample
+
+    @property
     def tree(self) -> Tree:
         """The lookup in space."""
         if self._tree is None:  # Before Python 3.12, cached_property builds one at a time.
@@ -214,7 +223,7 @@ class Scan:
             self._forget_rays()
 
     def _forget_rays(self) -> None:
-        self._rays = None
+        self._rays = self._sample = None
         for name in ("ranges", "horizontal_ranges"):
             vars(self).pop(name, None)
 

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from desnow.cloud import Doubles, Origin, as_origin
+from desnow.cloud import Origin, Singles, as_origin
 from desnow.compute.jit import kernel
-from desnow.geometry.index.rays import Sensors
 from desnow.geometry.levelling import Z_UP
+from desnow.geometry.sample import RANGE
 from desnow.geometry.scan import Scan
 
 _SAMPLE = 1024  # Points. They give the share of a band to within about 5%.
@@ -24,7 +24,7 @@ _ASKEW = 0.04  # A covariance of the rays' z with their x and y: that of a turn 
 
 def beams_axis(scan: Scan, sine: float) -> Origin:
     """`scan.up`, unless many more echoes lie within some angle of another axis's horizon."""
-    rays = _rays(scan.coordinates, scan.origins, scan.sensors)
+    rays = _rays(scan.sample.seen)
     moments = np.dot(rays.T, rays) / max(len(rays), 1)
     others = [] if scan.up == Z_UP else [Z_UP]
     is_askew = math.hypot(moments[0, 2], moments[1, 2]) > _ASKEW or moments[2, 2] > _ON_ITS_SIDE
@@ -41,14 +41,11 @@ def beams_axis(scan: Scan, sine: float) -> Origin:
 
 
 @kernel
-def _rays(xyz: Doubles, origins: Doubles, sensors: Sensors) -> Doubles:
-    """Some of the points' directions."""
-    rays, count = np.empty((_SAMPLE + 1, 3)), 0
-    for point in range(0, len(sensors), len(sensors) // _SAMPLE + 1):
-        sensor = sensors[point]
-        x, y = xyz[0, point] - origins[sensor, 0], xyz[1, point] - origins[sensor, 1]
-        z = xyz[2, point] - origins[sensor, 2]
-        reach = math.sqrt(x * x + y * y + z * z)
-        rays[count, 0], rays[count, 1], rays[count, 2] = x / reach, y / reach, z / reach
-        count += reach > _NEAREST
+def _rays(seen: Singles) -> Singles:
+    """Some of a sample's directions."""
+    rays, count = np.empty((_SAMPLE + 1, 3), np.float32), 0
+    for index in range(0, seen.shape[1], seen.shape[1] // _SAMPLE + 1):
+        for axis in range(3):
+            rays[count, axis] = seen[axis, index] / seen[RANGE, index]
+        count += seen[RANGE, index] > _NEAREST
     return rays[:count]

@@ -15,6 +15,7 @@ from desnow.cleaning.weather.profile import (
     SECTORS,
     WINDOW,
     Profile,
+    packed,
     profile_of,
 )
 from desnow.cleaning.weather.severity import severity_of
@@ -23,10 +24,10 @@ from desnow.cloud import Mask, Origin, PointCloud, as_origin
 from desnow.compute.sampling import evenly
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.levelling import Z_UP
+from desnow.geometry.sample import Sample
 from desnow.geometry.scan import Basis, Scan, Unjudged
 
-_COUNTED = 16_000  # Points, at most: about a dozen in each cell of the profile.
-_COUNTED_IN_WHITEOUT = 8_000  # There each needs a search.
+_COUNTED_IN_WHITEOUT = 4_000  # Points, at most: three in each cell. There each needs a search.
 _SEARCHED = 400  # Points, whose flakes are searched for an echo behind. That errs by 2% at most.
 _FEW = 0.01  # Of the points. So few flakes change the visibility little either way.
 _MANY = 0.1  # Of them. So many would change it by much, were they all before the sky.
@@ -52,8 +53,8 @@ class Measurement(NamedTuple):
 
     @property
     def profile(self) -> Profile:
-        packed = self.packed_profile
-        return Profile.unpacked(zlib.decompress(packed) if self.is_compressed else packed)
+        stored = self.packed_profile
+        return Profile.unpacked(zlib.decompress(stored) if self.is_compressed else stored)
 
     def compressed(self) -> "Measurement":
         """In half the space or less, for a run that keeps one for each of a million scans."""
@@ -62,15 +63,15 @@ class Measurement(NamedTuple):
     @classmethod
     def from_json(cls, values: list[Any]) -> "Measurement":
         """From a journal, which holds bytes in hexadecimal."""
-        severity, packed = values[0], bytes.fromhex(values[1])
+        severity, stored = values[0], bytes.fromhex(values[1])
         if values[2:]:
-            return cls(severity, packed, as_origin(values[2]), *values[3:])
+            return cls(severity, stored, as_origin(values[2]), *values[3:])
         # The second release kept each sector's echoes, its distant ones and their mean logarithm.
-        echoes, distant, depth = np.frombuffer(packed, "<f2").astype("f4").reshape(3, -1, SECTORS)
-        rays, none = (np.zeros((len(echoes), n, SECTORS), np.float32) for n in (BANDS, 2))
-        rays[:, LOWER // 2] = echoes
-        near, power = np.maximum(echoes - distant, 0), np.exp(DEPTH_POWER * depth)
-        return cls(severity, Profile(rays, none, none, near, power).packed(), has_bands=False)
+        echoes, distant, depth = np.frombuffer(stored, "<f2").astype("f4").reshape(3, -1, SECTORS)
+        planes = np.zeros((len(echoes), BANDS + 6, SECTORS), np.float32)
+        planes[:, LOWER // 2] = echoes
+        planes[:, -2], planes[:, -1] = np.maximum(echoes - distant, 0), np.exp(DEPTH_POWER * depth)
+        return cls(severity, packed(planes), has_bands=False)
 
 
 def measure(scan: Scan, snow: Mask) -> Measurement:
@@ -78,29 +79,34 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
 
     If the scan shows that the weather is why it was left alone, its notes say so from now on.
     """
-    is_unjudged = not snow.any() and any(isinstance(note, Unjudged) for note in scan.notes)
+    flakes = snow.nonzero()[0]
+    is_unjudged = not len(flakes) and any(isinstance(note, Unjudged) for note in scan.notes)
     if scan.basis == "unsure" and is_unjudged and is_whiteout(placed := _as_expected(scan)):
         scan, snow = placed, np.zeros(len(placed), np.bool_)
-    known = 1  # Only every so-manieth point is known to be snow or not.
-    if is_whiteout(scan):
+    known, share = 1, len(flakes) / max(len(scan), 1)  # Only every known-th point is judged.
+    if is_whiteout(scan, share + _MISSED):
         every = len(scan) // _COUNTED_IN_WHITEOUT + 1
         found = are_flakes(scan, np.arange(0, len(scan), every))
-        if not snow.any():
+        if not len(flakes):
             _explain(scan, _WHITEOUT)
-        if found.mean() > snow.mean() + _MISSED:
+        if found.mean() > share + _MISSED:
             snow, known, is_unjudged = np.zeros_like(snow), every, False
-            snow[::known] = found
-    step = known if known > 1 else len(scan) // _COUNTED + 1
-    profile = profile_of(scan, snow, step, *_stopped(scan, snow, known))
+            snow[::known], flakes = found, known * found.nonzero()[0]
+    sample = scan.sample
+    if known > 1:
+        sample = Sample.of(scan.coordinates, scan.origins, scan.sensors, known)
+    planes = profile_of(scan, sample, snow, *_stopped(scan, snow, flakes, known))
     if scan.basis in ("assumed", "unsure") and _extent(scan) < 2 * ON_WINDOW:
-        profile = Profile(*map(np.zeros_like, profile))  # The window, wherever the sensor may be.
-    if not profile.rays.any() and _extent(scan) < 2 * WINDOW:
+        planes[:] = 0  # The window, wherever the sensor may be.
+    if not np.count_nonzero(planes[:, :BANDS]) and _extent(scan) < 2 * WINDOW:
         _explain(scan, _COVERED)
         is_unjudged = True
-    severity = math.nan if is_unjudged or not len(scan) else severity_of(scan, snow, known)
+    severity = math.nan
+    if len(scan) and not is_unjudged:
+        severity = severity_of(scan, sample, snow, flakes, known)
     # What was assumed from the stream's other scans has their directions.
     basis = "found" if scan.basis == "assumed" and scan.as_stated is not None else scan.basis
-    return Measurement(round(severity, 5), profile.packed(), scan.up, basis)
+    return Measurement(round(severity, 5), packed(planes), scan.up, basis)
 
 
 def warm_up_measurement() -> Measurement:
@@ -135,19 +141,19 @@ def _hiding(scan: Scan, snow: Mask, flakes: PointIndices) -> Mask:
     return np.asarray((scan.ranges[others] <= scan.ranges[flakes]) | snow[others])
 
 
-def _stopped(scan: Scan, snow: Mask, known: int) -> tuple[float, float]:
+def _stopped(scan: Scan, snow: Mask, flakes: PointIndices, known: int) -> tuple[float, float]:
     """The share of the flakes that end a ray, and the most such rays for each echo of the scene.
 
     To look would slow a filter down by half, unless it has looked up the rays already.
     """
-    flakes = np.flatnonzero(snow)
     if len(flakes) * known <= _FEW * len(scan) or not scan.has_rays:
         return 1.0, math.inf
     some = evenly(flakes, _SEARCHED * known * len(flakes) // len(scan))
-    share = float(_hiding(scan, snow, some).mean())
+    share = np.count_nonzero(_hiding(scan, snow, some)) / len(some)
     if known > 1 or not _MANY * len(scan) < len(flakes) < len(scan):
         return share, math.inf
     # Most may hang before the sky, and hide nothing. The rays beside the scene's own show the rest.
-    beside = scan.rays.nearest(evenly(np.flatnonzero(~snow), _SEARCHED), 2).ravel().astype(np.intp)
+    scene = scan.sample.points[~snow[:: scan.sample.step]]
+    beside = scan.rays.nearest(evenly(scene, _SEARCHED), 2).ravel().astype(np.intp)
     stopped = np.count_nonzero(_hiding(scan, snow, beside[snow[beside]]))
     return share, int(stopped) / max(int(np.count_nonzero(~snow[beside])), 1)

@@ -11,6 +11,7 @@ from desnow.cloud import Doubles, Mask, Origin, Singles
 from desnow.compute.jit import kernel
 from desnow.geometry.beams import unit_vectors
 from desnow.geometry.index.rays import Sensors
+from desnow.geometry.sample import RANGE, TURN, Sample, Z
 from desnow.geometry.scan import Scan
 
 SECTORS = 72  # In a turn. At 5° each, any 20° hold three whole ones.
@@ -32,17 +33,16 @@ _BESIDE = 2.0  # Metres. A thing this near may have parts that are too near to e
 _GROUND = -math.sin(math.radians(5))  # A flatter ray may pass over a crest, or glance off water.
 _LEAST_GROUND = 0.15  # Of a sensor's echoes.
 _FULL = 0.75  # The quantile of a band's counts that stands for a cell without sky.
-_TABLE = 4096  # Steps in which a direction is looked up.
+_TABLE = 4096  # Steps in which an elevation is looked up.
 _BAND_OF_SINE = np.searchsorted(
     np.sin(np.radians(_EDGES)), (np.arange(2 * _TABLE + 1) + 0.5) / _TABLE - 1
 ).astype(np.uint8)
-_STEPS = (np.arange(_TABLE + 1) + 0.5).clip(max=_TABLE - 0.5) / _TABLE
-_SECTOR_OF_SLOPE = (np.degrees(np.arctan2(_STEPS, 1 - _STEPS)) // DEGREES).astype(np.uint8)
 _CODES = 16  # For each doubling of a count, so that a byte holds it to 2%.
 _DECODED = (2 ** (np.arange(256) / _CODES) - 1).astype(np.float32)
 DEPTH_POWER, _FARTHEST = 2.25, 135.0  # A byte then holds ranges of up to so many metres to 1%.
-_SPARSE = 12_000  # Points. A larger scan shows its depth by a third of those that are counted.
-_SCENE, _FLAKE, _ON_GLASS, _NEAR = range(4)  # Kinds of echo. A near one is of the scene too.
+_PER_METRE = 32  # Steps in which a range's logarithm is looked up.
+_LOGARITHMS = np.log((np.arange(_PER_METRE * _FARTHEST + 1) + 0.5) / _PER_METRE).astype(np.float32)
+_STOPPED, _ON_WINDOW, _NEAR, _DEPTH = (BANDS + each for each in (0, 2, 4, 5))  # First planes.
 
 
 class Profile(NamedTuple):
@@ -59,48 +59,38 @@ class Profile(NamedTuple):
     depth: Singles
     """The scene's typical range, to the power `DEPTH_POWER`."""
 
-    def packed(self) -> bytes:
-        planes = (*self[:3], self.near[:, None], self.depth[:, None])
-        codes = _CODES * np.log2(1 + np.concatenate(planes, axis=1))
-        return bytes(np.minimum(codes + 0.5, 255).astype(np.uint8).tobytes())
-
     @classmethod
     def unpacked(cls, packed: bytes) -> "Profile":
         codes = np.frombuffer(packed, np.uint8)
         planes = _DECODED.take(codes).reshape(-1, BANDS + 6, SECTORS)
-        return cls(planes[:, :-6], planes[:, -6:-4], planes[:, -4:-2], planes[:, -2], planes[:, -1])
+        rays, stopped = planes[:, :_STOPPED], planes[:, _STOPPED:_ON_WINDOW]
+        return cls(rays, stopped, planes[:, _ON_WINDOW:_NEAR], planes[:, _NEAR], planes[:, _DEPTH])
 
     def of_sensor(self, sensor: int) -> "Profile":
         """Without the first axis."""
-        return Profile(*(each[sensor] for each in self))
+        return Profile(*[each[sensor] for each in self])
 
 
-def profile_of(scan: Scan, snow: Mask, step: int, stopping: float, most: float) -> Profile:
-    """From every so-manieth point.
+def packed(planes: Singles) -> bytes:
+    """A profile's arrays, which lie side by side along the second axis."""
+    codes = _CODES * np.log2(1 + planes)
+    return bytes(np.minimum(codes + 0.5, 255).astype(np.uint8).tobytes())
+
+
+def profile_of(scan: Scan, sample: Sample, snow: Mask, stopping: float, most: float) -> Singles:
+    """A profile's arrays, side by side.
 
     `stopping` is the share of the flakes with no echo behind. For each echo of the scene, they
     stop at `most` so many rays that would have had one.
     """
-    counts = np.zeros((4, len(scan.origins), BANDS, SECTORS), np.float32)
-    depths = np.zeros((2, len(scan.origins), SECTORS), np.float32)
-    tables = _BAND_OF_SINE, _SECTOR_OF_SLOPE
-    _count(scan.coordinates, scan.origins, scan.sensors, snow, step, *tables, counts, depths)
-    scene, flakes, on_window, near = counts
-    if flakes.any():
-        flakes *= stopping
-        flakes *= np.where(heights(scan.up) < _GROUND, 1, _share_with_scene(scene, flakes))
-        flakes *= min(most * max(float(scene.sum()), 1) / max(float(flakes.sum()), 1), 1)
-    power = np.exp(DEPTH_POWER * depths[0] / np.maximum(depths[1], 1)) * (depths[1] > 0)
-    return Profile(scene + flakes, HALVES @ flakes, HALVES @ on_window, near.sum(axis=1), power)
-
-
-def _share_with_scene(scene: Singles, flakes: Singles) -> Singles:
-    """Of each cell's rays. A flake on a ray into the sky hides nothing."""
-    echoes = scene + flakes
-    in_view = np.count_nonzero(echoes.any(axis=1), axis=1)
-    ranks = np.minimum(SECTORS - (1 - _FULL) * in_view, SECTORS - 1).astype(np.intp)
-    full = np.sort(echoes)[np.arange(len(echoes)), :, ranks]
-    return np.asarray(scene / np.maximum(np.maximum(full[:, :, None] - flakes, scene), 1e-6))
+    planes = np.zeros((len(scan.origins), BANDS + 6, SECTORS), np.float32)
+    flakes = np.zeros((len(scan.origins), BANDS, SECTORS), np.float32)
+    tables = _BAND_OF_SINE, _LOGARITHMS
+    if _count(sample.seen, sample.step, scan.sensors, snow, *tables, stopping, planes, flakes):
+        ordered = planes[:, :BANDS] + flakes
+        ordered.sort()
+        _add_stopped(flakes, ordered, heights(scan.up), most, planes)
+    return planes
 
 
 @lru_cache(maxsize=16)
@@ -123,32 +113,69 @@ def ground_cells(rays: Singles, up: Origin) -> Mask:
 
 @kernel
 def _count(
-    xyz: Doubles,
-    origins: Doubles,
+    seen: Singles,
+    step: int,
     sensors: Sensors,
     snow: Mask,
-    step: int,
     band_of_sine: NDArray[np.uint8],
-    sector_of_slope: NDArray[np.uint8],
-    counts: Singles,
-    depths: Singles,
-) -> None:
-    """`depths` takes the sum of some of the scene's logarithmic ranges, and their number."""
-    for index, point in enumerate(range(0, len(sensors), step)):
-        sensor = sensors[point]
-        x, y = xyz[0, point] - origins[sensor, 0], xyz[1, point] - origins[sensor, 1]
-        z = xyz[2, point] - origins[sensor, 2]
-        reach = math.sqrt(x * x + y * y + z * z)
+    logarithms: Singles,
+    stopping: float,
+    planes: Singles,
+    flakes: Singles,
+) -> bool:
+    """Fill in a profile as if no flake stopped a ray, and those that do. Says whether any does."""
+    depths, has_flakes = np.zeros((2, len(planes), SECTORS)), False
+    for index in range(seen.shape[1]):
+        reach, point = seen[RANGE, index], np.uint64(index * step)
         if not 0 < reach < 1e9 or ON_WINDOW < reach <= WINDOW:
             continue
-        band = band_of_sine[np.uint64((z / reach + 1) * _TABLE)]
-        sector = np.int64(sector_of_slope[np.uint64(abs(y) / (abs(x) + abs(y) + 1e-30) * _TABLE)])
-        sector = SECTORS // 2 - 1 - sector if x < 0 else sector
-        sector = SECTORS - 1 - sector if y < 0 else sector
-        kind = _ON_GLASS if reach <= WINDOW else _FLAKE if snow[point] else _SCENE
-        counts[kind, sensor, band, sector] += step
-        if kind == _SCENE and reach < _BESIDE:
-            counts[_NEAR, sensor, band, sector] += step
-        if kind == _SCENE and (index % 3 == 0 or len(sensors) < _SPARSE):
-            depths[0, sensor, sector] += math.log(min(reach, _FARTHEST))
+        band = band_of_sine[np.uint32(min(max(seen[Z, index] / reach + 1, 0), 2) * _TABLE)]
+        sensor, sector = sensors[point], np.uint32(seen[TURN, index] * np.float32(SECTORS))
+        if reach <= WINDOW:
+            planes[sensor, _ON_WINDOW + (band >= LOWER), sector] += step
+        elif snow[point]:
+            flakes[sensor, band, sector] += stopping * step
+            has_flakes = True
+        else:
+            planes[sensor, band, sector] += np.float32(step)
+            depths[0, sensor, sector] += logarithms[np.uint32(min(reach, _FARTHEST) * _PER_METRE)]
             depths[1, sensor, sector] += 1
+            if reach < _BESIDE:
+                planes[sensor, _NEAR, sector] += step
+    for sensor in range(len(planes)):
+        for sector in range(SECTORS):
+            total, count = depths[0, sensor, sector], depths[1, sensor, sector]
+            planes[sensor, _DEPTH, sector] = math.exp(DEPTH_POWER * total / count) if count else 0
+    return has_flakes
+
+
+@kernel
+def _add_stopped(
+    flakes: Singles, ordered: Singles, sines: Doubles, most: float, planes: Singles
+) -> None:
+    """Add the rays that flakes keep from the scene. One on a ray into the sky hides nothing.
+
+    `ordered` has each band's counts of both kinds, from the least to the greatest.
+    """
+    echoes = stopped = 0.0
+    for sensor in range(len(planes)):
+        in_view = 0
+        for sector in range(SECTORS):
+            count = 0.0
+            for band in range(BANDS):
+                count += planes[sensor, band, sector] + flakes[sensor, band, sector]
+            in_view += count > 0
+        rank = int(min(SECTORS - (1 - _FULL) * in_view, SECTORS - 1))
+        for band in range(BANDS):
+            for sector in range(SECTORS):
+                scene, own = planes[sensor, band, sector], flakes[sensor, band, sector]
+                if sines[band, sector] >= _GROUND:
+                    own *= scene / max(ordered[sensor, band, rank] - own, scene, np.float32(1e-6))
+                flakes[sensor, band, sector], echoes, stopped = own, echoes + scene, stopped + own
+    share = min(most * max(echoes, 1.0) / max(stopped, 1.0), 1.0)
+    for sensor in range(len(planes)):
+        for band in range(BANDS):
+            for sector in range(SECTORS):
+                own = share * flakes[sensor, band, sector]
+                planes[sensor, band, sector] += own
+                planes[sensor, _STOPPED + (band >= LOWER), sector] += own

@@ -1,15 +1,16 @@
 """How much snow hangs in the air, whatever the sensor and the scene."""
 
-from typing import NamedTuple
+from bisect import bisect_left
 
 import numpy as np
-from numpy.typing import NDArray
 
 from desnow.cleaning.weather.profile import SECTORS, WINDOW
-from desnow.cloud import Doubles, Mask, Origin, Singles
-from desnow.compute.sampling import quantile
+from desnow.cloud import Doubles, Mask, Singles
+from desnow.compute.jit import kernel
 from desnow.geometry.index.neighbours import PointIndices
-from desnow.geometry.levelling import levelled
+from desnow.geometry.index.rays import Sensors
+from desnow.geometry.levelling import level_axes
+from desnow.geometry.sample import RANGE, TURN, Sample, seen_from, turn_of
 from desnow.geometry.scan import Scan
 from desnow.sensors.beams_axis import beams_axis
 
@@ -20,64 +21,72 @@ _LEAST_LEVEL = 0.02  # Of the points. A sensor with fewer near the horizon is me
 _FULL = 0.9  # The quantile of the sectors' counts that stands for a sector without sky.
 _WITH_SKY = 0.75  # Of that count. A sector with fewer echoes has sky, and not just bad luck.
 _LEAST_OPEN = 0.15  # Of the beams, so that a few wrong points in a garage make no blizzard.
+_NUDGE = 1e-5  # Turns. Rays that are fired at whole degrees then fill the sectors evenly.
 
 
-class _Sample(NamedTuple):
-    """Every so-manieth of some points. The index's order spreads them evenly."""
-
-    step: int
-    sectors: NDArray[np.intp]
-    """Those of the second sensor follow those of the first."""
-    ranges: Singles
-    level: Mask
-    """Whether each is near the horizon."""
-
-
-def severity_of(scan: Scan, snow: Mask, known: int = 1) -> float:
+def severity_of(scan: Scan, sample: Sample, snow: Mask, flakes: PointIndices, known: int) -> float:
     """The flakes on the level beams, divided by those beams.
 
     One that a surface stops after a third of `_PATH` counts as a third, so that a narrow street
-    reads as a field does. `snow` need only be right for every `known`-th point.
+    reads as a field does. `snow` need only be right for the sample, and each of the `flakes`
+    stands for `known` of them.
     """
-    if not len(found := np.flatnonzero(snow)):
+    if not len(flakes):
         return 0.0
-    axis, step = beams_axis(scan, _LEVEL), known * (len(scan) // known // _SAMPLE + 1)
-    scene = _sample(scan, step * np.flatnonzero(~snow[::step]), step, axis)
-    step = len(found) // _SAMPLE + 1
-    flakes = _sample(scan, found[::step], known * step, axis)
-
-    def total(sample: _Sample, weights: Mask) -> Doubles:
-        sums = np.bincount(sample.sectors, weights, SECTORS * len(scan.origins))
-        return np.asarray(sample.step * sums, np.float64).reshape(-1, SECTORS)
-
-    level = sum(each.step * np.count_nonzero(each.level) for each in (scene, flakes))
-    steep = level < _LEAST_LEVEL * len(scan)
-    counted = (scene.ranges > WINDOW) & (scene.level | steep)
-    in_air = (flakes.ranges > WINDOW) & (flakes.ranges < _PATH)
-    stopped = total(flakes, in_air & (flakes.level | steep))
-    echoes = total(scene, counted) + stopped
+    axes, step = level_axes(beams_axis(scan, _LEVEL)), len(flakes) // _SAMPLE + 1
+    some, every = flakes[::step].copy(), len(sample.points) // _SAMPLE + 1
+    in_air = seen_from(scan.coordinates, scan.origins, scan.sensors, some), some, 1, known * step
+    scene = sample.seen, sample.points, every, every * sample.step
+    for sine in (_LEVEL, 2.0):
+        counts = np.zeros((len(scan.origins), SECTORS))
+        level, stopped, _ = _tally(*in_air, scan.sensors, snow, True, axes, sine, counts)
+        more, reached, cut_short = _tally(*scene, scan.sensors, snow, False, axes, sine, counts)
+        if level + more >= _LEAST_LEVEL * len(scan):
+            break
     # Where most echoes are flakes, they show the rays into the sky too.
-    beams = echoes.sum() if 2 * stopped.sum() > echoes.sum() else sum(map(_beams_fired, echoes))
-    cut_short = counted * np.maximum(1 - scene.ranges / _PATH, 0)
-    open_beams = beams - scene.step * float(cut_short.sum())
-    return min(float(stopped.sum() / max(open_beams, _LEAST_OPEN * beams, 1)), 1.0)
+    beams = stopped + reached if stopped > reached else sum(map(_beams_fired, counts.tolist()))
+    return min(stopped / max(beams - cut_short, _LEAST_OPEN * beams, 1), 1.0)
 
 
-def _sample(scan: Scan, points: PointIndices, step: int, axis: Origin) -> _Sample:
-    sensors = scan.sensors[points].astype(np.intp)
-    origins = scan.origins.T if len(scan.origins) == 1 else scan.origins.T.take(sensors, axis=1)
-    offsets = levelled(scan.coordinates.take(points, axis=1) - origins, axis)
-    x, y, z = offsets.clip(-1e9, 1e9).astype(np.float32)  # Their squares must not overflow.
-    ranges = np.sqrt(x * x + y * y + z * z)
-    turns = np.arctan2(-y, -x) / np.float32(2 * np.pi) + np.float32(0.5)
-    sectors = np.minimum((turns * SECTORS).astype(np.intp), SECTORS - 1) + SECTORS * sensors
-    return _Sample(step, sectors, ranges, abs(z) < _LEVEL * ranges)
+@kernel
+def _tally(
+    seen: Singles,
+    points: PointIndices,
+    step: int,
+    weight: int,
+    sensors: Sensors,
+    snow: Mask,
+    of_snow: bool,
+    axes: Doubles,
+    sine: float,
+    counts: Doubles,
+) -> tuple[int, int, float]:
+    """Add the snow's or the scene's echoes that are so near the horizon to their sectors.
+
+    Gives how many there are, how many of them count, and the parts of beams that those cut off.
+    """
+    level, counted, cut_short = 0, 0, 0.0
+    for index in range(0, len(points), step):
+        point, reach, turn = np.uint64(points[index]), seen[RANGE, index], seen[TURN, index]
+        u, v, w = seen[0, index], seen[1, index], seen[2, index]
+        is_level = abs(axes[2, 0] * u + axes[2, 1] * v + axes[2, 2] * w) < sine * reach
+        if not is_level & (snow[point] == of_snow):
+            continue
+        if axes[2, 2] != 1:
+            x = np.float32(axes[0, 0] * u + axes[0, 1] * v + axes[0, 2] * w)
+            turn = turn_of(x, np.float32(axes[1, 0] * u + axes[1, 1] * v + axes[1, 2] * w))
+        own = weight * ((reach > WINDOW) & ((reach < _PATH) | (not of_snow)))
+        counts[sensors[point], np.uint32((turn + _NUDGE) * SECTORS) % SECTORS] += own
+        level, counted = level + weight, counted + own
+        cut_short += own * max(1 - reach * (1 / _PATH), 0.0)
+    return level, counted, cut_short
 
 
-def _beams_fired(echoes: Doubles) -> float:
+def _beams_fired(echoes: list[float]) -> float:
     """A beam into the sky leaves no row, so a sector with sky counts as much as a full one."""
-    in_view = echoes[echoes > 0]
-    if not len(in_view):
+    in_view = sorted(filter(None, echoes))
+    if not in_view:
         return 0.0
-    full = quantile(in_view, _FULL)
-    return float(np.where(in_view < _WITH_SKY * full, full, in_view).sum())
+    full = in_view[int(_FULL * len(in_view))]
+    with_sky = bisect_left(in_view, _WITH_SKY * full)
+    return with_sky * full + sum(in_view[with_sky:])

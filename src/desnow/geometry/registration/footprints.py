@@ -5,14 +5,16 @@ on the ground cannot hold it back.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Mask, Origin
+from desnow.cloud import Doubles, Mask, Origin, Singles
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.levelling import level_axes
+from desnow.geometry.sample import seen_from
 from desnow.geometry.scan import Scan
 
 _CELL = 0.5  # Metres. Half of it is well within the reach of the refinement.
@@ -22,10 +24,11 @@ _TURN_STEP = math.radians(1)  # It moves a thing 30 m away by one cell.
 _TURNS = 15  # Steps each way: a car's sharpest turn, with one scan missing.
 _PATIENCE = math.radians(2.5)  # Beyond a good turn, after which no better one is expected.
 _GOOD_SCORE = 1.2  # For each spot, on average. Chance gives less, even among trees.
-_LEAST_HEIGHT = 0.3  # Metres, within a cell. No road is so steep.
+_STOREY = 0.1  # Metres, in which heights are counted so that a byte holds one.
+_LEAST_HEIGHT = 4  # Of those, within a cell. No road is so steep.
 _OWN_VEHICLE = 3.0  # Metres. What is nearer may travel with the sensor.
-_SAMPLE = 16_000  # Points. They fill the cells that matter.
 _MOST_SPOTS = 120  # Their scores, of at most 2 each, must fit in a byte.
+_STILL = np.eye(4)
 
 Bytes = NDArray[np.uint8]
 
@@ -37,83 +40,106 @@ class Footprint(NamedTuple):
     axes: Doubles
     """The scan's `level_axes`, along which the cells lie."""
     grid: Bytes
-    """Around the origin: 2 in a cell that holds one, 1 beside such a cell, and otherwise 0."""
+    """Around the first sensor: 2 in a cell that holds one, 1 beside that, and otherwise 0."""
     spots: Doubles
-    """(spots, 2): the middles of some of those cells, counted in cells from the origin."""
+    """(spots, 2): a point in some of those cells, counted in cells from the sensor."""
 
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Footprint":
-        axes = level_axes(scan.up)
-        return cls(scan.origin, axes, *_upright(scan.coordinates, usable, scan.origin, axes))
+        (points, _, seen), axes = scan.sample, level_axes(scan.up)
+        if len(scan.origins) > 1:
+            seen = seen_from(scan.coordinates, scan.origins[:1], scan.sensors, points)
+        return cls(scan.origin, axes, *_upright(seen, usable, points, axes.astype(np.float32)))
 
 
 def rough_motion(earlier: Footprint, later: Footprint) -> Doubles:
     """The level turn and shift that lay the later footprint best on the earlier."""
     turn, x, y = _best_overlap(earlier.grid, later.spots)
-    motion = np.eye(4)
-    motion[:2, :2] = (math.cos(turn), -math.sin(turn)), (math.sin(turn), math.cos(turn))
-    # A mount is rigid, so the later scan's own idea of up would only add its error.
-    motion[:3, :3] = earlier.axes.T @ motion[:3, :3] @ earlier.axes
-    motion[:3, 3] = earlier.origin + (x, y, 0) @ earlier.axes - motion[:3, :3] @ later.origin
+    cosine, sine, motion = math.cos(turn), math.sin(turn), _STILL.copy()
+    motion[:2] = (cosine, -sine, 0, x), (sine, cosine, 0, y)
+    if earlier.axes[2, 2] != 1:
+        # A mount is rigid, so the later scan's own idea of up would only add its error.
+        motion[:3] = earlier.axes.T @ motion[:3]
+        motion[:3, :3] = motion[:3, :3] @ earlier.axes
+    if any(earlier.origin + later.origin):
+        motion[:3, 3] += earlier.origin - motion[:3, :3] @ later.origin
     return motion
 
 
+@inline
+def _levelled(seen: Singles, axes: Singles, index: int, axis: int) -> Any:
+    x, y, z = seen[0, index], seen[1, index], seen[2, index]
+    return axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2] * z
+
+
 @kernel
-def _upright(xyz: Doubles, usable: Mask, origin: Origin, axes: Doubles) -> tuple[Bytes, Doubles]:
-    first_heights, grid = np.empty((_SIDE, _SIDE), np.float32), np.zeros((_SIDE, _SIDE), np.uint8)
-    seen = np.zeros((_SIDE, _SIDE), np.uint8)  # 1 once a cell has a point, and 2 if it is upright.
-    cells, count = np.empty((_SAMPLE + 1, 2)), 0
-    for point in range(0, len(usable), len(usable) // _SAMPLE + 1):
-        u, v, w = xyz[0, point] - origin[0], xyz[1, point] - origin[1], xyz[2, point] - origin[2]
-        x = (axes[0, 0] * u + axes[0, 1] * v + axes[0, 2] * w) / _CELL
-        y = (axes[1, 0] * u + axes[1, 1] * v + axes[1, 2] * w) / _CELL
+def _upright(
+    seen: Singles, usable: Mask, points: PointIndices, axes: Singles
+) -> tuple[Bytes, Doubles]:
+    count, single = len(points), np.float32
+    cells, heights = np.empty(count, np.uint16), np.empty(count, np.uint8)
+    for index in range(count):  # The first cell takes what is too far and too near.
+        x = _levelled(seen, axes, index, 0) * single(1 / _CELL)
+        y = _levelled(seen, axes, index, 1) * single(1 / _CELL)
+        cell = np.int32(x + single(_SIDE // 2)) * _SIDE + np.int32(y + single(_SIDE // 2))
         is_inside = max(abs(x), abs(y)) < _SIDE // 2 - 1
-        if not (usable[point] & is_inside & (x * x + y * y > (_OWN_VEHICLE / _CELL) ** 2)):
-            continue
-        row, column = int(x + _SIDE // 2), int(y + _SIDE // 2)
-        z = axes[2, 0] * u + axes[2, 1] * v + axes[2, 2] * w
-        if not seen[row, column]:
-            seen[row, column], first_heights[row, column] = 1, z
-        elif seen[row, column] == 1 and abs(z - first_heights[row, column]) > _LEAST_HEIGHT:
-            seen[row, column] = 2
-            cells[count, 0], cells[count, 1] = x, y
-            count += 1
-            for near_row in range(row - 1, row + 2):
-                for near_column in range(column - 1, column + 2):
-                    grid[near_row, near_column] = max(seen[near_row, near_column], 1)
-    return grid, cells[: count : count // _MOST_SPOTS + 1].copy()
+        cells[index] = cell if is_inside & (x * x + y * y > (_OWN_VEHICLE / _CELL) ** 2) else 0
+        height = _levelled(seen, axes, index, 2) * single(1 / _STOREY) + single(128)
+        heights[index] = np.int32(min(max(height, single(1)), single(255)))
+    firsts, grid = np.zeros(_SIDE * _SIDE, np.uint8), np.zeros(_SIDE * _SIDE, np.uint8)
+    rising, found = np.empty(count + 1, np.int32), 0
+    grid[0] = 2
+    for index in range(count):
+        own, height = cells[index], heights[index] * usable[np.uint64(points[index])]
+        first = firsts[own] = firsts[own] if firsts[own] else height
+        rises = (abs(np.int32(height) - first) >= _LEAST_HEIGHT) & (height > 0) & (grid[own] == 0)
+        rising[found], found = index, found + rises
+        grid[own] |= 2 * rises
+    for index in rising[:found]:
+        for row in range(-_SIDE, _SIDE + 1, _SIDE):
+            for near in range(cells[index] + row - 1, cells[index] + row + 2):
+                grid[near] = max(grid[near], 1)
+    spots = np.empty((min(found, _MOST_SPOTS), 2))
+    for spot in range(len(spots)):
+        for axis in range(2):
+            index = rising[spot * found // len(spots)]
+            spots[spot, axis] = _levelled(seen, axes, index, axis) / _CELL
+    grid[0] = 0
+    return grid, spots
 
 
 @kernel
 def _best_overlap(grid: Bytes, spots: Doubles) -> tuple[float, float, float]:
     best, best_score = (0.0, 0.0, 0.0), 0
-    scores = np.empty((_SHIFTS, _SHIFTS), np.uint8)
+    scores, corners = np.empty(_SHIFTS * (_SHIFTS + 1), np.uint8), np.empty(len(spots), np.intp)
     for step in range(1, 2 * _TURNS + 2):
         turn = _TURN_STEP * (step // 2) * (1 if step % 2 else -1)  # A tie goes to the least turn.
         if abs(turn) > abs(best[0]) + _PATIENCE and best_score > _GOOD_SCORE * len(spots):
             break
-        cosine, sine = math.cos(turn), math.sin(turn)
-        scores[:] = 0
+        cosine, sine, count = math.cos(turn), math.sin(turn), 0
         for spot in range(len(spots)):
             x, y = spots[spot, 0], spots[spot, 1]
             top = math.floor(cosine * x - sine * y) + (_SIDE - _SHIFTS) // 2
             left = math.floor(sine * x + cosine * y) + (_SIDE - _SHIFTS) // 2
-            if min(top, left) >= 0 and max(top, left) <= _SIDE - _SHIFTS:
-                for row in range(_SHIFTS):
-                    sums, cells = scores[row], grid[np.uint64(top + row)]
-                    for column in range(_SHIFTS):
-                        sums[column] += cells[np.uint64(left + column)]
+            corners[count] = top * _SIDE + left
+            count += min(top, left) >= 0 and max(top, left) < _SIDE - _SHIFTS
+        scores[:] = 0
+        for spot in range(count):
+            for row in range(_SHIFTS):
+                first = np.uint64(corners[spot] + row * _SIDE)
+                for column in range(np.uint64(_SHIFTS)):
+                    scores[np.uint64(row * _SHIFTS) + column] += grid[first + column]
         for row in range(1, _SHIFTS - 1):
-            for column in range(1, _SHIFTS - 1):
-                if scores[row, column] > best_score:
-                    best_score = scores[row, column]
-                    best = turn, _peak(scores[:, column], row), _peak(scores[row], column)
+            for at in range(row * _SHIFTS + 1, (row + 1) * _SHIFTS - 1):
+                if scores[np.uint64(at)] > best_score:
+                    best_score = scores[at]
+                    best = turn, _peak(scores, at, _SHIFTS), _peak(scores, at, 1)
     return best
 
 
 @inline
-def _peak(scores: Bytes, index: int) -> float:
+def _peak(scores: Bytes, at: int, stride: int) -> float:
     """The shift in metres, finer than a cell, at the tip of a peak with straight sides."""
-    before, top, after = float(scores[index - 1]), float(scores[index]), float(scores[index + 1])
+    before, top, after = float(scores[at - stride]), float(scores[at]), float(scores[at + stride])
     fraction = (after - before) / (2 * max(top - min(before, after), 1.0))
-    return _CELL * (index - _SHIFTS // 2 + fraction)
+    return _CELL * (at // stride % _SHIFTS - _SHIFTS // 2 + fraction)

@@ -9,7 +9,6 @@ from desnow.cloud import Doubles, Mask, Origin
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.places import find_nearest
 from desnow.geometry.index.tree import Nodes
-from desnow.geometry.levelling import level_axes
 from desnow.geometry.registration.patches import Patches
 from desnow.geometry.scan import Scan
 
@@ -17,6 +16,8 @@ from desnow.geometry.scan import Scan
 _SCALES = np.array([0.3, 0.15, 0.1, 0.1, 0.1, 0.1, 0.1])
 _REACH = 1.0  # Metres within which a match is sought. Rings on far ground are as far apart.
 _SAME_MATCHES = 0.03  # Metres of travel over which the nearest points hardly change.
+_CLOSE_MATCHES = 0.3  # Those over which a match's successor is among the points stored around it.
+_RUN = 32  # So many are read.
 _SETTLED = 0.01  # Metres. After a step so small, the next would be a few millimetres.
 _DAMPING = 0.05  # Matches' worth. It holds still what the scene does not fix.
 _FACING = 0.6  # The cosine from which a patch counts as facing a direction.
@@ -27,25 +28,46 @@ class Fit(NamedTuple):
 
     motion: Doubles
     is_settled: bool
-    facing: Doubles
+    facing: list[float]
     """How many patches face the direction."""
-    matched: Doubles
+    matched: list[float]
     """How many of those match."""
-    spread: Doubles
+    spread: list[float]
     """The mean distance of those that match from their middle, as seen from above."""
 
 
 def fit(
-    earlier: Scan, usable: Mask, patches: Patches, motion: Doubles, *, refine: bool = True
+    earlier: Scan,
+    usable: Mask,
+    axes: Doubles,
+    patches: Patches,
+    motion: Doubles,
+    *,
+    refine: bool = True,
 ) -> Fit:
-    """Lay patches on a scan's usable points, starting from a motion; or only judge that motion."""
+    """Lay patches on a scan's usable points, starting from a motion; or only judge that motion.
+
+    `axes` are the scan's `level_axes`.
+    """
     moved, scales = motion.copy(), _SCALES if refine else _SCALES[-1:]
     is_settled, normal, slopes, weights = _iterate(
         earlier.tree.nodes, usable, earlier.origin, patches, moved, scales
     )
     directions = np.ascontiguousarray(np.linalg.eigh(normal).eigenvectors, np.float64)
-    support = _support(patches.points @ level_axes(earlier.up).T, slopes, weights, directions)
-    return Fit(moved if refine else motion, is_settled, support[0], support[1], support[2])
+    support = _support(patches.points, axes, slopes, weights, directions)
+    return Fit(moved if refine else motion, is_settled, *support.tolist())
+
+
+@inline
+def _nearest_around(xyz: Doubles, usable: Mask, point: int, place: Doubles) -> int:
+    """Of the usable points that are stored around one of them."""
+    best, least = point, np.inf
+    for other in range(max(point - _RUN // 2, 0), min(point + _RUN // 2, len(usable))):
+        at = np.uint64(other)
+        x, y, z = xyz[0, at] - place[0], xyz[1, at] - place[1], xyz[2, at] - place[2]
+        squared = x * x + y * y + z * z + _REACH**2 * (not usable[at])
+        best, least = other if squared < least else best, min(squared, least)
+    return best
 
 
 @kernel
@@ -56,11 +78,20 @@ def _iterate(
     count = len(patches.points)
     places, slopes, weights = np.empty((count, 3)), np.empty((count, 6)), np.empty(count)
     normal, step, is_settled = np.empty((6, 6)), np.empty(6), False
-    found, travel = np.empty((0, 1), np.int32), np.inf
+    found, since_search, since_match = np.empty((0, 1), np.int32), np.inf, 0.0
     for scale in scales:
         _place(patches, motion, pivot, places, slopes)
-        if travel > _SAME_MATCHES:
-            found, travel = find_nearest(nodes, usable, places, 1, _REACH)[0], 0.0
+        if since_search > _CLOSE_MATCHES:
+            found = find_nearest(nodes, usable, places, 1, _REACH)[0]
+            since_search = since_match = 0.0
+        elif since_match > _SAME_MATCHES:
+            since_match = 0.0
+            for patch in range(count):
+                if found[patch, 0] >= 0:
+                    last = np.int64(found[patch, 0])
+                    found[patch, 0] = _nearest_around(
+                        nodes.coordinates, usable, last, places[patch]
+                    )
         equations = np.zeros((6, 7))
         for patch in range(count):
             offset, weights[patch] = 0.0, 0.0
@@ -79,7 +110,7 @@ def _iterate(
         normal = equations[:, :6].copy()
         size = _solve(equations, step)
         _advance(motion, step, pivot, patches.lever)
-        travel += size
+        since_search, since_match = since_search + size, since_match + size
         is_settled = scale == scales[-1] and size < _SETTLED
         if is_settled:
             break
@@ -140,24 +171,27 @@ def _advance(motion: Doubles, step: Doubles, pivot: Origin, lever: float) -> Non
 
 
 @kernel
-def _support(points: Doubles, slopes: Doubles, weights: Doubles, directions: Doubles) -> Doubles:
+def _support(
+    points: Doubles, axes: Doubles, slopes: Doubles, weights: Doubles, directions: Doubles
+) -> Doubles:
     """(3, 6): `Fit`'s facing, matched and spread."""
-    support, own = np.zeros((3, 6)), np.empty(len(points))
+    support, own, plan = np.empty((3, 6)), np.empty(len(points)), np.zeros((2, len(points)))
+    for patch in range(len(points)):
+        for axis in range(3):
+            plan[0, patch] += axes[0, axis] * points[patch, axis]
+            plan[1, patch] += axes[1, axis] * points[patch, axis]
     for direction in range(6):
-        matched = x = y = 0.0
+        facing = matched = x = y = spread = 0.0
         for patch in range(len(points)):
             cosine = 0.0
             for row in range(6):
                 cosine += slopes[patch, row] * directions[row, direction]
-            support[0, direction] += abs(cosine) > _FACING
-            own[patch] = weight = weights[patch] * (abs(cosine) > _FACING)
-            matched, x, y = (
-                matched + weight,
-                x + weight * points[patch, 0],
-                y + weight * points[patch, 1],
-            )
-        support[1, direction] = matched
-        for patch in range(len(points) * (matched > 0)):
-            along, across = points[patch, 0] - x / matched, points[patch, 1] - y / matched
-            support[2, direction] += own[patch] * math.sqrt(along**2 + across**2) / matched
+            own[patch] = weights[patch] * (abs(cosine) > _FACING)
+            facing, matched = facing + (abs(cosine) > _FACING), matched + own[patch]
+            x, y = x + own[patch] * plan[0, patch], y + own[patch] * plan[1, patch]
+        x, y = x / (matched + 1e-30), y / (matched + 1e-30)
+        for patch in range(len(points)):
+            spread += own[patch] * math.sqrt((plan[0, patch] - x) ** 2 + (plan[1, patch] - y) ** 2)
+        support[0, direction], support[1, direction] = facing, matched
+        support[2, direction] = spread / (matched + 1e-30)
     return support

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from desnow.cloud import Doubles, Mask
-from desnow.compute.threads import both
 from desnow.geometry.registration.footprints import Footprint, rough_motion
 from desnow.geometry.registration.icp import Fit, fit
 from desnow.geometry.registration.patches import Patches
@@ -36,10 +35,7 @@ class Landmarks(NamedTuple):
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Landmarks":
         """From the points in the mask, which should leave the snow out."""
-        patches, footprint = both(
-            lambda: Patches.of(scan, usable), lambda: Footprint.of(scan, usable), scan.threads
-        )
-        return cls(scan, usable, footprint, patches)
+        return cls(scan, usable, Footprint.of(scan, usable), Patches.of(scan, usable))
 
 
 class Registered(NamedTuple):
@@ -64,12 +60,12 @@ def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None)
         The motion, or None if it is unsure: the scans do not match, or would match as well
         elsewhere. In the latter case, a guess that fits them is returned.
     """
-    scans = earlier.scan, earlier.usable, later.patches
+    scans = earlier.scan, earlier.usable, earlier.footprint.axes, later.patches
 
     def is_sure(found: Fit) -> bool:
         travel = math.dist(found.motion[:3] @ (*later.scan.origin, 1), earlier.scan.origin)
         share = _LEAST_SHARE_AT_REST if travel < _AT_REST else _LEAST_SHARE
-        is_match = bool((found.matched >= share * found.facing).all())
+        is_match = all(a >= share * b for a, b in zip(found.matched, found.facing, strict=True))
         return found.is_settled and is_match and _is_supported(found)
 
     rough = rough_motion(earlier.footprint, later.footprint)
@@ -77,7 +73,7 @@ def register(earlier: Landmarks, later: Landmarks, guess: Doubles | None = None)
     if not (fits and is_sure(fits[0]) and _agree(fits[0].motion, rough)):
         fits.append(fit(*scans, rough))
     if sure := list(filter(is_sure, fits)):
-        return max(sure, key=lambda each: each.matched.sum()).motion
+        return max(sure, key=lambda each: sum(each.matched)).motion
     if guess is None or (_is_supported(fits[-1]) and not _agree(fits[-1].motion, guess)):
         return None
     return guess if _is_possible(fit(*scans, guess, refine=False)) else None
@@ -89,10 +85,11 @@ def _agree(one: Doubles, other: Doubles) -> bool:
 
 def _is_supported(found: Fit) -> bool:
     """Whether enough matches, far enough apart, fix every direction."""
-    return bool(((found.matched >= _LEAST_MATCHES) & (found.spread >= _LEAST_SPREAD)).all())
+    return min(found.matched) >= _LEAST_MATCHES and min(found.spread) >= _LEAST_SPREAD
 
 
 def _is_possible(found: Fit) -> bool:
     """Whether the scans match in every direction that the scene shows."""
-    shown = found.facing * _LEAST_SHARE >= _LEAST_MATCHES
-    return bool(shown.any() and (found.matched >= _LEAST_SHARE * found.facing)[shown].all())
+    needed = zip(found.matched, (_LEAST_SHARE * each for each in found.facing), strict=True)
+    shown = [matched >= least for matched, least in needed if least >= _LEAST_MATCHES]
+    return bool(shown) and all(shown)

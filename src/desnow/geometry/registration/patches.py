@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from desnow.cloud import Doubles, Mask
+from desnow.cloud import Doubles, Mask, Origin
+from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.rays import Sensors
 from desnow.geometry.scan import Scan
@@ -40,16 +41,11 @@ class Patches(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan, usable: Mask) -> "Patches":
-        found = _flat_runs(scan.coordinates, usable, scan.ranges, scan.origins, scan.sensors)
-        is_level = np.abs(found[:, 3:6] @ scan.up) > _LEVEL
-        kinds = (found[is_level], _MOST_LEVEL), (found[~is_level], _MOST_UPRIGHT)
-        some = np.concatenate([_evenly(each, most) for each, most in kinds])
-        lever = np.sort(some[:, 6])[len(some) // 3] if len(some) else 1.0
-        return cls(some[:, :3].copy(), some[:, 3:6].copy(), float(lever))
-
-
-def _evenly(rows: Doubles, most: int) -> Doubles:
-    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+        points, normals, ranges = _flat_runs(
+            scan.coordinates, usable, scan.origins, scan.sensors, scan.up
+        )
+        ranges.sort()
+        return cls(points, normals, float(ranges[len(ranges) // 3]) if len(ranges) else 1.0)
 
 
 @inline
@@ -70,35 +66,69 @@ def _normal(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) ->
     return (x, y, z) if is_flat else (0.0, 0.0, 0.0)
 
 
+@inline
+def _normal_around(
+    xyz: Doubles, usable: Mask, middle: int, radius: float, weights: Doubles
+) -> Vector:
+    """Of the points around one, or zeros unless they are many, flat and wide."""
+    first, width = middle - _RUN // 2, xyz.shape[1]
+    for index in range(_RUN):
+        weights[index] = usable[np.uint64(first + index)]
+    n = sx = sy = sz = xx = yy = zz = xy = xz = yz = lanes.repeat(0.0)
+    for index in range(0, _RUN, lanes.DOUBLES):
+        x = lanes.load(xyz, first + index) - xyz[0, middle]
+        y = lanes.load(xyz, first + index + width) - xyz[1, middle]
+        z = lanes.load(xyz, first + index + 2 * width) - xyz[2, middle]
+        weight = lanes.load(weights, index) * lanes.less(x * x + y * y + z * z, radius * radius)
+        x, y, z = x * weight, y * weight, z * weight
+        n, sx, sy, sz = n + weight, sx + x, sy + y, sz + z
+        xx, yy, zz = xx + x * x, yy + y * y, zz + z * z
+        xy, xz, yz = xy + x * y, xz + x * z, yz + y * z
+    count = lanes.total(n)
+    if count < _FEWEST_POINTS:
+        return 0.0, 0.0, 0.0
+    a, b, c = lanes.total(sx), lanes.total(sy), lanes.total(sz)
+    share = 1 / count
+    return _normal(
+        share * (lanes.total(xx) - share * a * a),
+        share * (lanes.total(yy) - share * b * b),
+        share * (lanes.total(zz) - share * c * c),
+        share * (lanes.total(xy) - share * a * b),
+        share * (lanes.total(xz) - share * a * c),
+        share * (lanes.total(yz) - share * b * c),
+    )
+
+
 @kernel
 def _flat_runs(
-    xyz: Doubles, usable: Mask, ranges: Doubles, origins: Doubles, sensors: Sensors
-) -> Doubles:
-    """(patches, 7): a point, the normal and the range."""
-    found, count = np.empty((_MOST_TRIES + 1, 7)), 0
-    last = np.inf, np.inf, np.inf
+    xyz: Doubles, usable: Mask, origins: Doubles, sensors: Sensors, up: Origin
+) -> tuple[Doubles, Doubles, Doubles]:
+    """The patches' points, normals and ranges."""
+    found, weights = np.empty((2, _MOST_TRIES + 1, 7)), np.empty(_RUN)
+    level, upright, last = 0, 0, (np.inf, np.inf, np.inf)
     step = max(len(usable) // _MOST_TRIES + 1, _RUN // 2)
     for middle in range(_RUN // 2, len(usable) - _RUN // 2, step):
-        if not usable[middle] or ranges[middle] < _NEAREST:
+        x, y, z, sensor = xyz[0, middle], xyz[1, middle], xyz[2, middle], sensors[middle]
+        u, v, w = x - origins[sensor, 0], y - origins[sensor, 1], z - origins[sensor, 2]
+        reach = math.sqrt(u * u + v * v + w * w)
+        is_apart = (x - last[0]) ** 2 + (y - last[1]) ** 2 + (z - last[2]) ** 2 >= _SPACING**2
+        if not (is_apart & usable[middle] & (reach >= _NEAREST)):
             continue
-        x0, y0, z0 = xyz[0, middle], xyz[1, middle], xyz[2, middle]
-        if (x0 - last[0]) ** 2 + (y0 - last[1]) ** 2 + (z0 - last[2]) ** 2 < _SPACING**2:
-            continue
-        n = sx = sy = sz = xx = yy = zz = xy = xz = yz = 0.0
-        for index in range(middle - _RUN // 2, middle + _RUN // 2):
-            point = np.uint64(index)
-            x, y, z = xyz[0, point] - x0, xyz[1, point] - y0, xyz[2, point] - z0
-            if usable[point] & (x * x + y * y + z * z < (_RADIUS * ranges[middle]) ** 2):
-                n, sx, sy, sz = n + 1, sx + x, sy + y, sz + z
-                xx, yy, zz = xx + x * x, yy + y * y, zz + z * z
-                xy, xz, yz = xy + x * y, xz + x * z, yz + y * z
-        x, y, z = sx / n, sy / n, sz / n
-        xx, yy, zz = xx / n - x * x, yy / n - y * y, zz / n - z * z
-        x, y, z = _normal(xx, yy, zz, xy / n - x * y, xz / n - x * z, yz / n - y * z)
-        origin = origins[sensors[middle]]
-        height = abs(x * (x0 - origin[0]) + y * (y0 - origin[1]) + z * (z0 - origin[2]))
-        if n >= _FEWEST_POINTS and height > _EDGE_ON * ranges[middle]:
-            for column, value in enumerate((x0, y0, z0, x, y, z, ranges[middle])):
-                found[count, column] = value
-            count, last = count + 1, (x0, y0, z0)
-    return found[:count]
+        a, b, c = _normal_around(xyz, usable, middle, _RADIUS * reach, weights)
+        if abs(a * u + b * v + c * w) > _EDGE_ON * reach:
+            is_level = abs(a * up[0] + b * up[1] + c * up[2]) > _LEVEL
+            for column, value in enumerate((x, y, z, a, b, c, reach)):
+                found[1 - is_level, level if is_level else upright, column] = value
+            level, upright, last = level + is_level, upright + 1 - is_level, (x, y, z)
+
+    grounds, walls = min(level, _MOST_LEVEL), min(upright, _MOST_UPRIGHT)
+    points, normals = np.empty((grounds + walls, 3)), np.empty((grounds + walls, 3))
+    ranges = np.empty(grounds + walls)
+    for patch in range(len(ranges)):
+        kind = 0 if patch < grounds else 1
+        row = (patch - grounds) * upright // walls if kind else patch * level // grounds
+        ranges[patch] = found[kind, row, 6]
+        for axis in range(3):
+            points[patch, axis] = found[kind, row, axis]
+            normals[patch, axis] = found[kind, row, 3 + axis]
+    return points, normals, ranges
