@@ -488,6 +488,7 @@ def test_nothing_is_cut_on_a_narrow_screen(view, dataset, browser):
             for box in browser.boxes(f"section:nth-child({index + 1}) :is(h2, li)"):
                 assert panel["left"] <= box["left"] < box["right"] <= panel["right"]
                 assert box["height"] < 25
+        assert coloured(browser.pixels(), LAYER_COLOURS[Layer.REMOVED]) > 100
         browser.each("section:nth-child(3)", "each.scrollIntoView()")
         assert coloured(browser.pixels(index=2), LAYER_COLOURS[Layer.REMOVED]) > 100
 
