@@ -1,7 +1,7 @@
 """`desnow node` under real ROS: WADS scans at 20 Hz, beside a node that passes them through.
 
 Run it with ROS's Python, in a network namespace of its own: `.ci/platforms benchmark`.
-DESNOW_RATE=10 gives another rate.
+DESNOW_RATE=10 gives another rate. With DESNOW_TRACK=1, the node also publishes markers.
 """
 
 import os
@@ -22,6 +22,7 @@ from desnow.io.ros.point_cloud2 import time_of
 from desnow.live.fastdds import profile
 
 RATE = int(os.environ.get("DESNOW_RATE", 20))  # Hertz.
+TRACKS = os.environ.get("DESNOW_TRACK") == "1"
 PERIOD = 1 / RATE
 ROUNDS, SCANS = sized(10, 1), sized(10 * RATE, 4)
 SHARE = 2  # The other two contenders get one scan for so many of the node's.
@@ -69,6 +70,11 @@ def megabytes(process):
 def measure(peer, node, scans):
     """The contenders take turns, so that noise hits all alike."""
     cleaning, passing = Route(peer, "/cleaned", scans), Route(peer, "/passed", scans)
+    tracked = []
+    if TRACKS:
+        from visualization_msgs.msg import MarkerArray
+
+        peer.subscribe_to_bytes("/cleaned/markers", MarkerArray, lambda _: tracked.append(1))
     cleaner, clouds, own, memory = desnow.Cleaner().warm_up(), cycle(scans), [], []
     for _ in range(ROUNDS):
         cleaning.play(SCANS)
@@ -85,6 +91,8 @@ def measure(peer, node, scans):
         added = times[0] - times[1]
         print_row(name, times[0], times[1], added, times[2], f"{added / times[2]:.2f}")
     print(f"\n{len(cleaning.latencies):,} of {len(cleaning.sent):,} scans came out.")
+    if TRACKS:
+        print(f"{len(tracked):,} were tracked.")
     print(f"The node's memory after each {SCANS}, in MB:", *(f"{each:.0f}" for each in memory))
 
 
@@ -97,9 +105,10 @@ def main():
         # All three processes have the large segment, as the manual advises.
         (path := Path(folder, "large.xml")).write_text(profile())
         os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(path)
+        command = *ros.DESNOW, "node", "/cleaned", *["--track"] * TRACKS
         with (
             ros.graph() as peer,
-            ros.running(*ros.DESNOW, "node", "/cleaned", output=subprocess.DEVNULL) as node,
+            ros.running(*command, output=subprocess.DEVNULL) as node,
             ros.running(*ros.RELAY, "/passed", "/passed/clean"),
         ):
             measure(peer, node, scans + scans[-2:0:-1])  # There and back, so that memory holds.

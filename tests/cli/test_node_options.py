@@ -43,6 +43,12 @@ def test_parameters_are_the_options_defaults(settings_for):
     assert not logged
 
 
+def test_tracking_is_asked_for_by_an_option_or_a_parameter(settings_for):
+    assert settings_for({"confidence": 0.7})[0].tracking is None
+    tracking = settings_for({"track": True, "confidence": 0.7}, "--markers-topic", "m")[0].tracking
+    assert (tracking.confidence, tracking.markers) == (0.7, "m")
+
+
 @pytest.mark.parametrize(
     "origin", [array.array("d", [1, 2, 3, 4, 5, 6]), [[1, 2, 3], [4, 5, 6]], ["1,2,3", "4 5 6"]]
 )

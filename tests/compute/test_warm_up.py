@@ -22,6 +22,11 @@ def test_a_warm_cleaner_compiles_nothing_for_any_cloud(pair, tmp_path, method):
     check("stream", tmp_path / "pair.npy", method)
 
 
+def test_a_warm_tracker_compiles_nothing(street, tmp_path):
+    np.save(tmp_path / "street.npy", street.cloud.xyz)
+    check("tracking", tmp_path / "street.npy")
+
+
 @pytest.mark.filterwarnings("ignore:.*rounds x, y, z")
 def test_compiling_ahead_leaves_nothing_for_the_commands(fall, pair, tmp_path):
     desnow.write(scan := tmp_path / "scan.bin", fall.cloud)

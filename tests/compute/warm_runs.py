@@ -79,6 +79,14 @@ def contents(merged):
     yield from layouts(xyz)
 
 
+def tracking(path):
+    cloud, cleaner = np.load(path), desnow.Cleaner().warm_up()
+    tracker = desnow.Tracker().warm_up()
+    with nothing_compiling():
+        lists = [tracker(cleaner(cloud[:: 1 + 99 * (n == 3)], time=n / 10)) for n in range(5)]
+    assert min(each.track for each in lists[0]) == 1
+
+
 def stream(path, method):
     cloud = replace(desnow.PointCloud(np.load(path)), origins=((1.3, 0, 1.9), (4.2, -1, 0.8)))
     options = {"restore": True} if method == "raynet" else {"iterations": 2}

@@ -25,6 +25,7 @@ from tests.batch.bags import Ros
 from tests.drives import drive
 
 EXAMPLES = ros.ROOT / "examples"
+NOETIC_DETECTIONS = "05c51d9aea1fb4cfdc8effb94f197b6f"  # vision_msgs/Detection3DArray's checksum.
 only_ros1 = pytest.mark.skipif(ros.VERSION != 1, reason="concerns ROS 1")
 only_ros2 = pytest.mark.skipif(ros.VERSION != 2, reason="concerns ROS 2")
 
@@ -121,6 +122,43 @@ def test_real_scans_come_out_as_a_cleaner_gives_them(peer, shared, driver, scans
         assert (passed.width, bytes(passed.data)) == (odd.width, bytes(odd.data))
         time.sleep(0.2)  # The odd ones' snow and severity may still be on their way.
     assert expected.motion is not None
+
+
+def test_tracks_come_out_as_a_tracker_gives_them(peer, node, scans):
+    from visualization_msgs.msg import Marker, MarkerArray
+
+    with node("/tracked", "--track") as log:
+        outputs = [listen(peer, "/tracked/markers", MarkerArray)]
+        if ros.VERSION == 1:
+            import rospy
+
+            outputs.append(listen(peer, "/tracked/detections", rospy.AnyMsg))
+        else:  # This rclpy lacks the package.
+            assert "Install ROS's vision_msgs" in log.read_text()
+        publisher, cleaner, tracker = talk(peer, "/tracked"), desnow.Cleaner(), desnow.Tracker()
+        for index, rows in enumerate(scans[:3]):
+            message = ros.point_cloud2(rows, stamp := 100 + index / 10)
+            objects = tracker(cleaner(rows, time=stamp))
+            array, *detections = exchange(publisher, message, *outputs)
+
+    assert array.markers[0].action == Marker.DELETEALL
+    boxes = [each for each in array.markers[1:] if each.type == Marker.CUBE]
+    assert [each.id for each in boxes] == [each.track for each in objects]
+    assert (boxes[0].header.stamp, boxes[0].header.frame_id) == (message.header.stamp, "lidar")
+    arrows = {each.id: each.points for each in array.markers if each.type == Marker.ARROW}
+    speeds = {each.track: each.velocity[0] for each in objects if any(each.velocity or ())}
+    assert len(speeds) > 2
+    assert {n: end.x - start.x for n, (start, end) in arrows.items()} == pytest.approx(speeds)
+    for raw in detections:  # ROS makes the type from the definition that the node sends.
+        from genpy.dynamic import generate_dynamic
+
+        name, text = (raw._connection_header[key] for key in ("type", "message_definition"))
+        kind = generate_dynamic(name, text)[name]
+        assert kind._md5sum == raw._connection_header["md5sum"] == NOETIC_DETECTIONS
+        found = kind().deserialize(raw._buff).detections
+        assert [(e.header.seq, e.results[0].score, e.bbox.size.x) for e in found] == [
+            pytest.approx((each.track, each.confidence, each.box.size[0])) for each in objects
+        ]
 
 
 def test_bytes_that_are_no_message_do_not_stop_it(peer, node, fall):

@@ -9,6 +9,7 @@ from typer import Argument, Context, Exit, Option
 from desnow.cli import options
 from desnow.cli.commands import OptionsByHeading, option_group
 from desnow.cli.method_options import Methods, RestoreOptions, VoteOptions
+from desnow.cli.object_options import Confidence
 from desnow.cli.reading import Baselines, TopicOptions, read_baselines
 from desnow.cli.ros_arguments import as_defaults, split_ros_arguments
 
@@ -49,6 +50,25 @@ class _Alarms:
     baseline: Baselines = None
 
 
+@option_group
+class _Tracking:
+    """Tracking objects."""
+
+    track: Annotated[
+        bool, Option("--track", help="Find and follow the objects, and publish them.")
+    ] = False
+    detector: Annotated[
+        str, Option(metavar="NAME|FILE", help="Its weights, as for `classify --scene`.")
+    ] = "default"
+    confidence: Confidence = 0.5
+    detections_topic: Annotated[
+        str, Option(metavar="TOPIC", help="For the tracks, as a Detection3DArray.")
+    ] = "{topic}/detections"
+    markers_topic: Annotated[
+        str, Option(metavar="TOPIC", help="For the tracks, as a MarkerArray for RViz.")
+    ] = "{topic}/markers"
+
+
 def _print_profile(wanted: bool) -> None:
     if wanted:
         from desnow.live.fastdds import profile
@@ -61,6 +81,7 @@ def node(
     context: Context,
     publishing: _Publishing,
     alarms: _Alarms,
+    tracking: _Tracking,
     restoring: RestoreOptions,
     reading: TopicOptions,
     choosing: VoteOptions,
@@ -85,6 +106,7 @@ def node(
 
     \b
       desnow node /lidar/points
+      desnow node /lidar/points --track
       desnow node /front/points /rear/points --sensor-frame /rear/points=rear_lidar
       desnow node --ros-args -r points:=/lidar/points -p threshold:=0.7
     """
@@ -92,7 +114,10 @@ def node(
     from desnow.live.node import NodeSettings, run_node
     from desnow.live.outputs import OutputNames
     from desnow.live.parameters import Limits
+    from desnow.live.tracking import TrackSettings
 
+    topics_of_tracks = tracking.markers_topic, tracking.detections_topic
+    tracks = TrackSettings(tracking.detector, tracking.confidence, *topics_of_tracks)
     chosen, choice = choosing.build_one(method), reading.choice(topics or ["points"])
     cleaner = Cleaner(
         chosen,
@@ -115,6 +140,7 @@ def node(
         ),
         limits=Limits(alarms.visibility_warn, alarms.visibility_error),
         queue=publishing.queue,
+        tracking=tracks if tracking.track else None,
     )
     run_node(ros, settings, stopped.is_set)
 

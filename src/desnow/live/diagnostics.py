@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from desnow.errors import as_options, printable
-from desnow.io.ros.decoding import serialise, typestore
+from desnow.io.ros.decoding import header_of, serialise, typestore
 from desnow.live.health import Level, Status
 from desnow.live.middleware import Middleware
 
@@ -56,8 +56,6 @@ class Diagnostics:
         def make(kind: str, *fields: Any) -> Any:
             return self._types[kind](*fields)
 
-        stamp = make("builtin_interfaces/msg/Time", *divmod(self._ros.now(), 10**9))
-        sequence = [0] * (self._ros.encoding == "ros1")
         entries = [
             make(
                 "diagnostic_msgs/msg/DiagnosticStatus",
@@ -69,7 +67,7 @@ class Diagnostics:
             )
             for topic, frame, status in statuses
         ]
-        return make(_ARRAY, make("std_msgs/msg/Header", *sequence, stamp, ""), entries)
+        return make(_ARRAY, header_of("", self._ros.now(), self._ros.encoding), entries)
 
 
 def _worded(message: str) -> str:

@@ -8,7 +8,7 @@ from desnow.cleaning.weather.baseline import Baseline
 from desnow.cloud import PointCloud
 from desnow.errors import DesnowError
 
-_MOST_LAYOUTS = 4  # Each holds a few scans. A topic seldom has two.
+MOST_LAYOUTS = 4  # Each holds a few scans. A topic seldom has two.
 
 
 class CleanersByLayout:
@@ -28,7 +28,7 @@ class CleanersByLayout:
             key = next(reversed(self._cleaners), key)
         cleaner = self._cleaners.pop(key, None) or new_cleaner(self._settings, self._baseline)
         self._cleaners[key] = cleaner
-        if len(self._cleaners) > _MOST_LAYOUTS:
+        if len(self._cleaners) > MOST_LAYOUTS:
             del self._cleaners[next(iter(self._cleaners))]
         return cleaner
 

@@ -17,6 +17,7 @@ from desnow.live.outputs import OutputNames
 from desnow.live.pairing import Pairing
 from desnow.live.parameters import Limits, Parameters
 from desnow.live.topics import TopicCleaner, TopicSettings
+from desnow.live.tracking import TrackSettings, missing_packages
 from desnow.live.transforms import LiveTransforms
 from desnow.stream.second_returns import is_named_after
 
@@ -39,6 +40,7 @@ class NodeSettings:
     limits: Limits
     queue: int
     """The most scans of a topic that wait."""
+    tracking: TrackSettings | None = None
 
 
 def run_node(ros: Middleware, settings: NodeSettings, is_stopped: Callable[[], bool]) -> None:
@@ -50,6 +52,10 @@ def run_node(ros: Middleware, settings: NodeSettings, is_stopped: Callable[[], b
     each_topic = _each_topic(ros, settings)
     for cleaner in {each.cleaner.origin: each.cleaner for each in each_topic}.values():
         new_cleaner(cleaner).warm_up()
+    if settings.tracking:
+        for package in missing_packages(ros):
+            ros.log(f"Install ROS's {package} to get the tracks in its type.", is_warning=True)
+        settings.tracking.new_tracker().warm_up()
     gc.freeze()  # A full collection over Numba's objects would take as long as several scans.
 
     diagnostics, transforms = Diagnostics(ros), LiveTransforms(ros)
@@ -90,6 +96,7 @@ def _each_topic(ros: Middleware, settings: NodeSettings) -> list[TopicSettings]:
                     *(each.replace("{topic}", full_name) for each in settings.outputs)
                 ),
                 queue=settings.queue,
+                tracking=settings.tracking and settings.tracking.of_topic(full_name),
             )
         )
     if unused:
@@ -111,7 +118,10 @@ def _paired(ros: Middleware, topics: Sequence[TopicSettings]) -> list[TopicSetti
 
 def _check_distinct(ros: Middleware, topics: Sequence[TopicSettings]) -> None:
     """An output that is also an input would go round for ever."""
-    names = [ros.resolve(name) for each in topics for name in (each.topic, *each.outputs)]
+    typed = [name for each in topics for name in (each.topic, *each.outputs)]
+    for tracking in filter(None, (each.tracking for each in topics)):
+        typed += tracking.markers, tracking.detections
+    names = list(map(ros.resolve, typed))
     if repeated := [name for name in names if names.count(name) > 1]:
         raise DesnowError(
             f"{repeated[0]} is used twice. Name each input once, and give each output a name of "

@@ -4,22 +4,31 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from threading import Thread
+from typing import NamedTuple
 
 from desnow.cleaning.result import Cleaning
 from desnow.cleaning.steps import CleanerSettings
 from desnow.cleaning.weather.baseline import Baseline
 from desnow.cloud import Origin, as_cloud, as_placement
-from desnow.io.ros.decoding import POINT_CLOUD2, CloudMessage, decode_cloud, holds_clouds, stamp_of
+from desnow.io.ros.decoding import (
+    POINT_CLOUD2,
+    CloudMessage,
+    decode_cloud,
+    holds_clouds,
+    nanoseconds_of,
+    stamp_of,
+)
 from desnow.io.ros.recording import Topic
 from desnow.io.ros.transforms import WORLD_FRAME
 from desnow.live.diagnostics import TopicStatus
 from desnow.live.health import RECENT, Findings, Health, Level
-from desnow.live.inbox import Arrival, Inbox
+from desnow.live.inbox import Inbox
 from desnow.live.layouts import CleanersByLayout, passed_on
 from desnow.live.middleware import Middleware
 from desnow.live.outputs import OutputNames, Outputs
 from desnow.live.pairing import Pairing
 from desnow.live.parameters import Parameters
+from desnow.live.tracking import TopicTracker, TrackSettings
 from desnow.live.transforms import LiveTransforms
 
 
@@ -32,9 +41,16 @@ class TopicSettings:
     baseline: Baseline | None
     outputs: OutputNames
     queue: int
+    tracking: TrackSettings | None = None
     as_first: Pairing | None = None
     """If another topic is named as its second returns."""
     as_second: Pairing | None = None
+
+
+class Arrival(NamedTuple):
+    data: bytes
+    time: float
+    """By the monotonic clock."""
 
 
 class TopicCleaner:
@@ -46,7 +62,7 @@ class TopicCleaner:
         self._ros, self._settings, self._tf, self._parameters = ros, settings, tf, parameters
         self._name = ros.resolve(settings.topic)
         self._cleaners = CleanersByLayout(settings.cleaner, settings.baseline)
-        self._inbox, self._health = Inbox(settings.queue), Health()
+        self._inbox, self._health = Inbox[Arrival](settings.queue), Health()
         self._frame = ""
         self._mounts: dict[str, list[Origin | None]] = {}
         self._likely: tuple[Origin, ...] = ()
@@ -55,6 +71,8 @@ class TopicCleaner:
         kind = ros.published(self._name) or POINT_CLOUD2
         self._kind = POINT_CLOUD2 if self._objection_to(kind) else kind
         self._outputs = Outputs(ros, settings.outputs, self._kind)
+        tracking = None if settings.as_second else settings.tracking
+        self._tracker = tracking and TopicTracker(ros, tracking)
         self._thread = Thread(target=self._work, name=self._name, daemon=True)
         self._thread.start()
         self._subscription = ros.subscribe(settings.topic, self._kind, self._receive)
@@ -68,6 +86,8 @@ class TopicCleaner:
         """Finish the scan at hand, and leave those that wait."""
         self._inbox.close()
         self._thread.join()
+        if self._tracker:
+            self._tracker.stop()
 
     def _receive(self, data: bytes) -> None:
         stamp = stamp_of(self._topic, data)
@@ -75,7 +95,9 @@ class TopicCleaner:
             self._settings.as_first.note_arrival(stamp, is_first=True)
         if self._settings.as_second:
             self._settings.as_second.note_arrival(stamp, is_first=False)
-        self._health.note_arrival(stamp, dropped_one=self._inbox.put(data))
+        self._health.note_arrival(
+            stamp, dropped_one=self._inbox.put(Arrival(data, time.monotonic()))
+        )
 
     def _work(self) -> None:
         for arrival in self._inbox:
@@ -103,6 +125,9 @@ class TopicCleaner:
             notes.append("a scan was passed on unchanged: it is empty")
         self._health.note_result(arrival.time, findings, [*notes, *cleaning.notes])
         self._outputs.publish_findings(message, cleaning)
+        if self._tracker and len(cleaning.scan):  # A blind sensor must not report a clear road.
+            nanoseconds = nanoseconds_of(self._topic, arrival.data)
+            self._tracker.offer(cleaning, self._frame, nanoseconds, arrival.time)
 
     def _cleaned(self, message: CloudMessage, stamp: float, notes: list[str]) -> Cleaning:
         frame = self._frame
@@ -146,6 +171,7 @@ class TopicCleaner:
         if self._health.is_silent:
             level, message = self._look_into_silence()
             scans = scans._replace(level=level, message=message)
+        others += [self._tracker.status()] if self._tracker else []
         return [TopicStatus(self._name, self._frame, each) for each in (scans, *others)]
 
     def _look_into_silence(self) -> tuple[Level, str]:

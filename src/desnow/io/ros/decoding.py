@@ -83,7 +83,7 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
     if _is_livox(topic):
         with as_damaged(*_FAULTS):
             custom = CustomMessage.parse(data, topic.encoding)
-        stamp = _nanoseconds(topic, data)
+        stamp = nanoseconds_of(topic, data)
         convert = partial(encode_cloud, frame=custom.frame, stamp=stamp, encoding=topic.encoding)
         return CloudMessage(custom.frame, custom.cloud, custom.encode, convert)
     message = _deserialise(data, POINT_CLOUD2, topic.encoding)
@@ -96,11 +96,17 @@ def decode_cloud(topic: Topic, data: bytes | memoryview) -> CloudMessage:
         return CloudMessage(message.header.frame_id, point_cloud2.to_cloud(message), encode, encode)
 
 
+def header_of(frame: str, stamp: int, encoding: str, sequence: int = 0) -> Any:
+    """With a stamp in nanoseconds. Only ROS 1 has the sequence number."""
+    kinds = typestore(encoding).types
+    time = kinds["builtin_interfaces/msg/Time"](*divmod(stamp % (10**9 << 31), 10**9))
+    return kinds["std_msgs/msg/Header"](*[sequence] * (encoding == "ros1"), time, frame)
+
+
 def encode_cloud(cloud: PointCloud, frame: str, stamp: int, encoding: str) -> memoryview:
     """A new `PointCloud2` of finite points, with a stamp in nanoseconds."""
     kinds = typestore(encoding).types
-    time = kinds["builtin_interfaces/msg/Time"](*divmod(stamp % (10**9 << 31), 10**9))
-    header = kinds["std_msgs/msg/Header"](*[0] * (encoding == "ros1"), time, frame)
+    header = header_of(frame, stamp, encoding)
     fields = [kinds["sensor_msgs/msg/PointField"](*each) for each in point_cloud2.fields_of(cloud)]
     (height, width), step = cloud.grid or (1, len(cloud)), cloud.rows.itemsize
     layout = height, width, fields, False, step, width * step
@@ -122,11 +128,11 @@ def cloud_definition(encoding: str) -> Definition:
 
 def stamp_of(topic: Topic, data: bytes | memoryview) -> float:
     """The seconds in a cloud's header, without decoding the rest. 0 if it is cut short."""
-    seconds, nanoseconds = divmod(_nanoseconds(topic, data), 10**9)
+    seconds, nanoseconds = divmod(nanoseconds_of(topic, data), 10**9)
     return seconds + nanoseconds / 1e9
 
 
-def _nanoseconds(topic: Topic, data: bytes | memoryview) -> int:
+def nanoseconds_of(topic: Topic, data: bytes | memoryview) -> int:
     order: Literal["big", "little"] = (
         "big" if topic.encoding == "cdr" and data[1:2] == b"\0" else "little"
     )

@@ -1,17 +1,21 @@
 """`desnow.Tracker`."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 from os import PathLike, fspath
 
 import numpy as np
 
+from desnow.cleaning.cleaner import Cleaner
+from desnow.cleaning.memory.recall import warm_up_memory
 from desnow.cleaning.result import Cleaning
 from desnow.cloud import Origin
 from desnow.errors import DesnowError, check_confidence
 from desnow.geometry.boxes import Box
 from desnow.geometry.levelling import level_axes
 from desnow.geometry.scan import Scan
+from desnow.methods.base import KeepAll, warm_up_cloud
 from desnow.objects.classifier import CONFIDENCE
 from desnow.objects.finders import load_finder
 from desnow.objects.scene import FoundObject, scan_of
@@ -80,8 +84,26 @@ class Tracker:
         self._finder, self._confidence = load_finder(fspath(weights)), check_confidence(confidence)
         self._classes, self._threads, self.notes = self._finder.classifier.classes, threads, []
         self._blank = blank_track(len(self._classes.names))
+        self._begin()
+
+    def _begin(self) -> None:
         self._tracks, self._numbers = self._blank[:0], 0
         self._odometry, self._own_vehicle = Odometry(), OwnVehicle()
+
+    def warm_up(self) -> "Tracker":
+        """Load or compile every kernel, so that the first scan is not late.
+
+        Returns:
+            The tracker itself, whose tracks are unchanged.
+        """
+        ball = warm_up_cloud().xyz
+        cloud = np.vstack([ball * (4, 4, 0) - (0, 0, 2), ball / 20 + (6, 0, -1)])
+        cleaner, spare = Cleaner(KeepAll(), origin=(0, 0, 0)), copy(self)
+        spare._begin()
+        for time in (0.0, 0.1):
+            spare(cleaner(cloud, time=time))
+        warm_up_memory()
+        return self
 
     def __call__(self, cleaning: Cleaning) -> list[TrackedObject]:
         """Find the objects of the stream's next scan, and say which earlier ones they are.
