@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Final, Literal, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
@@ -145,13 +146,11 @@ class PointCloud:
     @property
     def xyz(self) -> Floats:
         """(N, 3) coordinates: float32 where that holds them exactly, otherwise float64."""
-        x, y, z = (self[axis] for axis in AXES)
-        dtype = np.float32 if np.result_type(np.float32, x, y, z) == np.float32 else np.float64
-        first, *others = (field_places(self.rows)[self._name(axis)][1] for axis in AXES)
-        adjacent = others == [first + x.itemsize, first + 2 * x.itemsize]
-        if adjacent and x.dtype == y.dtype == z.dtype == dtype:
+        names, dtype, is_packed = _axes_in(self.rows.dtype)
+        if is_packed:
+            x = self.rows[names[0]]
             return as_strided(x, (len(x), 3), (x.strides[0], x.itemsize))
-        return np.stack([x, y, z], axis=1, dtype=dtype)
+        return np.stack([self.rows[name] for name in names], axis=1, dtype=dtype)
 
     @property
     def intensity(self) -> NDArray[Any] | None:
@@ -203,6 +202,9 @@ class PointCloud:
             What most of them have for x, y and z: 0 or NaN. None if no echo is missing.
         """
         x, y, z = (self[axis] for axis in AXES)
+        if not len(odd := np.flatnonzero(~(abs(x) > 0))):
+            return None
+        x, y, z = x[odd], y[odd], z[odd]
         zeros = np.count_nonzero((x == 0) & (y == 0) & (z == 0))
         nans = np.count_nonzero(np.isnan(x))
         return 0.0 if zeros > nans else np.nan if nans else None
@@ -213,7 +215,7 @@ class PointCloud:
         Returns:
             A cloud whose rows can be changed without changing these.
         """
-        return replace(self, rows=_opaque(self.rows).copy().view(self.rows.dtype))
+        return self._with_rows(_opaque(self.rows).copy(), self.grid)
 
     def without(self, unwanted: Mask, *, flatten: bool = False) -> "PointCloud":
         """Leave some rows out.
@@ -229,14 +231,18 @@ class PointCloud:
             DesnowError: If the mask does not fit the rows.
         """
         unwanted = self._by_row(unwanted)
-        if flatten or not self.grid:
+        keeps_grid = bool(self.grid) and not flatten
+        is_mask = getattr(unwanted, "dtype", None) == np.bool_ and unwanted.shape == (len(self),)
+        if is_mask and not unwanted.any():
+            return self._with_rows(_opaque(self.rows).copy(), self.grid if keeps_grid else None)
+        if not keeps_grid:
             return self[~unwanted]
-        blanked = self.copy()
+        blanked, rows = self.copy(), np.flatnonzero(unwanted) if is_mask else unwanted
         uses_zeros = (self.marker_in_rows() if self.marker is None else self.marker) == 0
         for axis in AXES:
-            blanked[axis][unwanted] = 0 if uses_zeros or self[axis].dtype.kind != "f" else np.nan
+            blanked[axis][rows] = 0 if uses_zeros or self[axis].dtype.kind != "f" else np.nan
         for name in range_fields(self.fields):  # Tools rebuild points from it; 0 is no echo.
-            blanked[name][unwanted] = 0
+            blanked[name][rows] = 0
         return blanked
 
     def with_field(self, name: str, values: NDArray[Any]) -> "PointCloud":
@@ -291,10 +297,19 @@ class PointCloud:
             selected = np.atleast_1d(_opaque(self.rows)[self._by_row(key)])
         except IndexError as error:
             raise DesnowError(f"cannot select from {len(self)} rows: {error}") from error
-        return replace(self, rows=selected.view(self.rows.dtype), grid=None)
+        if selected.ndim != 1:
+            raise DesnowError(f"cannot select rows in the shape {selected.shape}")
+        return self._with_rows(selected, None)
 
     def __repr__(self) -> str:
         return f"PointCloud({len(self)} rows of {', '.join(self.fields)})"
+
+    def _with_rows(self, rows: Rows, grid: tuple[int, int] | None) -> "PointCloud":
+        """Some of its own, which need none of a new cloud's checks."""
+        check_size(len(rows))
+        cloud = object.__new__(type(self))
+        vars(cloud).update(vars(self), rows=rows.view(self.rows.dtype), grid=grid)
+        return cloud
 
     def _by_row(self, key: Key) -> Key:
         """A mask may have the grid's shape."""
@@ -322,9 +337,20 @@ def row_layout(places: Mapping[str, Any], size: int) -> np.dtype[np.void]:
     return np.dtype({"names": list(places), "formats": kinds, "offsets": offsets, "itemsize": size})
 
 
+@lru_cache(maxsize=64)
+def _axes_in(layout: np.dtype[np.void]) -> tuple[list[str], DTypeLike, bool]:
+    """Their names, a type that holds them, and whether they lie side by side in that type."""
+    names = [find_field(axis, layout.names or ()) or axis for axis in AXES]
+    places = field_places(np.empty(0, layout))
+    kinds, offsets = zip(*(places[name][:2] for name in names), strict=True)
+    dtype = np.dtype("f4" if np.result_type(np.float32, *kinds) == np.float32 else "f8")
+    adjacent = offsets == tuple(offsets[0] + axis * dtype.itemsize for axis in range(3))
+    return names, dtype, adjacent and all(kind == dtype for kind in kinds)
+
+
 def _opaque(rows: Rows) -> Rows:
     """Rows as plain bytes, which NumPy copies with their padding and several times faster."""
-    return rows if rows.dtype.hasobject else rows.view(np.dtype((np.void, rows.itemsize)))
+    return rows if rows.dtype.hasobject else rows.view(f"V{rows.itemsize}")
 
 
 def pack(columns: Mapping[str, NDArray[Any]]) -> Rows:
@@ -393,8 +419,9 @@ def as_mask(mask: ArrayLike, cloud: PointCloud) -> Mask:
 
 def as_origin(origin: ArrayLike) -> Origin:
     try:
-        x, y, z = as_array(origin).astype(np.float64).tolist()
-        if all(abs(value) < 1e30 for value in (x, y, z)):
+        is_plain = isinstance(origin, tuple) and set(map(type, origin)) == {float}
+        x, y, z = cast(Origin, origin) if is_plain else as_array(origin).astype("f8").tolist()
+        if abs(x) < 1e30 and abs(y) < 1e30 and abs(z) < 1e30:
             return x, y, z
     except (TypeError, ValueError):
         pass

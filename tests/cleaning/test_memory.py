@@ -1,8 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 
 import desnow
 from benchmarks.memory import rod_losses
+from desnow.methods.base import KeepAll
 from tests.batch.bags import Ros, padded_rows
 from tests.drives import STRICT, assert_close, drive, step
 
@@ -170,3 +173,13 @@ def test_bad_arguments_are_named():
     for pose in ([1, 2, 3], "here", np.eye(3)):
         with pytest.raises(desnow.DesnowError, match="`pose=` must be a 4×4"):
             desnow.Cleaner()(drive()[0].rows, pose=pose)
+
+
+def test_in_clear_air_the_motion_is_found_only_when_asked_for(monkeypatch):
+    scans, cleaner = drive()[:2], desnow.Cleaner(KeepAll(), memory=3)
+    with monkeypatch.context() as patch:
+        patch.setattr("desnow.cleaning.memory.recall.register", None)
+        first, second = (cleaner(each.frame.cloud, time=each.frame.time) for each in scans)
+    assert first.motion is None
+    for result in (pickle.loads(pickle.dumps(second)), second):
+        assert_close(result.motion, step(*scans))

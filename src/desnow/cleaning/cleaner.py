@@ -125,7 +125,7 @@ class Cleaner:
         self.settings, window = settings.settling(settled), history.add(lambda: observation)
         results = conclude(settings, window)
         first = results[0]
-        weather = history.weather(first.measurement, time, follows=first.motion is not None)
+        weather = history.weather(first.measurement, time, follows=lambda: first.motion is not None)
         return [replace(each, weather=weather) for each in results]
 
     def baseline(self) -> Baseline:

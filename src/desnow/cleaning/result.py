@@ -1,5 +1,6 @@
 """What cleaning one scan gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
@@ -33,14 +34,21 @@ class Cleaning:
     """As it was given, in seconds."""
     pose: ArrayLike | None = field(default=None, repr=False)
     """As it was given."""
-    motion: Doubles | None = field(default=None, repr=False)
-    """The 4×4 matrix that takes this scan into the last one's frame, in metres. It is None if
-    memory was not used: it is off, or the two scans do not surely follow each other."""
+    find_motion: Callable[[], Doubles | None] | None = field(default=None, repr=False)
+    """What gives `motion`. In clear air nothing else needs it, so it is found when asked for."""
     earlier_time: float | None = field(default=None, repr=False)
     """The time of the scan that `motion` leads to, since scans may have been stepped over."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "snow", self.scan.cloud.shaped(self.snow.ravel()))
+
+    @property
+    def motion(self) -> Doubles | None:
+        """The 4×4 matrix that takes this scan into the last one's frame, in metres.
+
+        It is None if memory is off, or the two scans do not surely follow each other.
+        """
+        return self.find_motion() if self.find_motion else None
 
     @property
     def probability(self) -> Singles:

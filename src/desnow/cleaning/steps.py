@@ -5,8 +5,10 @@ They keep no state, so the scans of a stream may go through them in any order, o
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from functools import partial
+from itertools import accumulate, chain, pairwise
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from desnow.cleaning.memory.history import Window, earlier_in
@@ -15,7 +17,8 @@ from desnow.cleaning.result import Cleaning
 from desnow.cleaning.settling import Settled
 from desnow.cleaning.weather.measurement import measure
 from desnow.cleaning.weather.report import Weather
-from desnow.cloud import AUTO, CloudLike, Placement, PointCloud, as_cloud
+from desnow.cloud import AUTO, CloudLike, Mask, Placement, PointCloud, as_cloud
+from desnow.compute.threads import Once
 from desnow.errors import DesnowError
 from desnow.geometry.merged_clouds import join
 from desnow.geometry.scan import Scan
@@ -44,7 +47,7 @@ class CleanerSettings:
         return self.method.finds_sensors or self.restorer is not None
 
     def settling(self, settled: Settled) -> "CleanerSettings":
-        return replace(self, settled=settled)
+        return self if settled == self.settled else replace(self, settled=settled)
 
 
 def settle(
@@ -100,19 +103,25 @@ def conclude(settings: CleanerSettings, window: Window) -> list[Cleaning]:
     The weather is that of this scan alone.
     """
     current, restorer = window[0](), settings.restorer
-    scan, parts, time, pose = current.scan, current.parts, current.time, current.pose
-    verdict, earlier = recall(settings.method, current, earlier_in(window, settings.memory))
-    restoration = restorer.restore_points(scan, verdict.snow, earlier) if restorer else None
-    results = []
+    scan, parts, verdict = current.scan, current.parts, current.verdict
+    before, restoration = earlier_in(window, settings.memory), None
+    last = next(before, None)
+    motion = Once(partial(current.motion_to, last)) if last else None
+    if restorer or not verdict.is_clear:  # Otherwise earlier scans could change no point's fate.
+        verdict, earlier = recall(settings.method, current, chain([last], before) if last else ())
+        restoration = restorer.restore_points(scan, verdict.snow, earlier) if restorer else None
+        motion = Once(None, earlier[0].motion) if earlier else None
+    results, taken = [], (current.time, current.pose, motion, last.time if last else None)
     for part, ends in zip(parts, pairwise([0, *accumulate(map(len, parts))]), strict=True):
         own, restored = scan, restoration
         if len(parts) > 1:
             own = scan.seen_by(part, slice(*ends))
             restored = restoration and restoration.within(slice(*ends))
-        results.append(_cleaned(own, verdict, restored, flatten=settings.flatten))
-    motion = earlier[0].motion if earlier else None
-    since = next(earlier_in(window, settings.memory)).time if earlier else None
-    return [replace(e, time=time, pose=pose, motion=motion, earlier_time=since) for e in results]
+        kept, snow, put_back = _cleaned(own, verdict, restored, flatten=settings.flatten)
+        measurement = measure(own, verdict.snow)
+        weather = Weather.of(measurement.severity)
+        results.append(Cleaning(kept, snow, put_back, own, verdict, measurement, weather, *taken))
+    return results
 
 
 def _marked(cloud: PointCloud, settings: CleanerSettings) -> PointCloud:
@@ -124,11 +133,10 @@ def _marked(cloud: PointCloud, settings: CleanerSettings) -> PointCloud:
 
 def _cleaned(
     scan: Scan, verdict: Verdict, restoration: Restoration | None, *, flatten: bool
-) -> Cleaning:
-    snow, measurement = scan.to_rows(verdict.snow), measure(scan, verdict.snow)
+) -> tuple[PointCloud, Mask, PointCloud]:
+    """What is kept, the snow's rows, and what is put back."""
+    cloud = scan.cloud
+    snow = scan.to_rows(verdict.snow) if verdict.snow.any() else np.zeros(len(cloud), np.bool_)
     if restoration is None:
-        kept, restored = scan.cloud.without(snow, flatten=flatten), scan.cloud[:0]
-    else:
-        kept, restored = restoration.put_into(scan.cloud, snow, flatten=flatten), restoration.cloud
-    weather = Weather.of(measurement.severity)
-    return Cleaning(kept, snow, restored, scan, verdict, measurement, weather)
+        return cloud.without(snow, flatten=flatten), snow, cloud[:0]
+    return restoration.put_into(cloud, snow, flatten=flatten), snow, restoration.cloud

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 from weakref import WeakSet
 
@@ -40,6 +40,11 @@ class Verdict:
     def probability(self) -> Singles:
         """The method's scores; or 0 and 1, if it has none."""
         return self.snow.astype(np.float32) if self.scores is None else self.scores
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether nothing is snow, and the method's check saw no sign of any."""
+        return self.margin == math.inf and not self.snow.any()
 
     def carried(self, source: Scan, target: Scan) -> "Verdict":
         """The same verdict on each row, for another scan of the same cloud."""
@@ -237,7 +242,7 @@ def checked_verdict(method: Method, scan: Scan) -> Verdict:
             raise _misfit(method, "a value for each row, and the points are in another order")
         _JUDGE_POINTS.add(kind)
     scores = None if scores is None else scores.astype(np.float32, copy=False)
-    return replace(verdict, snow=snow, scores=scores)
+    return Verdict(snow, scores, verdict.margin)
 
 
 def _judges_rows(method: Method, scan: Scan) -> bool:

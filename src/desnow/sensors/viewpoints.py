@@ -47,6 +47,7 @@ def spans_many_viewpoints(scan: Scan) -> bool:
 def _kinds_of_lines(scan: Scan) -> Iterator[tuple[Lines, float]]:
     """With the share of each that a large scan's sensors have. A map's poses reach 0.035."""
     yield lines_of(scan, _FIRST_SAMPLE), 0.1
+    yield lines_of(scan, 3 * _FIRST_SAMPLE), 0.07
     yield lines_of(scan, _SAMPLE), 0.05
     yield lines_of(scan, _SAMPLE, by_rows=True), 0.08
     yield spike_lines(arrays_of(scan), ANY_SENSOR, len(scan.cloud) // _SPIKE_SAMPLE + 1), 0.25

@@ -120,9 +120,10 @@ def warm_up_memory() -> None:
 
 def _repeats(scan: Scan, snow: Mask, previous: Scan, motion: Doubles) -> bool:
     """Whether it is the same scan again, which is no second witness."""
-    flakes = np.flatnonzero(snow)
-    places = scan.xyz[evenly(flakes, _REPEAT_SAMPLE)]
-    found, _ = nearest_to(previous.tree, transformed(places, motion), within=_SAME_PLACE)
+    if not len(flakes := snow.nonzero()[0]):
+        return False
+    places = transformed(scan.xyz[evenly(flakes, _REPEAT_SAMPLE)], motion)
+    found, _ = nearest_to(previous.tree, places, within=_SAME_PLACE)
     return bool(2 * np.count_nonzero(found >= 0) > len(places))
 
 

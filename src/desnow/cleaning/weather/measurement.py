@@ -83,27 +83,24 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
     is_unjudged = not len(flakes) and any(isinstance(note, Unjudged) for note in scan.notes)
     if scan.basis == "unsure" and is_unjudged and is_whiteout(placed := _as_expected(scan)):
         scan, snow = placed, np.zeros(len(placed), np.bool_)
-    known, share = 1, len(flakes) / max(len(scan), 1)  # Only every known-th point is judged.
+    judged, share = None, len(flakes) / max(len(scan), 1)
     if is_whiteout(scan, share + _MISSED):
         every = len(scan) // _COUNTED_IN_WHITEOUT + 1
         found = are_flakes(scan, np.arange(0, len(scan), every))
         if not len(flakes):
             _explain(scan, _WHITEOUT)
         if found.mean() > share + _MISSED:
-            snow, known, is_unjudged = np.zeros_like(snow), every, False
-            snow[::known], flakes = found, known * found.nonzero()[0]
-    sample = scan.sample
-    if known > 1:
-        sample = Sample.of(scan.coordinates, scan.origins, scan.sensors, known)
-    planes = profile_of(scan, sample, snow, *_stopped(scan, snow, flakes, known))
+            judged = Sample.of(scan.coordinates, scan.origins, scan.sensors, every)
+            snow, flakes, is_unjudged = np.zeros_like(snow), judged.points[found], False
+            snow[flakes] = True
+    known = judged.step if judged else 1  # Only every so-manieth point is known to be snow or not.
+    planes = profile_of(scan, judged or scan.sample, snow, *_stopped(scan, snow, flakes, known))
     if scan.basis in ("assumed", "unsure") and _extent(scan) < 2 * ON_WINDOW:
         planes[:] = 0  # The window, wherever the sensor may be.
     if not np.count_nonzero(planes[:, :BANDS]) and _extent(scan) < 2 * WINDOW:
         _explain(scan, _COVERED)
         is_unjudged = True
-    severity = math.nan
-    if len(scan) and not is_unjudged:
-        severity = severity_of(scan, sample, snow, flakes, known)
+    severity = math.nan if is_unjudged or not len(scan) else severity_of(scan, snow, judged)
     # What was assumed from the stream's other scans has their directions.
     basis = "found" if scan.basis == "assumed" and scan.as_stated is not None else scan.basis
     return Measurement(round(severity, 5), packed(planes), scan.up, basis)

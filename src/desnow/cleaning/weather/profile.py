@@ -142,10 +142,10 @@ def _count(
             depths[1, sensor, sector] += 1
             if reach < _BESIDE:
                 planes[sensor, _NEAR, sector] += step
-    for sensor in range(len(planes)):
-        for sector in range(SECTORS):
-            total, count = depths[0, sensor, sector], depths[1, sensor, sector]
-            planes[sensor, _DEPTH, sector] = math.exp(DEPTH_POWER * total / count) if count else 0
+    for own in range(len(planes)):
+        for each in range(SECTORS):
+            total, count = depths[0, own, each], depths[1, own, each]
+            planes[own, _DEPTH, each] = math.exp(DEPTH_POWER * total / count) if count else 0
     return has_flakes
 
 

@@ -24,15 +24,15 @@ _LEAST_OPEN = 0.15  # Of the beams, so that a few wrong points in a garage make 
 _NUDGE = 1e-5  # Turns. Rays that are fired at whole degrees then fill the sectors evenly.
 
 
-def severity_of(scan: Scan, sample: Sample, snow: Mask, flakes: PointIndices, known: int) -> float:
+def severity_of(scan: Scan, snow: Mask, judged: Sample | None = None) -> float:
     """The flakes on the level beams, divided by those beams.
 
     One that a surface stops after a third of `_PATH` counts as a third, so that a narrow street
-    reads as a field does. `snow` need only be right for the sample, and each of the `flakes`
-    stands for `known` of them.
+    reads as a field does. `snow` need only be right for the points that were `judged`.
     """
-    if not len(flakes):
+    if not len(flakes := snow.nonzero()[0]):
         return 0.0
+    sample, known = (judged, judged.step) if judged else (scan.sample, 1)
     axes, step = level_axes(beams_axis(scan, _LEVEL)), len(flakes) // _SAMPLE + 1
     some, every = flakes[::step].copy(), len(sample.points) // _SAMPLE + 1
     in_air = seen_from(scan.coordinates, scan.origins, scan.sensors, some), some, 1, known * step

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect, bisect_left
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from statistics import median_low
 
@@ -57,18 +57,24 @@ class WeatherTracker:
         return Baseline(usual) if usual and len(usual) == len(self._watches) else None
 
     def __call__(
-        self, measurement: Measurement, time: float | None = None, *, follows: bool = False
+        self,
+        measurement: Measurement,
+        time: float | None = None,
+        *,
+        follows: bool | Callable[[], bool] = False,
     ) -> Weather:
         """The next scan's weather.
 
         An unlike scan gets a level of its own, unless it has a time in seconds or surely `follows`
-        the last. What the sensor usually sees is kept as long as it seems to be the same sensor.
+        the last, which may be a function to ask only then. What the sensor usually sees is kept as
+        long as it seems to be the same sensor.
         """
         severity, profile = measurement.severity, measurement.profile
         step = 0 if time is None or self._last_time is None else time - self._last_time
         step = min(step, 2 * _SPAN) if step > 0 else PERIOD
         self.clock += step
-        goes_on = follows or time is not None or self._is_alike(profile)
+        goes_on = follows is True or time is not None or self._is_alike(profile)
+        goes_on = goes_on or bool(follows() if callable(follows) else follows)
         self._last, self._last_time = profile, time
         if not goes_on:
             self._recent.clear()

@@ -62,7 +62,7 @@ def _look_around(scan: Scan, points: PointIndices) -> tuple[Mask, Doubles]:
     # Some flakes line up by chance: about as many as would if they were somewhere else.
     scene, by_chance = on_surface[0].nonzero()[0], np.count_nonzero(on_surface[1] > on_surface[0])
     flakes = np.ones(len(points), np.bool_)
-    count = max(len(scene) - by_chance, 0)
+    count = max(len(scene) - int(by_chance), 0)
     flakes[scene[np.arange(count) * (len(scene) - 1) // max(count - 1, 1)]] = False
     return flakes, widest
 

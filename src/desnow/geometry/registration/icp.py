@@ -1,7 +1,7 @@
 """Point-to-plane ICP: each patch of a scan is drawn to the nearest point of an earlier one."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _iterate(
             since_match = 0.0
             for patch in range(count):
                 if found[patch, 0] >= 0:
-                    last = np.int64(found[patch, 0])
+                    last: Any = np.int64(found[patch, 0])
                     found[patch, 0] = _nearest_around(
                         nodes.coordinates, usable, last, places[patch]
                     )

@@ -55,9 +55,14 @@ def to_cloud(message: Any) -> PointCloud:
     rows = np.ascontiguousarray(data.reshape(height, row_step)[:, : width * step]).ravel()
     grid = (height, width) if min(height, width) > 1 else None
     cloud = PointCloud(rows.view(row_layout(fields, step)), grid=grid)
-    if grid and message.is_dense and cloud.marker_in_rows() is None:
+    if grid and message.is_dense and not _misses_echoes(cloud):
         return replace(cloud, marker=0.0)  # NaN would end is_dense, on which LIO-SAM insists.
     return cloud
+
+
+def _misses_echoes(cloud: PointCloud) -> bool:
+    """A few rows mostly show it, in a hundredth of the time."""
+    return any(each.marker_in_rows() is not None for each in (cloud[::101], cloud))
 
 
 def with_cloud(message: PointCloud2, cloud: PointCloud) -> PointCloud2:
