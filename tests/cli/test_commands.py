@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -86,7 +87,18 @@ def test_the_demo_writes_its_scans_and_picture(tmp_path, cli):
         assert f'href="{other}"' in text
         assert all(words in text for words in ("synthetic", "own method", "baseline"))
         assert re.search(r'[">]\d.pcd', text)
-    assert 'id="boxes" autocomplete' in (tmp_path / "demo.html").read_text()
+    text = (tmp_path / "demo.html").read_text()
+    assert 'id="boxes" autocomplete' in text
+    scene = json.loads(re.search(r'id="scene">(.*?)</script>', text)[1])
+    f1 = []
+    for frame in scene["frames"]:
+        tally = frame["panels"][0]["tally"]
+        layers = np.bincount(np.take(scene["layerOf"], list(map(int, tally))), [*tally.values()], 9)
+        found, *errors = (
+            layers[scene["Layer"][n]] for n in ("REMOVED", "MISSED", "WRONGLY_REMOVED")
+        )
+        f1.append(found / (2 * found + sum(errors)))
+    assert scene["first"] == np.argmin(f1)
     assert (tmp_path / "demo-before-after.png").read_bytes().startswith(b"\x89PNG")
 
 

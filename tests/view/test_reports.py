@@ -120,6 +120,12 @@ def test_the_evaluation_report_draws_what_was_scored(
     assert "already exists" in cli(*command).err
 
 
+def test_the_audits_advice_shows_another_tools_verdicts_too(tmp_path, cli, consecutive):
+    page = tmp_path / "a.html"
+    assert cli("audit", consecutive, "--predictions", consecutive, "--report", page).status == 0
+    assert f"view {consecutive} --predictions={consecutive} --audit" in page.read_text()
+
+
 def test_the_scan_that_lost_most_is_counted_in_rows(tmp_path, cli, consecutive, chromium, pictured):
     options = "-m", "dsor", "--memory", 3, "--report", tmp_path / "a.html", "--json"
     total = cli("clean", consecutive, "-o", tmp_path / "out", *options).json

@@ -319,7 +319,7 @@ def test_pause_stays_under_the_pointer(view, dataset, chromium):
 def test_tracks_are_those_of_the_tracker(view, consecutive, chromium):
     cleaner, tracker = desnow.Cleaner(), desnow.Tracker()
     *_, last = (tracker(cleaner(each.rows, time=n / 10)) for n, each in enumerate(drive()))
-    moving = {each.track: each for each in last if each.heading is not None}
+    moving = {each.track: each for each in last if any(each.velocity or ())}
     untimed = chromium.open(view(consecutive, "-m", "none", "--objects", "--stop", 1))
     assert "need the scans' times" in untimed.text(".tracks")
     (consecutive / "times.txt").write_text("0\n0.1\n0.2\n0.3\n0.4\n")
@@ -343,7 +343,11 @@ def test_tracks_are_those_of_the_tracker(view, consecutive, chromium):
 
 
 def test_no_number_stands_for_two_things_after_skipped_scans():
-    tracker, cleaning = StretchTracker(), desnow.clean(drive()[0].rows, "dror")
+    """Also of a cloud that comes as an image, as its verdict then does."""
+    tracker, cleaning = (
+        StretchTracker(),
+        desnow.clean(drive()[0].rows[:24_000].reshape(8, -1, 4), "dror"),
+    )
     before = {each.track for each in tracker(cleaning)}
     tracker.skip()
     assert min(each.track for each in tracker(cleaning)) > max(before)

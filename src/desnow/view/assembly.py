@@ -133,7 +133,7 @@ def _boxes(
         track = None
         if isinstance(found, TrackedObject):
             track = Track(found.track, found.sightings, found.velocity, found.heading)
-        if found.label != UNKNOWN or (track and track.heading is not None):
+        if found.label != UNKNOWN or (track and any(track.velocity or ())):
             corners = (found.box.corners() - viewpoint).astype(np.float32)
             boxes.append(NamedBox(found.label, found.confidence, corners, track))
             numbers[scan.point_of_row[found.rows]] = len(boxes)

@@ -83,7 +83,7 @@ def restored_by_threshold(
     """
 
     def at(snow: Mask) -> Restoration:
-        return restorer.restore_points(scan, snow, earlier).within(slice(0, len(cleaning.snow)))
+        return restorer.restore_points(scan, snow, earlier).within(slice(0, cleaning.snow.size))
 
     own, most = at(cleaning.verdict.snow), at(scores > THRESHOLDS[0])
     is_more = ~cleaning.snow.ravel()[most.rows]

@@ -120,7 +120,7 @@ class Tracker:
         if not isinstance(cleaning, Cleaning):
             raise DesnowError("a Tracker takes a Cleaner's result: tracker(cleaner(cloud, time=t))")
         scan = scan_of(cleaning)
-        kept = scan.to_points(~cleaning.snow)
+        kept = scan.to_points(~cleaning.snow.ravel())
         survey = Survey.of(
             scan, kept, self._finder, self._confidence, self._threads or scan.threads
         )

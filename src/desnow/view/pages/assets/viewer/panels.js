@@ -160,7 +160,7 @@ function factsOfPoint(point, panel, layer) {
     Object: name,
     Sightings: track && String(track.sightings),
     Velocity: track && (moves(track) ? `${track.velocity.map((value) => value.toFixed(1)).join(", ")} m/s` : track.velocity ? "it stands" : "not known"),
-    Heading: moves(track) && `${Math.round((track.heading * 180) / Math.PI)}°`,
+    Heading: track && track.heading !== null && `${Math.round((track.heading * 180) / Math.PI)}°`,
   };
   return Object.entries(facts).flatMap(([name, text]) => (text ? [make("dt", {}, name), make("dd", {}, text)] : []));
 }
