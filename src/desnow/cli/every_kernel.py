@@ -19,7 +19,7 @@ def fill_cache() -> None:
 
 def run_every_kernel() -> None:
     desnow.Cleaner(DEFAULT, restore=True).warm_up()
-    for name in ("dror", "dsor"):
+    for name in ("dror", "dsor", "lior"):
         desnow.load_method(name)
     for dtype in (np.float32, np.float64):
         Projection.thesis().project(np.eye(3, dtype=dtype)).spread(np.zeros(3, np.float32))

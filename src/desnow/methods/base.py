@@ -161,8 +161,15 @@ class Method(ABC):
         Raises:
             DesnowError: If an argument is not valid, or the method cannot judge such a cloud.
         """
-        scan, verdict = self._judged(as_cloud(cloud, origin, units))
-        return scan.cloud.shaped(scan.to_rows(verdict.snow))
+        cloud = as_cloud(cloud, origin, units)
+        if (snow := self._detect_unindexed(cloud)) is None:
+            scan, verdict = self._judged(cloud)
+            snow = scan.to_rows(verdict.snow)
+        return cloud.shaped(snow)
+
+    def _detect_unindexed(self, cloud: PointCloud) -> Mask | None:
+        """The same mask of the rows, where the method can find it without a scan of them all."""
+        return None
 
     def score(
         self, cloud: CloudLike, *, origin: PlacementLike | None = None, units: str | None = None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Singles
+from desnow.cloud import PointCloud, Singles
 from desnow.errors import DesnowError
 from desnow.geometry.scan import Scan
 
@@ -24,9 +24,15 @@ def intensity_scale(intensity: NDArray[Any]) -> float:
     raise DesnowError(f"intensities reach {peak:g}; state their scale with intensity_scale")
 
 
-def point_intensities(scan: Scan) -> Singles | None:
-    """Each point's brightest row, or None unless the cloud has one number for each row."""
-    stored = scan.cloud.intensity
+def row_intensities(cloud: PointCloud) -> Singles | None:
+    """None unless the cloud has one number for each row."""
+    stored = cloud.intensity
     if stored is None or stored.ndim > 1 or stored.dtype.kind not in "fiub":
         return None
-    return scan.largest(stored)
+    return np.asarray(stored, np.float32)
+
+
+def point_intensities(scan: Scan) -> Singles | None:
+    """Each point's brightest row, or None unless the cloud has one number for each row."""
+    stored = row_intensities(scan.cloud)
+    return None if stored is None else scan.largest(stored)
