@@ -101,7 +101,7 @@ def test_published_scores_on_wads(data, cli):
 
 
 @pytest.mark.parametrize("name", ["lior", "lior-dror"])
-@pytest.mark.parametrize("settings", [{}, {"distance": "l2", "far_range": 90, "iterations": 2}])
+@pytest.mark.parametrize("settings", [{}, {"distance": "l2", "iterations": 2}])
 def test_a_few_dim_rows_get_the_same_verdict_without_a_whole_scan(
     fall, name, settings, monkeypatch
 ):
@@ -110,9 +110,10 @@ def test_a_few_dim_rows_get_the_same_verdict_without_a_whole_scan(
     dim = np.flatnonzero(np.linalg.norm(xyz, axis=1) < 15)[::60]
     close = xyz[dim.repeat(2)] + random.normal(0, 0.02, (2 * len(dim), 3))
     odd = [(0, 0, 0), (np.nan, 1, 1), (np.inf, 0, 0)]
-    xyz = np.vstack([xyz[dim], odd, xyz[dim[::3]], close, np.delete(xyz, dim, axis=0)])
+    xyz = np.vstack([xyz[dim], odd, xyz[dim[::3]], close, np.delete(xyz, dim, axis=0), (150, 0, 0)])
     rows = np.float32(np.column_stack([xyz, np.where(np.arange(len(xyz)) < len(dim) + 3, 0, 90)]))
     expected = desnow.clean(rows, method).snow
-    assert 0 < expected.sum() < len(dim)
+    assert expected[-1]
+    assert 1 < expected.sum() < len(dim)
     monkeypatch.setattr("desnow.methods.base.located", None)
     np.testing.assert_array_equal(method.detect(rows), expected)
