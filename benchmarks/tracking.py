@@ -7,7 +7,7 @@ import json
 import sys
 from collections import Counter, defaultdict
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -190,26 +190,28 @@ def against_dbscan(weights):
     standing = [open3d.utility.Vector3dVector(e[heights_above_ground(e) > 0.2]) for e in points]
     theirs = list(map(open3d.geometry.PointCloud, standing))
 
-    def cleaned(**settings):
-        cleaner = desnow.Cleaner(**settings)
+    def cleaned():
+        cleaner = desnow.Cleaner()
         return (cleaner(cloud, time=number / 10) for number, cloud in enumerate(clouds))
 
     def track(cleanings):
-        return list(map(desnow.Tracker(weights=weights), cleanings))
+        return map(desnow.Tracker(weights=weights), cleanings)
 
-    contenders = {
-        "cluster_dbscan": lambda: [each.cluster_dbscan(0.4, 10) for each in theirs],
-        "Tracker": partial(track, list(cleaned())),
-        "find_objects, from the raw rows": lambda: [
-            desnow.find_objects(each, weights=weights) for each in clouds
-        ],
-        "Cleaner(memory=0) and Tracker": lambda: track(cleaned(memory=0)),
-        "Cleaner() and Tracker": lambda: track(cleaned()),
+    def endless(stream):
+        """Each call takes the next scan. A race does not time the first of each round."""
+        return partial(next, chain.from_iterable(iter(stream, None)))
+
+    cleanings = list(cleaned())
+    streams = {
+        "cluster_dbscan": lambda: (each.cluster_dbscan(0.4, 10) for each in theirs),
+        "find_objects": lambda: (desnow.find_objects(each, weights=weights) for each in clouds),
+        "Cleaner and Tracker": lambda: track(cleaned()),
+        "Tracker alone": lambda: track(cleanings),
     }
-    times = medians(contenders, rounds=3, repeats=1)
+    times = medians({n: endless(each) for n, each in streams.items()}, repeats=len(clouds) - 1)
     print_header(f"KITTI, {len(clouds)} scans", "ms a scan", "Times cluster_dbscan's speed")
     for name, time in times.items():
-        print_row(name, time / len(clouds), times["cluster_dbscan"] / time)
+        print_row(name, time, times["cluster_dbscan"] / time)
 
 
 if __name__ == "__main__":

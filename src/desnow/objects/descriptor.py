@@ -244,11 +244,12 @@ def _patch(m: _Moments) -> tuple[float, float, float, float, float]:
 def _put_texture(points: Doubles, start: int, stop: int, radius: float, output: _Output) -> None:
     """The mean shape of the neighbourhoods of a span of points."""
     totals, probes, patches = np.zeros(5), 0.1, 0.1
-    for probe in range(start, stop, points.shape[1] // _PROBES + 1):
-        lowest, highest = (
-            _below(points, points[2, probe] - radius),
-            _below(points, points[2, probe] + radius),
-        )
+    heights, lowest, highest = points[2], 0, 0
+    for probe in range(start, stop, len(heights) // _PROBES + 1):
+        while heights[lowest] < heights[probe] - radius:
+            lowest += 1
+        while highest < len(heights) and heights[highest] < heights[probe] + radius:
+            highest += 1
         near = _moments(points, lowest, highest, probe, radius)
         probes += 1
         if near.n >= 4:

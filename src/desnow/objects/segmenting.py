@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from desnow.cloud import Doubles, Singles
+from desnow.cloud import Doubles, Mask, Singles
 from desnow.geometry.clusters import cluster
 from desnow.geometry.index.neighbours import PointIndices
 
@@ -40,26 +40,23 @@ def segment(xyz: Doubles, heights: Singles) -> list[PointIndices]:
     """The groups that stand on the ground, among distinct points around (0, 0, 0)."""
     standing = np.flatnonzero((heights > CLEARANCE) & (heights < CEILING))
     clusters, own = cluster(xyz.T.take(standing, axis=1).T), heights[standing]
-    is_high, is_low = (
-        np.bincount(clusters, each) > 0 for each in (own > _LEAST_HEIGHT, own < _HIGHEST_BOTTOM)
-    )
-    kept = (is_high & is_low)[clusters]
-    return _groups(standing[kept], clusters[kept], _FEWEST_POINTS)
+    wanted = np.bincount(clusters) >= _FEWEST_POINTS
+    for shows_it in (own > _LEAST_HEIGHT, own < _HIGHEST_BOTTOM):
+        wanted &= np.bincount(clusters[shows_it], minlength=len(wanted)) > 0
+    return _groups(standing, clusters, wanted)
 
 
 def parts_of(xyz: Doubles, heights: Singles, among: PointIndices) -> list[PointIndices]:
     """The groups that smaller gaps and a lower ceiling separate, such as a car by a hedge."""
     low = among[heights[among] < _LOW_CEILING]
-    return [
-        part
-        for part in _groups(low, cluster(xyz[low], _PART_GAP_FACTOR), _FEWEST_IN_A_PART)
-        if heights[part].max() < _LOW_CEILING - _HEADROOM
-    ]
+    clusters = cluster(xyz[low], _PART_GAP_FACTOR)
+    parts = _groups(low, clusters, np.bincount(clusters) >= _FEWEST_IN_A_PART)
+    return [part for part in parts if heights[part].max() < _LOW_CEILING - _HEADROOM]
 
 
-def _groups(points: PointIndices, clusters: PointIndices, fewest: int) -> list[PointIndices]:
-    large = np.bincount(clusters)[clusters] >= fewest
-    return grouped(points[large], clusters[large])
+def _groups(points: PointIndices, clusters: PointIndices, wanted: Mask) -> list[PointIndices]:
+    kept = wanted[clusters]
+    return grouped(points[kept], clusters[kept])
 
 
 def grouped(members: PointIndices, numbers: NDArray[np.integer[Any]]) -> list[PointIndices]:

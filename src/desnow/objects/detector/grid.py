@@ -88,11 +88,13 @@ def _around(cells: Indices, halvings: int) -> Indices:
         numbers[cells[index]] = index + 1
     for index in range(len(cells)):
         ring, step = place_of(cells[index], halvings)
+        own, count = cells_in_ring(ring, halvings), cells_in_ring(ring + 1, halvings)
+        facing = (2 * step + 1) * count // (2 * own)
         for column in range(4, 9):
-            outer = ring + column // 3 - 1
-            count = cells_in_ring(outer, halvings)
-            facing = (2 * step + 1) * count // (2 * cells_in_ring(ring, halvings))
-            other = numbers[cell_at(outer, (facing + column % 3 - 1) % count, halvings)] - 1
+            middle, steps = (step, own) if column < 6 else (facing, count)
+            beside = middle + column % 3 - 1
+            beside += steps * ((beside < 0) - (beside >= steps))
+            other = numbers[cell_at(ring + column // 3 - 1, beside, halvings)] - 1
             if other >= 0:
                 table[index, column], table[other, 8 - column] = other, index
     return table

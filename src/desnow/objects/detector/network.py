@@ -1,5 +1,6 @@
 """The detector's network: a U-Net over the occupied cells alone."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -18,6 +19,7 @@ from desnow.objects.detector.grid import LEVELS, Links
 from desnow.objects.detector.pillars import FEATURES
 
 Values = TypeVar("Values")
+Bytes = NDArray[np.uint8]
 
 CLASSES = len(KINDS) + 1
 """The first outputs are logits: of each kind, and last of none."""
@@ -30,6 +32,7 @@ _HIDDEN = 64  # Channels of the first layer, and of the one before the outputs.
 _WIDTHS = (32, 64, 64, 96, 96)  # Channels at each level.
 _DEPTHS = (1, 1, 2, 1, 1)  # Convolutions at each level, on the way down.
 _CHANNELS = 2 * lanes.SINGLES  # That the kernel computes at once.
+_WIDE = 64  # Channels, from which a convolution gains by leaving out its inputs that are zero.
 _LINKS = 4  # That it follows at once.
 _BLOCK = 256  # Cells whose sums stay in the cache while every column is added to them.
 _GRAIN = 256  # The fewest cells that are worth a thread.
@@ -98,8 +101,11 @@ class Network:
             if not (fits and np.isfinite(weights).all() and np.isfinite(biases).all()):
                 raise DesnowError("does not hold a whole detector network")
             padding = (0, 0), (0, -outputs % _CHANNELS)
-            split = np.pad(weights, padding).reshape(columns, inputs, -1, _CHANNELS)
-            packed = np.ascontiguousarray(split.transpose(0, 2, 1, 3), np.float32)
+            channels = _CHANNELS
+            if columns == 9 and outputs >= _WIDE:
+                channels = outputs // math.ceil(outputs / _WIDE)
+            split = np.pad(weights, padding).reshape(columns, inputs, -1, channels)
+            packed = _aligned(split.transpose(0, 2, 1, 3))
             layers[name] = packed, np.pad(biases, padding)[0].astype(np.float32)
         return cls(layers)
 
@@ -113,13 +119,56 @@ class Network:
             sums = np.empty((len(table), len(biases)), np.float32)
             floor, start = -np.inf if layer.is_last else 0.0, sums[:0] if onto is None else onto
 
+            filled = _filled(values[:0] if weights.shape[3] == _CHANNELS else values)
+
             def span(a: int, b: int) -> None:
-                _convolve(values, table[a:b], weights, biases, start[a:b], floor, sums[a:b])
+                _convolve(values, filled, table[a:b], weights, biases, start[a:b], floor, sums[a:b])
 
             share(span, len(table), threads, max(_GRAIN, len(table) // threads))
             return sums
 
         return forward(apply, features)[:, :OUTPUTS]
+
+
+def _aligned(array: NDArray[Any]) -> Singles:
+    """A copy from which no load straddles two lines of the cache."""
+    room = np.empty(array.size + lanes.SINGLES, np.float32)
+    start = -room.ctypes.data // room.itemsize % lanes.SINGLES
+    room[start : start + array.size] = array.ravel()
+    return room[start : start + array.size].reshape(array.shape)
+
+
+@kernel
+def _filled(values: Singles) -> Bytes:
+    """For each cell: how many of its values are not zero, and then which those are."""
+    filled = np.empty((len(values), values.shape[1] + 2), np.uint8)
+    for cell in range(len(values)):
+        count = 0
+        for index in range(values.shape[1]):
+            filled[cell, np.uint64(count + 1)] = index
+            count += values[cell, index] > 0
+        filled[cell, 0] = count
+    return filled
+
+
+@inline
+def _sparse_link(values: Singles, filled: Bytes, weights: Singles, sums: Singles, at: int) -> None:
+    """For three or four lanes of channels. A ReLU leaves some 60% of the values zero."""
+    width, step = weights.shape[1], lanes.SINGLES
+    a, b, c = lanes.load(sums, at), lanes.load(sums, at + step), lanes.load(sums, at + 2 * step)
+    d = lanes.load(sums, at + width - step)
+    for place in range(filled[0]):
+        index = np.intp(filled[np.uint64(place + 1)])
+        value, start = values[np.uint64(index)], index * width
+        a = lanes.multiply_add(lanes.load(weights, start), value, a)
+        b = lanes.multiply_add(lanes.load(weights, start + step), value, b)
+        c = lanes.multiply_add(lanes.load(weights, start + 2 * step), value, c)
+        if width == _WIDE:
+            d = lanes.multiply_add(lanes.load(weights, start + 3 * step), value, d)
+    lanes.store(sums, at + width - step, d)  # Of three lanes, the last then replaces this.
+    lanes.store(sums, at, a)
+    lanes.store(sums, at + step, b)
+    lanes.store(sums, at + 2 * step, c)
 
 
 @inline
@@ -151,6 +200,7 @@ def _four_links(values: Singles, links: Indices, weights: Singles, sums: Singles
 @kernel
 def _convolve(
     values: Singles,
+    filled: Bytes,
     table: Indices,
     weights: Singles,
     biases: Singles,
@@ -171,7 +221,8 @@ def _convolve(
             for spare in range(count, count + _LINKS):  # They add to a row that is never read.
                 links[spare, 0], links[spare, 1] = 0, _BLOCK * width
             for part in range(weights.shape[1]):
-                _add_links(values, links, count, weights[column, part], sums, part * _CHANNELS)
+                at = part * weights.shape[3]
+                _add_links(values, filled, links, count, weights[column, part], sums, at)
         for cell in range(cells):
             for channel in range(0, width, lanes.SINGLES):
                 at = cell * width + channel
@@ -184,7 +235,18 @@ def _convolve(
 
 @inline
 def _add_links(
-    values: Singles, links: Indices, count: int, weights: Singles, sums: Singles, at: int
+    values: Singles,
+    filled: Bytes,
+    links: Indices,
+    count: int,
+    weights: Singles,
+    sums: Singles,
+    at: int,
 ) -> None:
-    for link in range(0, count, _LINKS):
-        _four_links(values, links[link:], weights, sums, at)
+    if len(filled):
+        for link in range(count):
+            row = np.uint64(links[link, 0])
+            _sparse_link(values[row], filled[row], weights, sums, links[link, 1] + at)
+    else:
+        for link in range(0, count, _LINKS):
+            _four_links(values, links[link:], weights, sums, at)

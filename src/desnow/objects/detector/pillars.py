@@ -164,18 +164,16 @@ def _conclude(cells: Indices, farthest: Singles, features: Singles) -> Doubles:
         places[pillar, 1] = reach * math.sin(math.tau * turn)
 
         column, rise = farthest[min(int(turn * _COLUMNS), _COLUMNS - 1)], 1 / reach
+        high = _row((own[_LEVEL] + _EDGES[0]) * rise)
         for index in range(_SLICES):
             at, count = 6 * index, own[6 * index + _COUNT]
             if count:
                 own[at + _FILLED], own[at + _COUNT] = 1, _squashed(count - 1)
                 own[at + _OUTWARD] /= count
                 own[at + _AROUND] /= count
-            low, high = (
-                (own[_LEVEL] + _EDGES[index]) * rise,
-                (own[_LEVEL] + _EDGES[index + 1]) * rise,
-            )
+            low, high = high, _row((own[_LEVEL] + _EDGES[index + 1]) * rise)
             rays = passed = hidden = 0
-            for row in range(_row(low), max(_row(high), _row(low) + 1)):
+            for row in range(low, max(high, low + 1)):
                 echo = column[np.uint64(row)]
                 rays += echo > 0
                 passed += echo > reach + _SAME_THING

@@ -15,14 +15,16 @@ _GRACE = (0.05, 0.2)  # By which a road user that stands, or that moves, may mis
 _SURE_VEHICLE = 0.2  # Beyond the confidence, at which two sightings outweigh the past.
 _STEADY = (0.3, 0.1)  # The lead in share that changes the class of a vehicle, or of clutter.
 _REVEALED = 1.25  # Times the most points that a thing has had, at which more of it is in view.
-_AGAIN = 4  # Sightings, after which the shape of clutter is looked at again.
+_AGAIN = 8  # Sightings, after which the shape of a known thing is looked at again.
 
 
 def to_examine(tracks: Tracks, sightings: Sightings) -> Numbers:
-    """The classifier is slow, and says little new of a pole. So clutter takes turns."""
-    is_due = (tracks["sightings"] + tracks["number"]) % _AGAIN == 0
-    is_new = (tracks["sightings"] == 1) | (sightings.counts > 2 * tracks["most_points"])
-    return np.flatnonzero(is_due | is_new | (sightings.of_kinds[:, CLUTTER] < 1))
+    """The classifier is slow, and says little new of what stands still. So those take turns."""
+    counts, is_detected = tracks["sightings"], sightings.of_kinds[:, CLUTTER] < 1
+    is_new = (counts == 1) | (sightings.counts > 2 * tracks["most_points"])
+    may_change = (counts <= YOUNG) | tracks["velocity"].any(axis=1)
+    is_due = (counts + tracks["number"]) % _AGAIN == 0
+    return np.flatnonzero(is_new | is_due | (is_detected & may_change))
 
 
 def add_shapes(tracks: Tracks, examined: Numbers, shares: Doubles) -> None:
