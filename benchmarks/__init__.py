@@ -1,1 +1,1 @@
-"""Benchmarks: run each as `python -m benchmarks.NAME`. `docs/benchmarks.md` holds their results."""
+"""Benchmarks: run each as `python -m benchmarks.NAME`. `docs/results/` holds their figures."""

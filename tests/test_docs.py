@@ -21,7 +21,7 @@ from tests.objects.towns import write_boxed
 from tests.packets import captures
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 # What makes an example brief, or fit the synthetic sensor, by a pattern in its command.
 ADDED = {
     r"train (raynet|restorer|detector)": "--examples 8 --epochs 1",

@@ -1,6 +1,11 @@
 """The three GANs, and their losses.
 
 Images are (batch, 2, rows, columns): ln(1 + range) and brightness, with 0 in the empty pixels.
+
+The thesis leaves much open, and only proposes the style CycleGAN. Here, no network has a norm, a
+generator never alters an empty pixel, and a critic is trained on the logit of each patch, with a
+little noise added. A CycleGAN calls a pixel snow if it moves it away by more than a threshold,
+which Otsu's rule sets on the snowy training scans.
 """
 
 from abc import ABC, abstractmethod
