@@ -22,7 +22,7 @@ from desnow.simulation.figures import Thing, expanse
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.solids import block
 from desnow.simulation.street import scan_from
-from desnow.simulation.town import people, vehicles
+from desnow.simulation.town import lorries, people, vehicles
 
 PERIODS = {"lyft": 0.2, "pandaset": 0.1}
 SETTLED = 3  # A thing counts from its third sighting on.
@@ -153,7 +153,7 @@ def staged(things_at, scans, speed=0.0):
 def delay_at_a_corner(seed, weights):
     """Scans from the detector's first finding a person who steps out, to the tracker's."""
     random = np.random.default_rng(seed)
-    person, cover = people.person(random), (vehicles.car(random), vehicles.box_truck())[seed % 2]
+    person, cover = people.person(random), (vehicles.car(random), lorries.box_truck())[seed % 2]
     x, pace, speed = random.uniform((10, 0.8, 0), (20, 2, 5))
     cover = cover.at(x - 0.6 - cover.size[0] / 2, -1.5 - cover.size[1] / 2, 0)
     frames, cleanings = staged(

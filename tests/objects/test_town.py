@@ -1,12 +1,15 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
-from desnow.simulation.figures import put
+from desnow.simulation.figures import Thing, put
 from desnow.simulation.raycast import cast
 from desnow.simulation.scanning import scan_things
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.solids import BALL, placed, solid, turning
+from desnow.simulation.town.city import MAKERS, City
 from desnow.simulation.town.layout import Town, make_stock
 
 RAYS = spinning(np.linspace(-15, 15, 31), 0.5)
@@ -14,7 +17,7 @@ RAYS = spinning(np.linspace(-15, 15, 31), 0.5)
 
 @pytest.fixture(scope="module")
 def stock():
-    return make_stock(np.random.default_rng(0), 12)
+    return make_stock(np.random.default_rng(0), 12, MAKERS)
 
 
 @pytest.mark.parametrize("place", [(8, 1, 0.3), (-8, 0, 0)])
@@ -42,7 +45,9 @@ def test_a_ball_hides_a_wall_but_for_its_gaps():
     assert np.mean(solids[aimed] == 1) == pytest.approx(0.3, abs=0.04)
 
 
-@pytest.mark.parametrize("role", ["pedestrian", "rider", "cycle", "car", "heavy"])
+@pytest.mark.parametrize(
+    "role", ["pedestrian", "rider", "cycle", "car", "heavy", "tractor", "semi-trailer", "trailer"]
+)
 def test_a_road_user_stands_on_the_ground_and_fills_its_box(stock, role):
     random, sensor = np.random.default_rng(0), Sensor(spinning(np.linspace(-8, 10, 90), 0.1, 0, 25))
     for figure in stock[role]:
@@ -61,3 +66,25 @@ def test_a_seed_gives_one_town_with_every_kind_and_with_company(stock):
     people = np.array([each.foot for each in first if each.kind == "pedestrian"])
     apart = np.linalg.norm(people[:, None] - people, axis=2)[np.triu_indices(len(people), 1)]
     assert 0.2 < apart.min() < 1
+
+
+def test_a_city_has_articulated_lorries_and_people_at_its_walls(stock):
+    def near_a_wall(things):
+        houses = [(*e.foot[:2], *e.size[:2]) for e in things if e.thing == Thing.BUILDING]
+        middles, sizes = np.split(np.reshape(houses, (-1, 4)), 2, axis=1)
+        people = np.array([each.foot[:2] for each in things if each.kind == "pedestrian"])
+        return np.count_nonzero((abs(people[:, None] - middles) - sizes / 2).max(axis=2) < 0.3)
+
+    def hitched(things):
+        long = [each for each in things if each.kind == "vehicle" and each.size[2] > 1]
+        return sum(
+            a.foot[1] == b.foot[1] and abs(a.foot[0] - b.foot[0]) < (a.size[0] + b.size[0]) / 2 - 1
+            for a, b in combinations(long, 2)
+        )
+
+    towns, cities = (
+        [plan(np.random.default_rng(seed), stock).things for seed in range(15)]
+        for plan in (Town, City)
+    )
+    assert sum(map(hitched, towns)) == 0 < sum(map(hitched, cities))
+    assert sum(map(near_a_wall, cities)) > 2 * sum(map(near_a_wall, towns))

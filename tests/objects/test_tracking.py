@@ -14,7 +14,7 @@ from desnow.objects.tracking.tracks import Sightings, blank_track
 from desnow.simulation.figures import Figure
 from desnow.simulation.sequences import Mover, scan_sequence
 from desnow.simulation.solids import block
-from desnow.simulation.town import people, vehicles
+from desnow.simulation.town import lorries, people, vehicles
 from desnow.training.augmentation import rotation
 
 VELOCITIES = {Mover.PERSON: (0, 1.4, 0), Mover.CYCLIST: (5, 0, 0)}
@@ -101,7 +101,7 @@ def staged(things_at, scans, speed=0.0):
 def test_a_person_who_steps_out_from_behind_a_truck_is_reported_at_once():
     person, truck = (
         people.person(np.random.default_rng(1)),
-        vehicles.box_truck().at(10, -6, 0, 1.57),
+        lorries.box_truck().at(10, -6, 0, 1.57),
     )
     frames, lists = staged(lambda time: [person.at(12, -1.0 + 1.5 * time, 0, 1.57), truck], 10)
 

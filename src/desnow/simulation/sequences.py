@@ -14,7 +14,7 @@ from desnow.simulation.figures import Placed, Thing, expanse
 from desnow.simulation.sensors import Sensor, demo_sensor
 from desnow.simulation.solids import block, turning
 from desnow.simulation.street import Street
-from desnow.simulation.town import people, vehicles
+from desnow.simulation.town import lorries, people
 
 _WALKING = 1.4  # Metres a second.
 _CYCLING = 5.0  # Metres a second.
@@ -84,7 +84,7 @@ def scan_sequence(
     movers = [
         street.passer_by(random).at(length + _AHEAD, -1, 0, math.pi / 2),
         people.cycle(random, ridden=True, motor=False).at(length / 2 + 10, -2.2, 0),
-        vehicles.box_truck().at(-8, 3.2, 0),
+        lorries.box_truck().at(-8, 3.2, 0),
     ]
     velocities = ((0, _WALKING), (_CYCLING, 0), (speed + _OVERTAKING, 0))
     for index, thing in enumerate((Thing.PERSON, Thing.PERSON, Thing.VEHICLE)):

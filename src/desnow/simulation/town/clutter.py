@@ -1,39 +1,11 @@
-"""What stands in a street and is no road user. Much of it has the size of one."""
+"""Plants, snow, walls and buildings. Much of it has the size of a road user."""
 
 import numpy as np
 from numpy.random import Generator
 
 from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.figures import Figure
-from desnow.simulation.solids import BALL, COLUMN, SQUARE, block, limb, solid
-
-
-def post(random: Generator) -> Figure:
-    """A bollard, a meter, a sign, a lamp or a pillar."""
-    height, thickness = log_uniform(random, 0.6, 7), log_uniform(random, 0.05, 0.5)
-    rounding = one_of(random, (COLUMN, COLUMN, SQUARE))
-    parts = [solid((0, 0, height / 2), (thickness, thickness, height), rounding)]
-    for _ in range(one_of(random, (0, 0, 1, 1, 2))):
-        depth = one_of(random, (0.03, 0.03, random.uniform(0.1, 0.35)))
-        size = (depth, random.uniform(0.2, 0.8), random.uniform(0.2, 0.9))
-        z = min(height, random.uniform(1.2, 3.5)) - size[2] / 2
-        parts.append(solid((thickness / 2, random.normal(0, 0.1), z), size))
-    if random.random() < 0.2:
-        foot = random.uniform(0.2, 1.2)
-        parts.append(solid((0, 0, foot / 2), (thickness + 0.15, thickness + 0.15, foot), rounding))
-    return Figure.of(parts, (thickness + 0.1, thickness + 0.1, height))
-
-
-def bollard(random: Generator) -> Figure:
-    """Or a hydrant, a meter or a wrapped sapling: a post with swellings, as tall as a person."""
-    height, thickness = random.uniform(0.7, 2), log_uniform(random, 0.07, 0.45)
-    lean = random.normal(0, 0.03)
-    parts = [limb((0, 0, 0), (lean, 0, height), thickness, thickness * random.uniform(0.6, 1.6))]
-    for z in (1, *random.uniform(0.1, 0.9, random.integers(3))):
-        size = thickness + random.uniform([0, 0, 0], [0.25, 0.25, 0.4])
-        rounding, depth = one_of(random, (BALL, COLUMN, SQUARE)), one_of(random, (0, 0.1))
-        parts.append(solid((lean, 0, z * height - size[2] / 2), size, rounding, depth=depth))
-    return Figure.of(parts, (thickness + 0.1, thickness + 0.1, height))
+from desnow.simulation.solids import BALL, COLUMN, SQUARE, Solid, block, limb, solid
 
 
 def thicket(random: Generator) -> Figure:
@@ -47,52 +19,6 @@ def thicket(random: Generator) -> Figure:
         if random.random() < 0.3:
             parts.append(limb((0.7 * x, 0.7 * y, 0), (x, y, z), random.uniform(0.02, 0.1)))
     return Figure.of(parts, list(0.7 * size))
-
-
-def cabinet(random: Generator) -> Figure:
-    """A bin, a cone, a hydrant, a switch box, a planter, a pump or a board."""
-    size = (log_uniform(random, 0.25, 1.6), log_uniform(random, 0.15, 0.9), random.uniform(0.4, 2))
-    length, width, height = size
-    rounding = one_of(random, (SQUARE, SQUARE, COLUMN, (0.55, 0.55, 0.3)))
-    taper = one_of(random, ((0, 0, 0), (0, 0, 0), (0, 0, 0.9), (0.8, 0.8, 0.8), (0.2, 0.2, 0.2)))
-    lift = random.uniform(0.2, 0.6) * height * (random.random() < 0.25)
-    middle = (0, 0, (lift + height) / 2)
-    parts = [solid(middle, (length, width, height - lift), rounding, taper=taper)]
-    for x in (-0.4 * length, 0.4 * length)[: 2 * (lift > 0)]:
-        parts.append(limb((x, 0, 0), (x, 0, lift), 0.06))
-    if height < 1 and random.random() < 0.4:
-        plant = (length + 0.2, width + 0.2, random.uniform(0.4, 1.4))
-        parts.append(solid((0, 0, height + plant[2] / 3), plant, BALL, depth=0.15))
-    return Figure.of(parts, size)
-
-
-def bench(random: Generator) -> Figure:
-    """Or a table, or a barrier."""
-    length, width, seat, back = random.uniform([0.5, 0.1, 0.4, 0], [2.6, 0.8, 1, 0.5])
-    parts = [
-        solid((0, 0, seat), (length, width, 0.07)),
-        solid((0, width / 2, seat + back / 2), (length, 0.05, back + 0.05), gaps=0.2),
-        *(solid((x * length, 0, seat / 2), (0.07, width, seat), gaps=0.4) for x in (-0.45, 0.45)),
-    ]
-    return Figure.of(parts, (length, width, seat + back))
-
-
-def seats(random: Generator, places: int, apart: float) -> Figure:
-    """A bench along y, or chairs, facing +x; perhaps in a shelter, or at tables."""
-    length, parts = places * apart, []
-    width, back = one_of(random, (apart, 0.45)), random.uniform(0.5, 0.95)
-    for y in (np.arange(places) - (places - 1) / 2) * apart:
-        parts.append(solid((-0.2, y, 0.38), (0.42, width, 0.07)))
-        parts.append(solid((-0.45, y, back / 2), (0.05, width, back), gaps=0.4))
-    if random.random() < 0.35:
-        parts.append(solid((0.6, 0, 0.72), (0.6, 0.8 * length, 0.05)))
-        parts += [limb((0.6, y * length, 0), (0.6, y * length, 0.7), 0.06) for y in (-0.3, 0.3)]
-    elif random.random() < 0.7:
-        height, ends = random.uniform(2.2, 3), length / 2 + 0.3
-        parts.append(solid((0.3, 0, height), (random.uniform(1.6, 3), 2 * ends + 1, 0.2)))
-        parts.append(solid((-0.7, 0, 1.1), (0.06, 2 * ends, 1.9), gaps=one_of(random, (0, 0.9))))
-        parts += [limb((-0.6, y, 0), (-0.6, y, height), 0.14) for y in (-ends, ends)]
-    return Figure.of(parts, (1.2, length, back))
 
 
 def heap(random: Generator) -> Figure:
@@ -152,6 +78,35 @@ def shrub(random: Generator) -> Figure:
     return Figure.of(parts, (size, size, lift + 2 * size))
 
 
+def sapling(random: Generator) -> Figure:
+    """Or a clipped shrub, in a pot or on a stem: as tall and as narrow as a person."""
+    height, width = random.uniform([0.9, 0.3], [2.3, 0.9])
+    stem, depth = one_of(random, (0, random.uniform(0.2, 0.7))), log_uniform(random, 0.03, 0.4)
+    crown, taper = (width, width, (1 - stem) * height), (one_of(random, (0, 0.6)),) * 3
+    middle = np.array([0, 0, (1 + stem) * height / 2])
+    parts = [
+        solid(middle, crown, (0.9, 0.9, 0.6), taper=taper, depth=depth),
+        limb((0, 0, 0), middle, random.uniform(0.03, 0.12)),
+    ]
+    for place in middle + crown * random.uniform(-0.45, 0.45, (random.integers(6), 3)):
+        parts.append(solid(place, random.uniform(0.15, 0.5, 3), BALL, depth=depth))
+    if random.random() < 0.3:
+        parts.append(solid((0, 0, 0.25), (0.5, 0.5, 0.5), one_of(random, (COLUMN, SQUARE))))
+    return Figure.of(parts, (width, width, height))
+
+
+def trunk(random: Generator) -> Figure:
+    """A palm's or a tall tree's: as thick as a person, bent, and perhaps with shoots or a twin."""
+    thickness, parts = log_uniform(random, 0.15, 0.6), list[Solid]()
+    for _ in range(one_of(random, (1, 1, 1, 2))):
+        ways = np.append(random.normal(0, 0.1, 2), 1.1) + random.normal(0, 0.06, (5, 3))
+        knots = np.vstack([np.zeros(3), ways.cumsum(axis=0)])
+        parts += map(limb, knots, knots[1:], thickness * random.uniform(0.8, 1.2, 5))
+    for z in random.uniform(0.2, 2, random.integers(3)):
+        parts.append(solid((0, 0, z), random.uniform(0.3, 0.9, 3), BALL, depth=0.2))
+    return Figure.of(parts, (thickness + 0.1, thickness + 0.1, 5.5))
+
+
 def bank(random: Generator) -> Figure:
     """Ploughed snow, or rough grass."""
     length, width, height = random.uniform([4, 1.2, 0.1], [16, 4, 0.9])
@@ -160,6 +115,7 @@ def bank(random: Generator) -> Figure:
 
 
 def snowbank(random: Generator) -> Figure:
+    """What a plough has heaped up, often to the size of a car."""
     size = random.uniform([1, 0.8, 0.3], [7, 2.6, 1.7])
     parts = [
         solid(size * random.uniform([-0.3, -0.2, 0], [0.3, 0.2, 0.1]), own, BALL, depth=0.02)

@@ -1,7 +1,7 @@
 """Where things stand in a street: in lanes, rows of parked cars, crowds and front gardens."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,54 +11,57 @@ from desnow.simulation import obstacles
 from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.figures import Figure, Maker, Placed, Thing, expanse, labelled, put
 from desnow.simulation.solids import BALL, solid
-from desnow.simulation.town import clutter, people, slender, vehicles
+from desnow.simulation.town import clutter, furniture, lorries, people, slender, vehicles
 
 Stock = Mapping[str, Sequence[Figure]]
 """Figures by their role. Making one takes longer than placing it, so towns share them."""
+Makers = dict[str, tuple[Maker, ...]]
+Land = Callable[[int, float], None]
+"""It fills one side of a street, from so many metres off its middle."""
 
 
-def _all(thing: Thing, *makers: Maker) -> tuple[Maker, ...]:
+def all_of(thing: Thing, *makers: Maker) -> tuple[Maker, ...]:
     return tuple(labelled(make, thing) for make in makers)
 
 
-_MAKERS: dict[str, tuple[Maker, ...]] = {
-    "pedestrian": _all(Thing.PERSON, people.person),
-    "sitter": _all(Thing.PERSON, partial(people.person, seated=True)),
-    "car": _all(Thing.VEHICLE, vehicles.car),
-    "heavy": _all(Thing.VEHICLE, vehicles.lorry, vehicles.bus),
-    "rider": _all(Thing.PERSON, partial(people.cycle, ridden=True)),
-    "cycle": _all(Thing.VEHICLE, partial(people.cycle, ridden=False)),
+MAKERS: Makers = {
+    "pedestrian": all_of(Thing.PERSON, people.person),
+    "sitter": all_of(Thing.PERSON, partial(people.person, seated=True)),
+    "car": all_of(Thing.VEHICLE, vehicles.car),
+    "heavy": all_of(Thing.VEHICLE, lorries.lorry, lorries.bus),
+    "rider": all_of(Thing.PERSON, partial(people.cycle, ridden=True)),
+    "cycle": all_of(Thing.VEHICLE, partial(people.cycle, ridden=False)),
     "furniture": (
-        *_all(Thing.POLE, *[clutter.post] * 3, *[clutter.bollard] * 2, slender.pole),
-        *[clutter.cabinet] * 3,
-        *[clutter.bench] * 2,
+        *all_of(Thing.POLE, *[furniture.post] * 3, *[furniture.bollard] * 2, slender.pole),
+        *[furniture.cabinet] * 3,
+        *[furniture.bench] * 2,
         clutter.heap,
     ),
     "plant": (
-        *_all(Thing.FOLIAGE, *[clutter.tree, clutter.bush] * 2, clutter.thicket, clutter.shrub),
-        *_all(Thing.BRANCHES, slender.bare_tree),
+        *all_of(Thing.FOLIAGE, *[clutter.tree, clutter.bush] * 2, clutter.thicket, clutter.shrub),
+        *all_of(Thing.BRANCHES, slender.bare_tree),
     ),
     "bulk": (clutter.hut, clutter.hut, clutter.snowbank, clutter.heap),
-    "boundary": _all(Thing.FENCE, *[clutter.boundary] * 5, slender.fence),
-    "building": _all(Thing.BUILDING, *[clutter.building] * 3, clutter.house),
+    "boundary": all_of(Thing.FENCE, *[clutter.boundary] * 5, slender.fence),
+    "building": all_of(Thing.BUILDING, *[clutter.building] * 3, clutter.house),
     "faint": (
-        *_all(Thing.PERSON, obstacles.MAKERS["person"], obstacles.MAKERS["child"]),
-        *_all(Thing.FOLIAGE, obstacles.any_stalks, obstacles.grass),
-        *_all(Thing.WIRE, obstacles.any_rod, slender.wire),
+        *all_of(Thing.PERSON, obstacles.MAKERS["person"], obstacles.MAKERS["child"]),
+        *all_of(Thing.FOLIAGE, obstacles.any_stalks, obstacles.grass),
+        *all_of(Thing.WIRE, obstacles.any_rod, slender.wire),
         obstacles.MAKERS["animal"],
         obstacles.glass,
     ),
 }
-_REACH = 48.0  # Metres from the sensor, each way, within which things stand.
+REACH = 48.0
+"""Metres from the sensor, each way, within which things stand."""
 _CELL = 0.1  # Metres, in the map of the ground that is taken.
 _REAL_SHARE = 0.4  # Of the figures, where there are real ones.
 _REAL_TURN = 0.25  # Radians by which a real figure may be out of line with its row.
 
 
-def make_stock(random: Generator, each: int) -> Stock:
+def make_stock(random: Generator, each: int, makers: Makers = MAKERS) -> Stock:
     return {
-        role: [one_of(random, makers)(random) for _ in range(each)]
-        for role, makers in _MAKERS.items()
+        role: [one_of(random, own)(random) for _ in range(each)] for role, own in makers.items()
     }
 
 
@@ -68,7 +71,7 @@ class Town:
     def __init__(self, random: Generator, stock: Stock, real: Stock | None = None) -> None:
         self.random, self.stock, self.real = random, stock, real or {}
         self.things: list[Placed] = []
-        self._taken = np.zeros((int(2 * _REACH / _CELL),) * 2, np.bool_)
+        self._taken = np.zeros((int(2 * REACH / _CELL),) * 2, np.bool_)
         self._raised: dict[int, tuple[float, float]] = {}
         self._claim(0, 0, 4.4, 2)
         self._ground(solid((0, 0, -0.5), (400, 400, 1)))
@@ -80,7 +83,7 @@ class Town:
 
     def _claim(self, x: float, y: float, along: float, across: float) -> bool:
         left, right, near, far = (
-            max(round((edge + _REACH) / _CELL), 0)
+            max(round((edge + REACH) / _CELL), 0)
             for edge in (x - along / 2, x + along / 2, y - across / 2, y + across / 2)
         )
         area = self._taken[left:right, near:far]
@@ -120,8 +123,8 @@ class Town:
         self, role: str, y: float, heading: float, gaps: tuple[float, float], full: float
     ) -> None:
         """Figures beside or behind each other, with the share `full` of the places taken."""
-        random, x = self.random, -_REACH
-        while x < _REACH:
+        random, x = self.random, -REACH
+        while x < REACH:
             figure = self._pick(role, x, y, heading)
             room = figure.size[1] / math.sin(heading) if heading else figure.size[0]
             if random.random() < full:
@@ -139,6 +142,9 @@ class Town:
             step = random.uniform(0.5, 1.1)
             x, y = x + step * math.cos(onward), y + step * math.sin(onward)
 
+    def _bench(self, places: int, apart: float) -> Figure:
+        return furniture.seats(self.random, places, apart)
+
     def _seats(self, x: float, y: float) -> None:
         """With some people on them, and others who wait nearby."""
         random = self.random
@@ -147,13 +153,17 @@ class Town:
             return
         heading = -math.copysign(math.pi / 2, y) * one_of(random, (1, 1, 1, -1))
         z, full = self._level(y), one_of(random, (0, 0.5, 0.9))
-        self.things.append(put(clutter.seats(random, places, apart), (x, y, z), heading, random))
+        self.things.append(put(self._bench(places, apart), (x, y, z), heading, random))
         for along in x + (np.arange(places) - (places - 1) / 2) * apart:
             if random.random() < full:
-                sitter, turn = one_of(random, self.stock["sitter"]), random.normal(heading, 0.3)
-                self.things.append(put(sitter, (along, y, z), turn, random))
+                self._put("sitter", along, y, heading, 0.3)
         if random.random() < 0.5:
             self._crowd(x + random.normal(0, 1.5), y + math.copysign(1, heading))
+
+    def _put(self, role: str, x: float, y: float, heading: float, spread: float = 0.0) -> None:
+        """On ground that has been claimed for it."""
+        figure, turn = one_of(self.random, self.stock[role]), self.random.normal(heading, spread)
+        self.things.append(put(figure, (x, y, self._level(y)), turn, self.random))
 
     def _level(self, y: float) -> float:
         kerb, rise = self._raised.get(1 if y > 0 else -1, (0, 0))
@@ -172,8 +182,7 @@ class Town:
         edge = kerb + log_uniform(random, 1.5, 9)
         self._raised[side] = kerb, rise
         self._ground(solid((0, side * (kerb + 100), rise - 0.5), (400, 200, 1)))
-        if random.random() < 0.25:  # At a stop, or unloading.
-            self._add("heavy", 1.3 * self._along(), side * (kerb - 1.4), 0)
+        self._kerbside(side, road, kerb)
         if parking:
             heading = 0 if parking < 3 else one_of(random, (1, math.pi / 2, math.pi / 2))
             self._row(
@@ -184,20 +193,25 @@ class Town:
                 role = one_of(random, ("car", "car", "heavy", "rider"))
                 heading = random.normal(0, one_of(random, (0.03, 0.03, 1)))
                 self._add(role, 1.3 * self._along(), side * lane + random.normal(0, 0.3), heading)
-        one_of(random, (self._houses, self._houses, self._car_park, self._park, self._park))(
-            side, edge
-        )
+        one_of(random, self._lands())(side, edge)
         self._pavement(side, kerb, edge)
         self._scatter(side, road / 2, edge + 8, {"faint": 8})
 
+    def _kerbside(self, side: int, road: float, kerb: float) -> None:
+        """What is large, and so needs its room first."""
+        if self.random.random() < 0.25:  # At a stop, or unloading.
+            self._add("heavy", 1.3 * self._along(), side * (kerb - 1.4), 0)
+
+    def _lands(self) -> Sequence[Land]:
+        return self._houses, self._houses, self._car_park, self._park, self._park
+
+    def _spot(self, side: int, kerb: float, edge: float) -> tuple[float, float]:
+        """On the pavement, often at the kerb or by the wall."""
+        across = one_of(self.random, (kerb + 0.4, edge - 0.35, *self.random.uniform(kerb, edge, 2)))
+        return self._along(), side * (across + self.random.normal(0, 0.15))
+
     def _pavement(self, side: int, kerb: float, edge: float) -> None:
-        random = self.random
-
-        def spot() -> tuple[float, float]:
-            """Often at the kerb or by the wall."""
-            across = one_of(random, (kerb + 0.4, edge - 0.35, *random.uniform(kerb, edge, 2)))
-            return self._along(), side * (across + random.normal(0, 0.15))
-
+        random, spot = self.random, partial(self._spot, side, kerb, edge)
         if random.random() < 0.25:
             self._row("boundary", side * (kerb + 0.4), 0, (0, 6), 0.4)
         if random.random() < 0.3:  # Bollards or trees, all alike.
@@ -227,8 +241,8 @@ class Town:
 
     def _houses(self, side: int, edge: float) -> None:
         random, garden = self.random, one_of(self.random, (0, 0, self.random.uniform(2, 10)))
-        x = -_REACH
-        while x < _REACH:
+        x = -REACH
+        while x < REACH:
             figure = one_of(random, self.stock["building"])
             length, width, _ = figure.size
             y = edge + garden + width / 2 + one_of(random, (0, 0, random.exponential(0.6)))

@@ -57,8 +57,10 @@ def _hip_height(tall: float, legs: Sequence[tuple[float, float]]) -> float:
     return tall * (0.03 + 0.25 * max(math.cos(thigh) + math.cos(shin) for thigh, shin in legs))
 
 
-def person(random: Generator, *, seated: bool = False, child: bool = False) -> Figure:
-    """A seat is no part of the person."""
+def person(
+    random: Generator, *, seated: bool = False, child: bool = False, low: bool = False
+) -> Figure:
+    """A seat is no part of the person. A `low` one crouches, or sits on the ground."""
     child |= random.random() < 0.05
     tall = random.uniform(0.95, 1.5) if child else random.normal(1.72, 0.09)
     pose = random.choice(["stand", "walk", "run", "stoop"], p=[0.37, 0.57, 0.03, 0.03])
@@ -70,6 +72,10 @@ def person(random: Generator, *, seated: bool = False, child: bool = False) -> F
     if seated:
         legs = [(random.uniform(1.3, 1.7), random.normal(0, 0.3)) for _ in range(2)]
         lean = random.normal(0.1, 0.2)
+    elif low:
+        thigh, shin = one_of(random, ((1.6, -0.9), (2.2, 0.7)))
+        legs = [(random.normal(thigh, 0.1), random.normal(shin, 0.1)) for _ in range(2)]
+        lean = random.uniform(0, 0.6)
     arms = [
         (
             each,
@@ -95,6 +101,12 @@ def person(random: Generator, *, seated: bool = False, child: bool = False) -> F
         parts.append(solid((0.1, 0.1, top + 0.12), (0.95, 0.95, 0.25), BALL))
         top += 0.25
     return Figure.of(parts, (0.6 + abs(stride) / 2, 0.6, top), "pedestrian")
+
+
+def traveller(random: Generator) -> Figure:
+    """With a suitcase on wheels."""
+    figure, suitcase = person(random), limb((-0.6, 0.3, 0.15), (-0.35, 0.3, 0.6), 0.25, 0.4)
+    return Figure.of([*figure.solids, suitcase], figure.size, figure.kind)
 
 
 def walker(random: Generator, tall: float, strides: Doubles, swings: Doubles) -> Figure:

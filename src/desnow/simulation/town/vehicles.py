@@ -1,4 +1,4 @@
-"""Cars, vans, pickups, lorries and buses. Most rays pass through their windows."""
+"""Cars, vans and pickups. Most rays pass through their windows."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ _CARS = {
 _STYLES = ("saloon",) * 6 + ("hatchback",) * 4 + ("estate",) * 5 + ("van",) * 3 + ("pickup",) * 2
 
 
-def _wheels(places: Vector, width: float, diameter: float) -> Iterator[Solid]:
+def wheels(places: Vector, width: float, diameter: float) -> Iterator[Solid]:
     for x in places:
         for y in (0.13 - width / 2, width / 2 - 0.13):
             yield solid((x, y, diameter / 2), (diameter, 0.24, diameter), WHEEL, depth=0.02)
@@ -72,7 +72,7 @@ def _car(
             rounding,
             taper=(2 * nose / length * random.uniform(0.3, 1), random.uniform(0, 0.06), 0.07),
         ),
-        *_wheels([0.31 * length, -0.29 * length], width, random.uniform(0.58, 0.76)),
+        *wheels([0.31 * length, -0.29 * length], width, random.uniform(0.58, 0.76)),
     ]
     front, back, inset = length / 2 - nose, tail - length / 2, random.uniform(0.15, 0.28)
     span = front - back
@@ -109,64 +109,6 @@ def _car(
         size = tuple(random.uniform([0.2, 0.4, 0.1], [2, 1.1, 0.35]))
         parts.append(solid((roof[0], 0, height + size[2] / 2), size, (0.5, 0.5, 0.5), depth=0.05))
         height += size[2]
-    return Figure.of(parts, (length, width, height), "vehicle")
-
-
-def _cab(front: float, width: float, height: float, glass: float) -> list[Solid]:
-    """A lorry's, 1.7 m long. The share `glass` of rays passes its windows."""
-    x, rounding, windows = front - 0.85, (0.52, 0.52, 0), (1.7, width - 0.1, 0.4 * height)
-    return [
-        solid((x, 0, 0.2 + 0.3 * height), (1.7, width - 0.1, 0.6 * height - 0.4), rounding),
-        solid((x, 0, 0.8 * height), windows, taper=(0.3, 0, 0.1), gaps=glass),
-        solid((x - 0.15, 0, height), (1.4, width - 0.25, 0.2), rounding),
-        solid((x - 0.7, 0, 0.8 * height), (0.3, width - 0.15, 0.4 * height)),
-    ]
-
-
-def box_truck(
-    size: Vector = (11, 2.5, 3.6), cab: float = 3.2, floor: float = 1, glass: float = 0
-) -> Figure:
-    """`size` reaches the top of its load. By default, it hides much of a street."""
-    length, width, top = size
-    axles = (length / 2 - 1.25, -0.26 * length, -0.39 * length)[: 2 + (length > 9)]
-    parts = [
-        *_cab(length / 2, width, cab, glass),
-        block(length - 1.95, width, floor, top, -0.975),
-        *_wheels(axles, width, floor),
-    ]
-    return Figure.of(parts, (length, width, max(top, cab + 0.1)), "vehicle")
-
-
-def lorry(random: Generator) -> Figure:
-    scale = random.random() ** 1.5
-    length = 4.6 + 8 * scale * random.uniform(0.6, 1)
-    width, cab, floor = 1.75 + 0.8 * scale**0.5, 2 + scale, 0.75 + 0.45 * scale
-    top = floor + (random.uniform(0.3, 0.9) if random.random() < 0.35 else 1.4 + 1.3 * scale**0.5)
-    plain = box_truck((length, width, top), cab, floor, glass=0.7)
-    parts = [solid((0, 0, floor - 0.2), (length - 0.2, width * 0.8, 0.45), depth=0.25)]
-    if top < cab and random.random() < 0.6:  # An open load.
-        parts.append(solid((-1, 0, top), (0.8 * (length - 2), 0.9 * width, 1.2), depth=0.5))
-    return Figure.of([*plain.solids, *parts], plain.size, plain.kind)
-
-
-def bus(random: Generator) -> Figure:
-    length, width, height, waist = random.uniform([7, 2.1, 2.7, 0.9], [13, 2.6, 3.6, 1.7])
-    length *= one_of(random, (1, 1, 1, 1, 1.5))  # A bendy bus, or a tram.
-    eaves, rounding, glass = height - 0.5, (0.55, 0.5, 0), random.uniform(0.1, 1)
-    parts = [
-        solid((0, 0, (0.3 + waist) / 2), (length, width, waist - 0.3), rounding),
-        solid((0, 0, (waist + eaves) / 2), (length, width, eaves - waist), rounding, gaps=glass),
-        solid((0, 0, waist + 0.2), (length - 1, width - 0.3, 0.8), depth=1.5),
-        solid((0, 0, height - 0.25), (length, width, 0.5), rounding, taper=(0.03, 0.02, 0.1)),
-        *_wheels([0.3 * length, -0.25 * length], width, 0.95),
-    ]
-    if random.random() < 0.5:
-        parts.append(solid((0, 0, 1.9), (length - 0.5, width - 0.25, 1.6), gaps=0.2, black=True))
-    for step in range(8):
-        for y in (0.05 - width / 2, width / 2 - 0.05):
-            parts.append(
-                solid(((step / 7 - 0.5) * (length - 0.5), y, eaves - 0.6), (0.14, 0.1, 1.6))
-            )
     return Figure.of(parts, (length, width, height), "vehicle")
 
 
