@@ -16,9 +16,14 @@ import desnow
 from benchmarks.common import DATA, few, print_header, print_row, sized
 from desnow.datasets.boxes import KINDS, find_boxed
 from desnow.evaluation.detection import Tally
+from desnow.io.folders import find_scans
 from desnow.io.weights import write_weights
 
 RATE = 2.0
+SOURCES = {name: f"objects/train/{name}" for name in ("kitti", "nuscenes", "pandaset")}
+SOURCES["lyft"] = "sequences/train/lyft"
+BOXED = [*SOURCES.values(), "sequences/train/pandaset"]
+UNBOXED = ["wads/train", "clear/train", "sequences/train/kitti", "sequences/train/aimotive"]
 
 
 def in_snow(scan, seed):
@@ -47,17 +52,26 @@ def score(files, tallies, weights="default", snow=True):
     return tallies
 
 
-def leave_out(folder, tallies):
+def without(source, folder, start):
+    """Weights that are tuned as the shipped ones are, but on no scan of one source."""
     from desnow.objects.detector.training.command import Sources, train_detector
     from desnow.training.run import Run
 
-    files = find_boxed(DATA / "objects/train")
-    for source in sorted({file.path.parent for file in files}):
-        own = [each for each in files if each.path.parent == source]
-        others = Sources([each for each in files if each not in own], sydney=DATA / "sydney")
-        if not (weights := Path(folder, f"without-{source.name}.safetensors")).exists():
-            write_weights(weights, train_detector(others, "towns", None, Run())[0])
-        score(own, tallies, weights)
+    def is_other(path):
+        return source not in path.relative_to(DATA).as_posix()
+
+    if not (weights := Path(folder, f"without-{source}.safetensors")).exists():
+        boxed = [each for part in BOXED for each in find_boxed(DATA / part) if is_other(each.path)]
+        unboxed = [each for part in UNBOXED for each in find_scans(DATA / part) if is_other(each)]
+        others = Sources(boxed, sydney=DATA / "sydney", unboxed=unboxed)
+        write_weights(weights, train_detector(others, start, None, Run())[0])
+    return weights
+
+
+def leave_out(folder, start="towns"):
+    tallies = defaultdict(Tally)
+    for source, part in SOURCES.items():
+        score(find_boxed(DATA / part), tallies, without(source, folder, start))
     return tallies
 
 
@@ -76,7 +90,7 @@ def print_tallies(tallies):
 if __name__ == "__main__":
     arguments = sized(sys.argv[1:], ["objects/train/kitti"]) or ["objects/test"]
     if arguments[0] == "--leave-out":
-        print_tallies(leave_out(arguments[1], defaultdict(Tally)))
+        print_tallies(leave_out(*arguments[1:]))
     else:
         files = few(find_boxed(DATA / arguments[0]))
         print_tallies(score(files, defaultdict(Tally), *arguments[1:]))

@@ -11,10 +11,11 @@ from desnow import DesnowError
 from desnow.geometry.ground import heights_above_ground
 from desnow.io.weights import find_weights, read_weights, write_weights
 from desnow.objects.detector import grid
-from desnow.objects.detector.grouping import group
+from desnow.objects.detector.grouping import group, whole_vehicles
 from desnow.objects.detector.network import Network
 from desnow.objects.detector.pillars import Pillars
 from desnow.objects.detector.training import task
+from desnow.objects.detector.training.convolution import convolve, pairs_of
 from desnow.objects.detector.training.scenes import NONE, Scene
 from desnow.objects.detector.training.sectors import STEPS, TrainingSector, stacked
 from desnow.training.state import to_arrays
@@ -60,8 +61,7 @@ def test_the_kernel_agrees_with_pytorch(xyz):
     module, (sector, links) = task.Network(), stacked([sector_of(xyz)] * 2, mirrored=False)
     for layer in module.values():
         torch.nn.init.normal_(layer.bias, std=0.1)
-    features, tables = task.as_tensors(sector, links)
-    expected = module(features / STEPS, tables).detach()[: len(sector.cells)]
+    expected = module(torch.from_numpy(sector.features) / STEPS, pairs_of(links)).detach()
     network = Network.from_arrays(to_arrays(module.state_dict()))
     outputs = network(sector.features / np.float32(STEPS), links, threads=2)
     assert expected.std() > 0.01
@@ -70,18 +70,18 @@ def test_the_kernel_agrees_with_pytorch(xyz):
 
 
 @pytest.mark.parametrize("links", ["around", "children", "parents"])
-def test_gathered_gradients_are_autograds(xyz, links):
-    _, tables = task.as_tensors(*stacked([sector_of(xyz)], mirrored=True))
-    table, reverse = tables[links][1], tables[task._REVERSES[links]][1]
-    values = torch.randn(len(reverse), 3, dtype=torch.float64)
+def test_a_convolution_and_its_gradients_are_those_of_a_plain_product(xyz, links):
+    _, tables = stacked([sector_of(xyz)], mirrored=True)
+    table, pairs = torch.from_numpy(getattr(tables, links)[1]), pairs_of(tables)[links][1]
+    values = torch.randn(len(pairs.sources.starts), 3, dtype=torch.float64, requires_grad=True)
     weight = torch.randn(3 * table.shape[1], 2, dtype=torch.float64, requires_grad=True)
     gradient = torch.randn(len(table), 2, dtype=torch.float64)
-    values[-1] = gradient[-1] = 0
-    inputs = values.requires_grad_(), weight
-    ours = torch.autograd.grad(task._Convolve.apply(*inputs, table, reverse), inputs, gradient)
-    plain = torch.autograd.grad(values[table].flatten(1) @ weight, inputs, gradient)
-    torch.testing.assert_close(ours[0][:-1], plain[0][:-1])
-    torch.testing.assert_close(ours[1], plain[1])
+    plain = (values[table] * (table >= 0)[..., None]).flatten(1) @ weight
+    ours, plain = (
+        (sums, *torch.autograd.grad(sums, (values, weight), gradient))
+        for sums in (convolve(values, weight, pairs), plain)
+    )
+    torch.testing.assert_close(ours, plain)
 
 
 def test_votes_part_two_people_and_a_car():
@@ -92,14 +92,44 @@ def test_votes_part_two_people_and_a_car():
     assert len({*zip(owners, leaders, strict=True)}) == len({*leaders}) == 3
 
 
+@pytest.mark.parametrize("turn", [0, 2.2])
+def test_the_pieces_of_a_bus_are_joined_but_not_to_its_neighbours(turn):
+    def side(start, stop, y):
+        return np.arange(start, stop, 0.2) + 1j * (y - 1.25)
+
+    things = [  # What is seen of each, its votes, its length, and whether it is a vehicle.
+        (side(-6, 2, 10), -1 + 10j, 11, 1),
+        (side(2, 6, 10), 3.5 + 10.2j, 8, 1),
+        (side(6.5, 11, 10), 8.7 + 10j, 4.5, 1),  # A car behind it,
+        (side(-6, 0, 13.2), 13.2j, 12, 1),  # a bus beside it,
+        (side(-1, -0.5, 10.2), -0.8 + 9j, 0.6, 0),  # and a person at its door.
+    ]
+    seen, *rest = zip(*things, strict=True)
+    numbers = np.arange(len(things)).repeat([*map(len, seen)])
+    votes, lengths, as_vehicle = (np.array(each)[numbers] for each in rest)
+    places, votes = np.exp(1j * turn) * np.array([np.concatenate(seen), votes])
+    assert whole_vehicles(numbers, places, votes, lengths, as_vehicle).tolist() == [0, 0, 2, 3, 4]
+
+
 def test_users_fine_tune_on_their_boxes_and_score_them(tmp_path, cli):
     write_boxed(tmp_path / "boxed/a.pcd")
     weights = tmp_path / "a.safetensors"
+    write_boxed(tmp_path / "clear/b.pcd", seed=1)
     options = ["--from", "default", "--examples", 40, "--epochs", 1, "--device", "cpu"]
-    run = cli("train", "detector", tmp_path / "boxed", *options, "-o", weights)
+    run = cli(
+        "train",
+        "detector",
+        tmp_path / "boxed",
+        "--unboxed",
+        tmp_path / "clear",
+        *options,
+        "-o",
+        weights,
+    )
     assert run.status == 0, run.err
     card = read_weights(weights).card
-    assert (card["files"], "terms" in card["started_from"]) == ({"boxed": ["a.pcd"]}, True)
+    assert card["files"] == {"boxed": ["a.pcd"], "unboxed": ["b.pcd"]}
+    assert "terms" in card["started_from"]
     scores = cli("evaluate-objects", tmp_path / "boxed", "--weights", weights, "--json").json
     for kind in ("pedestrian", "vehicle"):
         own = scores["kinds"][kind]

@@ -8,7 +8,7 @@ def test_its_steps_are_those_of_pytorchs_muon():
     starts = [torch.randn(shape) for shape in ((40, 8), (8, 40), (1, 8))]
     ours, theirs = ([each.clone().requires_grad_() for each in starts] for _ in range(2))
     optimisers = (
-        Muon(ours, 0.9, 0.05, torch.float32),
+        Muon(ours, 0.9, 0.05),
         torch.optim.Muon(theirs, momentum=0.9, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(3):

@@ -20,18 +20,19 @@ def _orthogonal(matrix: Tensor) -> Tensor:
         return _orthogonal(matrix.T).T
     first, third, fifth = _QUINTIC
     matrix = matrix / matrix.norm().clamp(min=1e-7)
+    # The rounds work on squares of the shorter side, and only their product meets the matrix.
+    gram, product = matrix @ matrix.T, torch.eye(len(matrix), device=matrix.device)
     for _ in range(_ROUNDS):
-        gram = matrix @ matrix.T
-        matrix = matrix.addmm(gram.addmm(gram, gram, beta=third, alpha=fifth), matrix, beta=first)
-    return matrix
+        factor = gram.addmm(gram, gram, beta=third, alpha=fifth)
+        factor.diagonal().add_(first)
+        gram, product = factor @ gram @ factor, factor @ product
+    return product @ matrix
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(
-        self, matrices: Iterable[Tensor], momentum: float, decay: float, dtype: torch.dtype
-    ) -> None:
+    def __init__(self, matrices: Iterable[Tensor], momentum: float, decay: float) -> None:
         super().__init__(matrices, {"lr": 1e-3})
-        self.momentum, self.decay, self.dtype = momentum, decay, dtype
+        self.momentum, self.decay = momentum, decay
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
@@ -42,5 +43,5 @@ class Muon(torch.optim.Optimizer):
                 ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - self.momentum), self.momentum)
                 size = group["lr"] * _ADAMS_STEP * max(matrix.shape) ** 0.5
                 matrix.mul_(1 - group["lr"] * self.decay)
-                matrix.sub_(_orthogonal(ahead.to(self.dtype)), alpha=size)
+                matrix.sub_(_orthogonal(ahead), alpha=size)
         return loss

@@ -17,6 +17,8 @@ from desnow.objects.ensemble import softmax
 from desnow.objects.segmenting import grouped
 
 NAME = "detector"
+CONFIG = {"features": VERSION, "joins_pieces": True}
+"""Of the weights that training writes."""
 
 _LEAST_CHANCE = 0.25  # Of being a road user's, at which a pillar joins a group.
 _HEADROOM = 0.35  # Metres above a road user's expected height that its points may reach.
@@ -33,12 +35,15 @@ class Detections(NamedTuple):
 @dataclass(frozen=True)
 class Detector:
     network: Network
+    joins_pieces: bool
+    """Of long vehicles. Weights say so themselves, so that a file's results do not change."""
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Detector":
         if weights.config.get("features") != VERSION:
             raise DesnowError("was trained on features that this desnow lacks; upgrade it")
-        return cls(Network.from_arrays(weights.arrays))
+        joins_pieces = bool(weights.config.get("joins_pieces"))
+        return cls(Network.from_arrays(weights.arrays), joins_pieces)
 
     def detect(self, xyz: Doubles, heights: Singles, threads: int = 1) -> Detections:
         """For points around a sensor at (0, 0, 0), with their heights above the ground."""
@@ -47,7 +52,7 @@ class Detector:
         chances = softmax(outputs[:, :CLASSES])
         voters = np.flatnonzero(chances[:, -1] < 1 - _LEAST_CHANCE)
         outputs, chances = outputs[voters], chances[voters]
-        numbers = group_pillars(pillars.places[voters], outputs, 1 - chances[:, -1])
+        numbers = group_pillars(pillars.places[voters], outputs, chances, join=self.joins_pieces)
 
         voter_of_pillar = np.full(len(pillars.cells) + 1, -1, np.int32)
         voter_of_pillar[voters] = np.arange(len(voters))

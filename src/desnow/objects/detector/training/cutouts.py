@@ -19,7 +19,13 @@ from desnow.geometry.boxes import Posed
 from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.io.formats import read
-from desnow.objects.detector.training.scenes import NONE, NONE_OR_PARKED, PARKED_HEIGHT, Scene
+from desnow.objects.detector.training.scenes import (
+    NONE,
+    NONE_OR_PARKED,
+    PARKED_HEIGHT,
+    UNBOXED,
+    Scene,
+)
 from desnow.objects.segmenting import CLEARANCE, segment
 from desnow.simulation.draws import log_uniform
 from desnow.simulation.figures import Figure
@@ -83,13 +89,13 @@ def of_sydney(root: Path, random: Generator) -> Iterator[tuple[str, Figure]]:
 
 
 def of_scene(scene: Scene, random: Generator) -> Iterator[tuple[str, Figure]]:
-    """Its road users, and what surely is none."""
+    """Its road users, its false alarms, and what else surely is none."""
     heights, kinds = heights_above_ground(scene.xyz), scene.kinds[scene.owners]
     is_none = (kinds == NONE) | ((kinds == NONE_OR_PARKED) & (heights > PARKED_HEIGHT))
     things: list[tuple[PointIndices, str | None]] = [
-        (np.flatnonzero((scene.owners == index) & (heights > CLEARANCE)), KINDS[kind])
+        (np.flatnonzero((scene.owners == index) & (heights > CLEARANCE)), (*KINDS, None)[kind])
         for index, kind in enumerate(scene.kinds)
-        if kind < NONE
+        if kind <= NONE and index >= len(UNBOXED)
     ]
     for cluster in segment(scene.xyz, heights):
         if np.isin(kinds[cluster], (NONE, NONE_OR_PARKED)).all():

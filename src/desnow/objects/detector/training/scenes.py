@@ -4,21 +4,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from desnow.cloud import Doubles, Mask
+from desnow.cloud import Doubles, Mask, PointCloud
 from desnow.datasets.boxes import ALL_AROUND, KINDS, BoxedScan
 from desnow.errors import DesnowError
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.tree import Indices
+from desnow.geometry.scan import Scan
 from desnow.sensors.placement import located
 from desnow.sensors.plausibility import check_centred
 
 NONE, UNLABELLED, NONE_OR_PARKED = range(len(KINDS), len(KINDS) + 3)
 """Kinds beside those of `KINDS`: no road user; what may be any; and what may be a parked cycle."""
+UNBOXED = (NONE, UNLABELLED, NONE_OR_PARKED)
+"""The kinds of a real scene's first things, to which all belongs that has no box."""
 PARKED_HEIGHT = 1.4
 """Metres. No parked cycle is taller."""
 
 _FEWEST_POINTS = 500  # A file with fewer is an object or a scrap, and no scan.
 _SURELY_BOXED = 20.0  # Metres. Farther off, KITTI marks many people only in its image.
+
+
+def centred(cloud: PointCloud) -> tuple[Scan, Doubles]:
+    """The scan, and its points around its sensor."""
+    scan = located(cloud)
+    check_centred(scan)
+    return scan, scan.xyz - scan.origin
 
 
 @dataclass(frozen=True)
@@ -35,14 +45,9 @@ class Scene:
 
     @classmethod
     def of(cls, boxed: BoxedScan) -> "Scene":
-        """The first three things are what has no box.
-
-        Where only part of a scan is labelled, as in KITTI, parked cycles and far things are taken
-        to lack boxes.
-        """
-        scan = located(boxed.cloud)
-        check_centred(scan)
-        unboxed, is_labelled = [NONE, UNLABELLED, NONE_OR_PARKED], boxed.is_labelled(boxed.xyz)
+        """Where only part is labelled, as in KITTI, parked cycles and far things may lack boxes."""
+        scan, xyz = centred(boxed.cloud)
+        unboxed, is_labelled = list(UNBOXED), boxed.is_labelled(boxed.xyz)
         if is_partial := boxed.labelled_azimuth < ALL_AROUND:
             is_labelled &= np.hypot(*boxed.offsets(boxed.xyz).T) <= _SURELY_BOXED
         if np.count_nonzero(scan.to_points(is_labelled)) < _FEWEST_POINTS:
@@ -54,7 +59,7 @@ class Scene:
             owners[members[index]] = len(unboxed) + index
         kinds = [KINDS.index(kind) if kind in KINDS else UNLABELLED for kind in boxed.kinds]
         return cls(
-            scan.xyz - scan.origin,
+            xyz,
             owners[scan.first_rows()].astype(np.int32),
             np.array(unboxed + kinds, np.int32),
             np.array([scan.origin] * len(unboxed) + [box.centre for box in boxed.boxes])

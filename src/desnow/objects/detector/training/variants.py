@@ -11,20 +11,23 @@ from desnow.cloud import Doubles
 from desnow.datasets.boxes import KINDS
 from desnow.geometry.ground import heights_above_ground
 from desnow.geometry.index.tree import Indices
-from desnow.objects.detector.training.scenes import NONE, UNLABELLED, Scene
+from desnow.objects.detector.training.scenes import NONE, UNBOXED, UNLABELLED, Scene
 from desnow.objects.segmenting import CLEARANCE
 from desnow.simulation.draws import log_uniform, one_of
 from desnow.simulation.figures import Placed, put
 from desnow.simulation.scanning import cast_things, in_view, scan_things
-from desnow.simulation.sensors import random_sensor
+from desnow.simulation.sensors import Sensor, random_sensor, spinning
 from desnow.simulation.solids import solid, turning
 from desnow.simulation.town.layout import Stock, Town
 from desnow.training.augmentation import Example, rotation, snowed_on, sparser
 from desnow.training.thinning import voxel_grid
 
 _HALF_WIDTH = 40.0  # Degrees. The grid makes all directions alike, so a sector teaches as much.
+_VIEWS = (-0.12, 0.12, 0.5, 0.88, 1.12, 1.5)  # Half turns. Most road users are along the street.
 _SNOW_SHARE = 0.08  # Of the scenes.
+_SPARSE_SHARE = 0.15  # Of the sensors are made to have 32 even beams, which are common and hard.
 _MERGED_SHARE = 0.15  # Of the synthetic scenes: those with a second sensor.
+_ROUGHEST, _HIGHEST_SWELL = 0.02, 0.15  # Metres, of each of three waves in ranges and in heights.
 _FEWEST_POINTS = 100  # A sector with fewer is not worth varying.
 # The roles of the figures that are put into real scans, each as often as it is drawn.
 _ADDED = (
@@ -42,14 +45,25 @@ def _scene_of(things: Sequence[Placed], xyz: Doubles, owners: Indices) -> Scene:
     )
 
 
-def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
-    heading = random.uniform(0, math.tau)
-    if random.random() < 0.5:  # Most of a street's users are seen along it.
-        heading = random.normal(one_of(random, (0, math.pi)), 0.6)
-    things = in_view(Town(random, stock, real).things, heading, math.radians(_HALF_WIDTH))
+def headings(random: Generator) -> Doubles:
+    """Of the views of one town, which takes longer to lay out than to scan."""
+    return np.asarray(random.normal(math.pi * np.array(_VIEWS), 0.25))
+
+
+def _sensor(random: Generator) -> Sensor:
     sensor = random_sensor(random, _HALF_WIDTH)
+    if random.random() < _SPARSE_SHARE:
+        elevations = np.linspace(random.uniform(-32, -22), random.uniform(8, 16), 32)
+        rays = spinning(elevations, random.uniform(0.17, 0.4), half_width=_HALF_WIDTH)
+        sensor = replace(sensor, directions=rays)
     if random.random() < 0.7:  # On a car's roof, as most are.
         sensor = replace(sensor, height=random.uniform(1.6, 2.1))
+    return sensor
+
+
+def synthetic(town: Town, heading: float, random: Generator) -> Scene:
+    things = in_view(town.things, heading, math.radians(_HALF_WIDTH))
+    sensor = _sensor(random)
     if random.random() < 0.3:  # The sensor's own vehicle is no object.
         size = (*random.uniform([2, 1.4], [5, 2]), sensor.height - random.uniform(0.25, 0.5))
         body = solid((0, 0, size[2] / 2), size, (0.5, 0.5, 0.2), taper=(0.5, 0.3, 0.2), gaps=0.2)
@@ -66,15 +80,29 @@ def synthetic(random: Generator, stock: Stock, real: Stock) -> Scene:
         second = random_sensor(random, _HALF_WIDTH)
         xyz, owners = scan_things(things, second, turn, place + turn @ shift, random)[:2]
         scene = scene.with_points(xyz + shift, owners)
-    return _finished(scene, random)
+    return _finished(_uneven(scene, random), random)
+
+
+def _uneven(scene: Scene, random: Generator) -> Scene:
+    """Real ground rolls, and no real surface is as smooth as a solid's."""
+
+    def waves(lengths: tuple[float, float]) -> Doubles:
+        ways = random.normal(0, math.pi / log_uniform(random, *lengths), (3, 3))
+        phases = (scene.xyz @ ways + random.uniform(0, math.tau, 3)).astype(np.float32)
+        return np.asarray(np.sin(phases) @ np.ones(3))
+
+    ranges = np.sqrt(np.einsum("ij,ij->i", scene.xyz, scene.xyz))
+    xyz = scene.xyz * (1 + _ROUGHEST * random.random() * waves((0.2, 1)) / ranges)[:, None]
+    xyz[:, 2] += _HIGHEST_SWELL * random.random() ** 2 * waves((12, 40))
+    return replace(scene, xyz=xyz)
 
 
 def varied(scene: Scene, random: Generator, stock: Stock, real: Stock) -> Scene:
-    """A sector of a real scan, often around a road user, as another sensor might have seen it."""
+    """A sector of a real scan, often around a thing, as another sensor might have seen it."""
     x, y, _ = random.choice(scene.xyz[scene.kinds[scene.owners] != UNLABELLED])
-    kind = random.integers(len(KINDS) + 1)
-    if kind != NONE and len(some := np.flatnonzero(scene.kinds == kind)):
-        x, y, _ = scene.centres[random.choice(some)]
+    kind = random.integers(len(KINDS) + 2)  # Those of the kind `NONE` are false alarms.
+    if kind <= NONE and len(some := np.flatnonzero(scene.kinds[len(UNBOXED) :] == kind)):
+        x, y, _ = scene.centres[len(UNBOXED) + random.choice(some)]
     heading = math.atan2(y, x) + random.normal(0, 0.3)
     along = scene.xyz[:, :2] @ (math.cos(heading), math.sin(heading))
     ranges = np.hypot(scene.xyz[:, 0], scene.xyz[:, 1])
