@@ -25,6 +25,18 @@ def test_the_tree_holds_each_finite_row_once(rows):
     np.testing.assert_array_equal(tree.xyz[tree.point_of_row[finite]], xyz[finite])
 
 
+@pytest.mark.parametrize("far", [30, 3_000, 100_000, 1e30])
+def test_the_points_order_depends_on_the_points_alone(street, far):
+    """One far point widens the cells, until each holds a few points, dozens, or all."""
+    random = np.random.default_rng(0)
+    xyz = np.vstack([street.cloud.xyz[:30_000].round(2), np.float32([far, 0, 0])])
+    expected = build_tree(xyz).xyz
+    for copies, threads in ((1, 1), (2, 3), (5, 2)):
+        rows = np.vstack([np.repeat(xyz, copies, axis=0), np.full((9, 3), np.nan, np.float32)])
+        for each in (rows, random.permutation(rows).astype(np.float64)):
+            np.testing.assert_array_equal(build_tree(each, threads=threads).xyz, expected)
+
+
 @pytest.mark.parametrize("threads", [1, 3, 8])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_large_awkward_shapes_match_scipy(shape, threads):

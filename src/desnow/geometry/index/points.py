@@ -11,14 +11,15 @@ from desnow.cloud import Doubles, Floats, Origin
 from desnow.compute import lanes
 from desnow.compute.jit import Strided, inline, kernel
 from desnow.compute.threads import run
-from desnow.geometry.index.morton import Words, encode, partition, refine
+from desnow.geometry.index.cells import CROWD, append_cell, list_points
+from desnow.geometry.index.morton import Words, encode, partition, refine, sort
 
 Indices = NDArray[np.int32]
 
 PADDING = 16
 """Columns of infinity after each coordinate's points, so that a search may read past the end."""
 
-_LEAF_ROWS = 64  # At most. SIMD scans a leaf faster than a search could descend further.
+_LEAF_ROWS = CROWD  # At most. SIMD scans a leaf faster than a search could descend further.
 _AHEAD = 64  # Rows between a prefetch and its use.
 _CACHED_ROWS = 120_000  # A smaller cloud stays in the cache, and needs no prefetch.
 _GRAIN = 20_000  # Rows worth a thread's waking.
@@ -71,7 +72,6 @@ def distinct_points(xyz: Floats, *, without: Origin = NOWHERE, threads: int = 1)
     parts = partition(words, row_bits, max(1, min(threads, len(words) // _GRAIN)))
 
     def divide(index: int) -> _Piece:
-        parts[index].sort()
         # NumPy asks for huge pages, which a large cloud faults in much faster than Numba's.
         rows = len(parts[index])
         distinct, links = np.empty((rows, 3), xyz.dtype), np.empty((2 * rows, 2), np.int32)
@@ -91,7 +91,8 @@ def distinct_points(xyz: Floats, *, without: Origin = NOWHERE, threads: int = 1)
         _map_rows(parts[index], row_bits, first_points[index], point_of_row)
 
     run(join, len(parts), threads)
-    _map_repeats(repeats, row_bits, point_of_row)
+    for each in repeats:
+        _map_repeats(each, row_bits, point_of_row)
     depth = max((piece.depth for piece in pieces), default=0)
     return Points(coordinates, point_of_row, Splits(links, np.array(roots, np.int32), depth))
 
@@ -114,20 +115,24 @@ def _first_of_upper_half(words: Words, start: int, stop: int) -> int:
 @inline
 def _append_distinct(xyz: Floats, words: Words, row_bits: int, distinct: Floats, end: int) -> int:
     """Append the words' distinct points, and put each word's point in place of its cell."""
-    cell_start, last_cell = end, -1
-    for index in range(len(words)):
-        cell, row = words[index] >> row_bits, words[index] & ((1 << row_bits) - 1)
-        x, y, z = xyz[np.uint64(row), 0], xyz[np.uint64(row), 1], xyz[np.uint64(row), 2]
-        if cell != last_cell:
-            last_cell, cell_start = cell, end
-        point = np.uint64(cell_start)
-        while point < np.uint64(end) and not (
-            (distinct[point, 0] == x) & (distinct[point, 1] == y) & (distinct[point, 2] == z)
-        ):
-            point += np.uint64(1)
-        distinct[point, 0], distinct[point, 1], distinct[point, 2] = x, y, z
-        end += point == np.uint64(end)
-        words[index] = np.int64(point) << row_bits | row
+    one, row_mask, count = np.uint64(1), (1 << row_bits) - 1, np.uint64(len(words))
+    index = np.uint64(0)
+    while index < count:
+        point, word = np.uint64(end), words[index]
+        while index + one == count or words[index + one] ^ word > row_mask:
+            row = np.uint64(word & row_mask)
+            x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
+            distinct[point, 0], distinct[point, 1], distinct[point, 2] = x, y, z
+            words[index] = np.int64(point) << row_bits | word & row_mask
+            point, index = point + one, index + one
+            if index == count:
+                return int(np.int64(point))
+            word = words[index]
+        stop = index + one
+        while stop < count and words[stop] ^ word <= row_mask:
+            stop += one
+        end = append_cell(xyz, words[index:stop], row_bits, distinct, np.int64(point))
+        index = stop
     return end
 
 
@@ -143,13 +148,19 @@ def _divide(
 ) -> tuple[int, int, int]:
     """Fill in the distinct points and the links. Gives how many there are, and the tree's depth."""
     point_count, node_count, deepest = 0, 1, 0
-    node, start, stop, depth, top = 0, 0, len(words), 1, 0
+    node, start, stop, depth, top, is_sorted = 0, 0, len(words), 1, 0, False
     while True:
-        deepest = max(deepest, depth)
-        crowded = stop - start > _LEAF_ROWS
+        if not is_sorted:
+            sort(words[start:stop], row_bits, spare)
+        deepest, crowded, is_sorted = max(deepest, depth), stop - start > _LEAF_ROWS, True
         if crowded and (words[start] ^ words[stop - 1]) >> row_bits == 0:
-            refine(xyz, words[start:stop], row_bits, spare)
-        if crowded and (words[start] ^ words[stop - 1]) >> row_bits != 0:
+            own = words[start:stop]
+            crowded = list_points(xyz, own, row_bits, distinct[point_count:]) > CROWD
+            if crowded:
+                refine(xyz, own, row_bits)
+                is_sorted = False
+                continue
+        if crowded:
             middle = _first_of_upper_half(words, start, stop)
             links[node, 0], links[node, 1] = node_count, 0
             pending[top, 0], pending[top, 1], pending[top, 2] = node_count + 1, stop, depth + 1
