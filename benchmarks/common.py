@@ -33,6 +33,9 @@ def sized(full, tiny):
     return tiny if TINY else full
 
 
+PAUSE = sized(0.05, 0)  # Seconds before a paced call.
+
+
 def few(items, count=1):
     """A list of all the items, or in the tiny form of the first `count`."""
     return list(islice(items, sized(None, count)))
@@ -70,7 +73,7 @@ def paced(contenders, rounds=60):
     times = {name: [] for name in contenders}
     for _ in few(range(rounds)):
         for name, contender in contenders.items():
-            time.sleep(sized(0.05, 0))
+            time.sleep(PAUSE)
             start = time.perf_counter()
             contender()
             times[name].append(1000 * (time.perf_counter() - start))
