@@ -17,8 +17,3 @@ def level_axes(up: Origin) -> Doubles:
     left = np.cross(up, _UNTURNED[0 if abs(up[0]) < _NEARLY_X else 2])
     left /= np.linalg.norm(left)
     return np.array([np.cross(left, up), left, up])
-
-
-def levelled(columns: Doubles, up: Origin) -> Doubles:
-    """(3, N) coordinates in the `level_axes`."""
-    return columns if up == Z_UP else level_axes(up) @ columns
