@@ -10,6 +10,7 @@ from desnow.io.ros.recording import Message, Topic
 from desnow.sensors import placement
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.street import scan_street
+from desnow.stream.opening import SourceReader
 from desnow.stream.second_returns import are_second_returns, with_partners
 from tests.batch.bags import PADDED, Ros, padded_rows
 from tests.batch.test_folders import contents
@@ -128,6 +129,7 @@ def test_second_returns_are_judged_with_their_first(tmp_path, cli, street, kind)
         for time, (tail, stamp) in enumerate(order)
     ]
     source = ros.write(tmp_path / f"in{ros.suffix}", messages)
+    assert not SourceReader().open(source).notes
     output = tmp_path / f"out{ros.suffix}"
     assert "as its second returns" in cli("clean", source, "-o", output, "--workers", 2).err
     assert [each[:2] for each in ros.read(output)] == [each[:2] for each in messages]

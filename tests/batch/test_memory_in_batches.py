@@ -1,8 +1,11 @@
+import threading
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import desnow
+from desnow.batch import cleaning, recordings
 from desnow.cleaning import steps
 from desnow.datasets.metrics import Confusion
 from desnow.io.poses import read_poses
@@ -206,3 +209,26 @@ def test_evaluate_scores_what_a_stream_gives(tmp_path, cli, scans):
         found.append(run.json["methods"][STRICT]["f1"])
         assert found[-1] == pytest.approx(counts.f1)
     assert found[1] > found[0]
+
+
+@pytest.mark.parametrize("name", ["in", "in.bag"])
+@pytest.mark.parametrize("workers", [(), ("--workers", 4)])
+def test_large_scans_take_turns_on_all_cores(
+    tmp_path, cli, monkeypatch, folder, scans, name, workers
+):
+    ros, seen, recall = Ros("ros1"), set(), steps.recall
+    clouds = [ros.cloud(padded_rows(scan.rows[:, :3])) for scan in scans]
+    ros.write(tmp_path / "in.bag", [("/points", *each) for each in enumerate(clouds, 1)])
+
+    def watched(method, current, before):
+        seen.add((threading.current_thread() is threading.main_thread(), current.scan.threads))
+        return recall(method, current, before)
+
+    monkeypatch.setattr(steps, "recall", watched)
+    monkeypatch.setattr(cleaning, "default_threads", lambda: 4)
+    monkeypatch.setattr(cleaning, "_LARGE_FILE", 1000)
+    monkeypatch.setattr(recordings, "_LARGE", 1000)
+    assert (
+        cli("clean", tmp_path / name, "-o", tmp_path / f"o{name}", *OPTIONS, *workers).status == 0
+    )
+    assert seen == ({(False, 1)} if workers else {(True, 4)})

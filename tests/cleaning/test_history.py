@@ -13,7 +13,9 @@ class Points(bytes):
 
 
 def observed(size, number):
-    return SimpleNamespace(scan=Points(size), number=number)  # A size of None is unreadable.
+    own = SimpleNamespace(scan=Points(size), points=size, number=number)  # None is unreadable.
+    own.remembered = lambda: own
+    return own
 
 
 def earlier_scans(sizes, memory=3, *, at_once=True):

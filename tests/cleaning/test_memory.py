@@ -1,10 +1,13 @@
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pytest
 
 import desnow
 from benchmarks.memory import rod_losses
+from desnow.cleaning.memory import recall
 from desnow.methods.base import KeepAll
 from tests.batch.bags import Ros, padded_rows
 from tests.drives import STRICT, assert_close, drive, step
@@ -53,6 +56,18 @@ def test_the_motion_is_found_and_nothing_gets_worse(method, settings):
         if result.motion is not None:
             assert_close(result.motion, step(earlier, later))
     assert sum(used(results)) >= 3
+
+
+def test_a_very_dense_scan_is_remembered_by_a_part_of_its_points(monkeypatch):
+    scans = drive()
+    monkeypatch.setattr(recall, "_REMEMBERED", len(scans[0].rows) * 2 // 5)
+    cleaner = desnow.Cleaner(STRICT, memory=3)
+    wholes = [weakref.ref(cleaner(scan.rows).scan) for scan in scans[:-1]]
+    gc.collect()
+    assert not any(whole() for whole in wholes)
+    copied, result = pickle.loads(pickle.dumps(cleaner)), cleaner(scans[-1].rows)
+    assert_close(result.motion, step(*scans[-2:]))
+    np.testing.assert_array_equal(copied(scans[-1].rows).snow, result.snow)
 
 
 def test_thin_things_that_stand_are_kept():

@@ -1,6 +1,7 @@
 """Cleaning every task of a plan."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -17,6 +18,8 @@ from desnow.io.atomic import already_exists, remove_partials
 from desnow.stream.files import of_files
 from desnow.stream.sources import EVERY_TOPIC, Entry
 from desnow.stream.workers import run_on_windows
+
+_LARGE_FILE = 20 << 20  # Bytes: over a million rows, unless they are text or have many fields.
 
 
 @dataclass
@@ -70,6 +73,7 @@ def clean_all(
             waiting.append(task)
 
     method = job.cleaner.method
+    job = replace(job, keeps_workers=bool(workers or method.scans_at_once or method.threads))
     workers = workers or method.scans_at_once or max(default_threads() // (method.threads or 1), 1)
     several_scans = len(waiting) > 1 or any(task.is_recording for task in waiting)
     if several_scans and method.threads is None:
@@ -77,6 +81,8 @@ def clean_all(
         threads = 1 if scheduler else max(default_threads() // workers, 1)
         job = replace(job, cleaner=replace(job.cleaner, method=replace(method, threads=threads)))
     job = replace(job, workers=max(workers // max(len(waiting), 1), 1))
+    if len(waiting) > 1 and not (scheduler or job.keeps_workers) and _is_large(waiting[0]):
+        job, workers = job.one_at_a_time(workers), 1
 
     for task, outcome in run_on_windows(
         partial(clean_task, job),
@@ -95,6 +101,12 @@ def clean_all(
     summary.cleaned.number_files(entry.path for entry in files.entries if entry.path)
     summary.cleaned.track_weather(job.baselines)
     remove_partials([*plan.copies.values(), *(p for task in plan.tasks for p in task.outputs)])
+
+
+def _is_large(task: Task) -> bool:
+    with suppress(OSError):  # Its own turn reports that.
+        return not task.is_recording and task.source.stat().st_size > _LARGE_FILE
+    return False
 
 
 def _check(job: Job, plan: Plan) -> None:

@@ -30,6 +30,14 @@ class Job:
     overwrite: bool = False
     workers: int = 1
     """Threads that share the scans of one recording."""
+    keeps_workers: bool = field(default=False, repr=False)
+    """Whether the user chose how many scans are cleaned side by side."""
+
+    def one_at_a_time(self, workers: int) -> "Job":
+        """With so many workers' cores on each scan, since large scans side by side fill memory."""
+        method = self.cleaner.method
+        method = replace(method, threads=workers * (method.threads or 1))
+        return replace(self, cleaner=replace(self.cleaner, method=method), workers=1)
 
     def fingerprint(self) -> str:
         """Changes with anything that may change the output."""

@@ -25,6 +25,8 @@ from desnow.stream.recordings import Part, RecordedScans
 from desnow.stream.topics import TopicSurvey, is_part_without_clouds, lidars_among, survey_topics
 from desnow.stream.windows import Windows
 
+_LARGE = 1_000_000  # Rows. Such a scan takes about 200 MB to clean.
+
 Finish = Callable[[Part, Cleaning], tuple[list[Message], list[str]]]
 """Gives the messages that take a cleaned one's place, and any notes. It runs on several threads."""
 _Finished = dict[tuple[str, int], tuple[list[Message], Account]]
@@ -47,6 +49,10 @@ class _Run:
             choice, finds_sensors = job.reader.choice, settings.finds_sensors
             surveys = survey_topics(self.recording, choice, finds_sensors=finds_sensors)
             lidars = lidars_among(self.recording, surveys)
+        rows = (len(sample.cloud) for each in lidars for sample in each.samples)
+        if max(rows, default=0) > _LARGE and job.workers > 1 and not job.keeps_workers:
+            self.job = job.one_at_a_time(job.workers)
+            settings = self.job.cleaner
         self.scans = RecordedScans(
             self.recording, lidars, job.reader.units, with_poses=bool(settings.memory)
         )
@@ -54,6 +60,7 @@ class _Run:
         self._unreadable: Counter[str] = Counter()
         self._first_fault: dict[str, str] = {}
         self.account.notes += [note for survey in surveys for note in self._notes(survey)]
+        self.scans.forget_samples()
 
     def _notes(self, survey: TopicSurvey) -> Iterator[str]:
         name = survey.topic.name

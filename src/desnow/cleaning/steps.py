@@ -68,6 +68,7 @@ def settle(
         settings = settings.settling(settings.settled.after(scan, [cloud]))
         if may_be_unrelated and scan.basis in ("given", "confirmed"):
             break
+        del scan  # A large one would double the memory that the next needs.
     if refusal and not is_accepted:
         raise refusal
     settled = settings.settled._replace(is_centred=True)

@@ -83,6 +83,11 @@ def in_order(
     size: Callable[[Item], int],
 ) -> Iterator[tuple[Item, Result | None]]:
     """Do the work that some items of a stream come with, holding only a few items at a time."""
+    if workers == 1:  # Another thread would have a heap of its own, and the two add up.
+        for item, work in steps:
+            stop_if_abandoned()
+            yield item, work() if work else None
+        return
     waiting: deque[tuple[Item, Future[Result] | None]] = deque()
     busy = held = 0
     with _threads(workers) as pool:

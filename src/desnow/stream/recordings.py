@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -47,13 +48,20 @@ class RecordedScans:
         self._transforms = Transforms(recording.topics() if with_poses else ())
         self.topics = [*self.lidars, *self._transforms.topics]
         """Those whose messages it needs."""
-        self.streams = {
-            name: Stream([partial(as_cloud, s.cloud, each.origin, units) for s in each.samples])
+        self._samples = {
+            name: [partial(as_cloud, sample.cloud, each.origin, units) for sample in each.samples]
             for name, each in self.lidars.items()
             if not each.first_returns
         }
+        self.streams = {name: Stream(samples) for name, samples in self._samples.items()}
         self.counts: Counter[str] = Counter()
         """Of the messages so far."""
+
+    def forget_samples(self) -> None:
+        """Free each topic's first clouds, once its stream is settled."""
+        self.lidars = {name: replace(each, samples=[]) for name, each in self.lidars.items()}
+        for samples in self._samples.values():
+            samples.clear()
 
     def among(
         self, messages: Iterable[Message]
@@ -113,6 +121,6 @@ def of_recording(
         for _, _, scan in scans.among(recording.messages(scans.topics))
         if any(part.message.topic == name for part in scan)
     )
-    others = ", ".join(each.topic.name for each in lidars if each is not own)
+    others = ", ".join(each.topic.name for each in lidars if each not in pair)
     notes = [f"only {name} is used, and not {others}; choose with `topic=`"] * bool(others)
     return Source(entries, own.topic.count, [*recording.notes, *notes], name)

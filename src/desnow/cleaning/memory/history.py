@@ -1,6 +1,7 @@
 """Which of a stream's earlier scans the next one is weighed against."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import takewhile
 
 from desnow.cleaning.memory.recall import Observation
@@ -28,7 +29,7 @@ def earlier_in(window: Window, memory: int) -> Iterator[Observation]:
     The scans between must be unreadable, or fragments of both. So an empty, partial or thinned
     scan costs the next nothing.
     """
-    later, largest_skipped = len(window[0]().scan), -1
+    later, largest_skipped = window[0]().points, -1
     for observed in window[1:]:
         if not memory:
             return
@@ -36,12 +37,22 @@ def earlier_in(window: Window, memory: int) -> Iterator[Observation]:
             earlier = observed()
         except Exception:  # Whatever a library makes of a damaged file. Its own turn reports it.
             continue
-        points = len(earlier.scan)
+        points = earlier.points
         if is_fragment(points, later) or not is_fragment(largest_skipped, points):
             largest_skipped = max(largest_skipped, points)
         else:
             yield earlier
             later, largest_skipped, memory = points, -1, memory - 1
+
+
+def _remembered(whole: Once[Observation]) -> Observation:
+    return whole().remembered()
+
+
+def _handed_over(whole: Once[Observation], remembered: Once[Observation]) -> Observation:
+    """Once what is to be remembered has been made, only its own window holds the whole scan."""
+    remembered()
+    return whole()
 
 
 class History:
@@ -53,8 +64,12 @@ class History:
         self._recent: Window = []
 
     def add(self, observe: Callable[[], Observation]) -> Window:
-        window = [Once(observe), *self._recent]
-        self._recent = window[: window_length(self._memory) - 1]
+        if not self._memory:
+            return [Once(observe)]
+        whole = Once(observe)
+        remembered = Once(partial(_remembered, whole))
+        window = [Once(partial(_handed_over, whole, remembered)), *self._recent]
+        self._recent = [remembered, *self._recent][: window_length(self._memory) - 1]
         self._release()
         for observed in self._recent:
             if observed.is_done:
@@ -64,6 +79,6 @@ class History:
     def _release(self) -> None:
         """Where the oldest scans are known to be alike, the rule never gets past the first few."""
         oldest = takewhile(lambda observed: observed.is_done, reversed(self._recent))
-        counts = [len(observed().scan) for observed in oldest]
+        counts = [observed().points for observed in oldest]
         if counts and not is_fragment(min(counts), max(counts)):
             del self._recent[len(self._recent) - len(counts) + self._memory :]

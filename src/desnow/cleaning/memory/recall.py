@@ -25,6 +25,7 @@ from desnow.methods.raynet.memory_features import Testimony, Witness
 
 _USUAL_MEMORY = 3  # Scans. More hardly help, and each costs time.
 _MOST_MEMORY = 10  # Scans. Over more, the errors of the motions add up to a pole's width.
+_REMEMBERED = 500_000  # Points. A scan with k times as many is remembered by every k-th.
 _LONGEST_GAP = 1.0  # Seconds. After more, too much has moved.
 _REPEAT_SAMPLE = 16  # Flakes. Chance puts hardly one of them where an earlier echo was.
 _SAME_PLACE = 0.003  # Metres. A file format may round coordinates to millimetres.
@@ -50,22 +51,34 @@ class Observation:
         verdict: Verdict,
         time: float | None,
         pose: ArrayLike | None,
+        points: int | None = None,
     ) -> None:
         self.parts = parts
         """The clouds that the scan came as."""
         self.scan, self.verdict, self.time, self.pose = scan, verdict, time, pose
+        self.points = len(scan) if points is None else points
+        """How many it had, before any thinning."""
         self._matrix = None if pose is None else _in_metres(pose, scan.cloud.scale)
         self.landmarks = Once(lambda: Landmarks.of(scan, ~verdict.snow))
         self.witness = Once(lambda: Witness(scan, verdict.probability))
+        self._thinned = None
+        if (step := len(scan) // _REMEMBERED) > 1:
+            self._thinned = Once(lambda: _thinned(scan, verdict, time, pose, step))
         self._motions: list[Doubles | None] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Observation, (self.parts, self.scan, self.verdict, self.time, self.pose)
+        return Observation, (self.parts, self.scan, self.verdict, self.time, self.pose, self.points)
+
+    def remembered(self) -> "Observation":
+        """What later scans consult: itself, unless it is far denser than they need."""
+        return self._thinned() if self._thinned else self
 
     def motion_to(self, previous: "Observation") -> Doubles | None:
         """Into the frame of the scan just before, which must be the same one at every call."""
+        if self._thinned:
+            return self._thinned().motion_to(previous)
         if not self._motions:
-            self._motions.append(self._registered(previous))
+            self._motions.append(self._registered(previous.remembered()))
         return self._motions[0]
 
     def _registered(self, previous: "Observation") -> Doubles | None:
@@ -79,6 +92,19 @@ class Observation:
         if motion is None or _repeats(self.scan, self.verdict.snow, previous.scan, motion):
             return None
         return motion
+
+
+def _thinned(
+    scan: Scan, verdict: Verdict, time: float | None, pose: ArrayLike | None, step: int
+) -> Observation:
+    chosen = np.zeros(len(scan), np.bool_)
+    chosen[::step] = True
+    rows = np.flatnonzero(scan.to_rows(chosen))
+    part, points = scan.of_rows(rows), np.empty(np.count_nonzero(chosen), np.intp)
+    part.find_up, points[part.point_of_row] = Once(None, scan.up), scan.point_of_row[rows]
+    scores = None if verdict.scores is None else verdict.scores[points]
+    own = Verdict(verdict.snow[points], scores, verdict.margin)
+    return Observation([], part, own, time, pose, len(scan))
 
 
 class Recollection(NamedTuple):
