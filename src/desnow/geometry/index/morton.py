@@ -169,7 +169,7 @@ def _without_repeats(xyz: Strided, words: Words, row_bits: int) -> tuple[Words, 
             last, recent[slot] = recent[slot], word
             words[np.uint64(kept)] = later[np.uint64(alike)] = word
             earlier[np.uint64(alike)] = last & row_mask
-            is_alike = np.uint64(last ^ word) <= np.uint64(row_mask)
+            is_alike: Any = np.uint64(last ^ word) <= np.uint64(row_mask)
             kept, alike = kept + 1 - is_alike, alike + is_alike
         for index in range(alike):
             row, other = np.uint64(later[index] & row_mask), np.uint64(earlier[index])

@@ -131,7 +131,7 @@ def _append_distinct(xyz: Floats, words: Words, row_bits: int, distinct: Floats,
         stop = index + one
         while stop < count and words[stop] ^ word <= row_mask:
             stop += one
-        end = append_cell(xyz, words[index:stop], row_bits, distinct, np.int64(point))
+        end = append_cell(xyz, words[index:stop], row_bits, distinct, int(np.int64(point)))
         index = stop
     return end
 
