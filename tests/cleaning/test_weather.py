@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import desnow
+from benchmarks._drives import within
 from desnow.cleaning.weather.measurement import measure
 from desnow.cleaning.weather.report import BOUNDS
 from desnow.cleaning.weather.tracker import WeatherTracker
@@ -19,10 +20,6 @@ from desnow.simulation.street import scan_street
 from desnow.training.thinning import voxel_grid
 
 SENSOR = Sensor(spinning(np.linspace(-18, 10, 16), 0.6))
-
-
-def within(xyz, start, width):
-    return (np.degrees(np.arctan2(xyz[:, 1], xyz[:, 0])) - start) % 360 < width
 
 
 def measured(xyz, snow=None):

@@ -1,4 +1,3 @@
-import gc
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +17,6 @@ from tests.live.graph import Graph, node_settings, odd_messages, running_node
 
 UPRIGHT = (0, 0, 0, 1)
 MOUNT = (1.25, 0, 1.875)
-
-
-@pytest.fixture(autouse=True)
-def _thawed():
-    yield
-    gc.unfreeze()
 
 
 def test_it_publishes_the_clean_cloud_its_severity_and_the_snow_if_heard(fall):

@@ -1,4 +1,3 @@
-import gc
 from threading import Event
 
 import numpy as np
@@ -17,12 +16,6 @@ from tests.batch.bags import padded_rows
 from tests.live.graph import Graph, node_settings, running_node
 
 TRACKING = TrackSettings("default", 0.5, "{topic}/markers", "{topic}/detections")
-
-
-@pytest.fixture(autouse=True)
-def _thawed():
-    yield
-    gc.unfreeze()
 
 
 def test_detections_are_the_trackers_objects_and_a_blind_scan_gives_none(street):

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
@@ -85,6 +85,9 @@ class ScanRecord(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}, {self.topic}, scan {self.number}" if self.topic else self.source
+
+
+Series = Mapping[str, Sequence[ScanRecord]]
 
 
 def in_series(records: Iterable[ScanRecord]) -> dict[str, list[ScanRecord]]:

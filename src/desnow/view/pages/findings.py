@@ -1,13 +1,13 @@
 """What is worth a look in the records of a cleaning run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from desnow.batch.records import ScanRecord
+from desnow.batch.records import ScanRecord, Series
 from desnow.cleaning.weather.report import LEVELS, Level
 from desnow.cloud import Doubles
 
@@ -16,8 +16,6 @@ _LEAST_JUMP = 0.01  # Of the rows. A smaller difference is not worth a look.
 _SPREADS = 6  # Times the median difference, beyond which a scan stands out.
 _FEW_ROWS = 0.5  # Of the usual number. No change of the scene takes so many away for one scan.
 _LASTING = 3  # Scans at one level. Unrelated scans each have their own.
-
-Series = Mapping[str, Sequence[ScanRecord]]
 
 
 class Spell(NamedTuple):

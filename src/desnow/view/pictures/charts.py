@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from desnow.batch.records import ScanRecord
+from desnow.batch.records import ScanRecord, Series
 from desnow.cleaning.weather.report import BOUNDS, LEVELS
 from desnow.errors import printable
 from desnow.evaluation.evaluate import BANDS, Result
@@ -31,8 +31,6 @@ _WIDE = 10.5
 _LETTERS = 10  # Of a legend, that fit into an inch.
 _LINE_HEIGHT = 0.06  # Of a chart's height.
 _LONGEST_NAME = 80  # Letters. A path keeps its end.
-
-Series = Mapping[str, Sequence[ScanRecord]]
 
 
 class Chart(NamedTuple):
