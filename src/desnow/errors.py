@@ -4,7 +4,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from numbers import Real
 
@@ -102,6 +102,18 @@ def needing_extras() -> Iterator[None]:
         if package not in _EXTRAS:
             raise
         raise DesnowError(
-            f"this needs {package}, which is not installed; in desnow's folder, run: "
-            f'{sys.executable} -m pip install ".[{_EXTRAS[package]}]"'
+            f"this needs {package}, which is not installed; {_how_to_install(_EXTRAS[package])}"
         ) from error
+
+
+def _how_to_install(extra: str) -> str:
+    """By its packages, since an install from a wheel or from git leaves no folder to name."""
+    from importlib.metadata import PackageNotFoundError, requires  # It is slow to import.
+
+    pip, packages = f"{sys.executable} -m pip install", []
+    with suppress(PackageNotFoundError):
+        listed = (line.partition(";") for line in requires("desnow") or ())
+        packages = [f'"{name}"' for name, _, marker in listed if extra in re.split("['\"]", marker)]
+    if not packages:
+        return f'in desnow\'s folder, run: {pip} ".[{extra}]"'
+    return f"for the `{extra}` extra, run: {pip} {' '.join(packages)}"

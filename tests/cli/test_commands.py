@@ -38,7 +38,7 @@ def test_cleaning_needs_no_extra_and_a_missing_one_is_named(tmp_path, fall):
         )
 
     assert run("b.ply").returncode == 0
-    assert 'pip install ".[las]"' in run("b.las").stderr
+    assert run("b.las").stderr.endswith('pip install "laspy>=2.5" "lazrs>=0.6"\n')
 
 
 def test_an_install_that_cannot_cache_says_that_it_compiles_and_works(tmp_path):
