@@ -34,11 +34,16 @@ COMMANDS = (
     "clean a/0.bin -o b.pcd --overwrite",
     "clean a/0.bin -o b.pcd --overwrite --restore",
     "clean a -o b --overwrite --report b.html",
+    "clean a/0.bin -o b.las --overwrite --mark",
     "info drive.bag",
+    "baseline drive.bag -o b.json --overwrite",
+    "clean drive -o b --overwrite",
+    "clean drive.bag -o b.bag --overwrite",
     "clean drive.bag -o b.bag --overwrite --restore",
     "audit drive",
     "audit drive --report b.html --overwrite",
     "view drive --audit -o b.html --overwrite",
+    "view drive --objects -o b.html --overwrite",
     "view a/0.bin -o b.html --overwrite",
     "view a/0.bin -o b.png --overwrite",
     "view a -o b.gif --overwrite",
@@ -63,6 +68,7 @@ TRAINING = (
     "train detector boxed --from default --examples 20 --epochs 1 -o d.safetensors",
     "cross-validate objects --model voxnet-dmp --epochs 1",
     "voxnet-table objects --epochs 1",
+    "thesis-tables a --val a --test a --table 8 --seeds 1 --share 0.01 -o tables",
 )
 
 
@@ -106,7 +112,8 @@ def functions(street):
         desnow.Cleaner(restore=True),
         desnow.MessageCleaner(),
     )
-    restored = cycle(there_and_back)
+    restored, tracker = cycle(there_and_back), desnow.Tracker()
+    cleanings = cycle([cleaner(each) for each in there_and_back])
     calls = {
         "read": lambda: desnow.read("a/0.bin"),
         "write": lambda: desnow.write("b.pcd", cloud),
@@ -126,6 +133,10 @@ def functions(street):
         "simulate_snow": lambda: desnow.simulate_snow(street.cloud, 1.0),
         "classify": lambda: desnow.classify(car),
         "find_objects": lambda: desnow.find_objects(cloud),
+        "Tracker": lambda: tracker(next(cleanings)),
+        "Cleaner.baseline": cleaner.baseline,
+        "evaluate of two scans": lambda: desnow.evaluate("a"),
+        "show, to a page": lambda: desnow.show(cloud, output="b.html"),
     }
     print(f"{len(cloud):,} rows, and a car of {len(car):,}", file=sys.stderr)
     return {name: [median] for name, median in medians(calls, rounds=1).items()}

@@ -37,9 +37,10 @@ def losses_in_heavy_snow(method, streets=STREETS):
         removed, rows = method.detect(fall.cloud.xyz)[~fall.snow], fall.source_rows[~fall.snow]
         kinds = {thing.name: street.things[rows] == thing for thing in Thing}
         del kinds[Thing.OTHER.name]  # A quiet street has none.
-        kinds["distant people"] = kinds["PERSON"] & (
-            np.linalg.norm(street.cloud.xyz[rows], axis=1) > 15
-        )
+        is_far = np.linalg.norm(street.cloud.xyz[rows], axis=1) > 15
+        # A person who returns a single echo is no different from a flake.
+        echoes = np.bincount(street.objects[rows])[street.objects[rows]]
+        kinds["distant people"] = kinds["PERSON"] & is_far & (echoes > 1)
         for name, own in kinds.items():
             losses[name].lost += int(removed[own].sum())
             losses[name].points += int(own.sum())

@@ -118,7 +118,7 @@ def test_raynet_trains_on_from_its_checkpoints(cli, monkeypatch):
 
     # Each new network starts out as the function that the old one had learnt.
     for title, key in (("shape", "shape"), ("ray", "rays")):
-        names = Stages(judges_things=True).inputs()[key]
+        names = Stages().inputs()[key]
         old = read_weights(RELEASED / "raynet-checkpoints" / f"{title}-network.safetensors").arrays
         features = np.random.default_rng(0).normal(size=(20, len(names))).astype(np.float32)
         values = features[:, list(map(names.index, VERSION_1[key]))]

@@ -5,18 +5,14 @@ import pytest
 
 from desnow.geometry.index.plan_grid import Ellipsoid, Ellipsoids, PlanGrid
 
-SHAPES = [
-    Ellipsoid(0.3, 0.1, 0.7),
-    Ellipsoid(0.5, 0.2, 0.4, -0.4, 0.6),
-    Ellipsoid(0.9, 0.1, 1, turn=30),
-]
+SHAPES = [Ellipsoid(0.3, 0.1, 0.7), Ellipsoid(0.5, 0.2, 0.4, above=0.6), Ellipsoid(0.9, 0.1, 1)]
 
 
 def counted(xyz, weights, places, shape):
-    azimuths = np.arctan2(places[1], places[0])[:, None] - np.radians(shape.turn)
+    azimuths = np.arctan2(places[1], places[0])[:, None]
     x, y, z = xyz[:, None] - places[:, :, None]
     side = y * np.cos(azimuths) - x * np.sin(azimuths)
-    depth = x * np.cos(azimuths) + y * np.sin(azimuths) - shape.behind
+    depth = x * np.cos(azimuths) + y * np.sin(azimuths)
     spent = (
         (side / shape.wide) ** 2 + (depth / shape.deep) ** 2 + ((z - shape.above) / shape.tall) ** 2
     )

@@ -41,7 +41,9 @@ def test_occupancy_is_exact_inside_and_beyond_its_grid():
     some, places = random.random(5000) < 0.5, scan.xyz + random.normal(0, 0.15, (5000, 3))
     expected = KDTree(scan.xyz[some]).query(places)[0] < 0.25
     near = np.zeros(5000, bool)
-    Occupancy(scan, some, 0.25).mark_near(places - (3, 0, 0), np.eye(4) + 3 * np.eye(4, k=3), near)
+    Occupancy(scan, np.flatnonzero(some), 0.25).mark_near(
+        places - (3, 0, 0), np.eye(4) + 3 * np.eye(4, k=3), near
+    )
     np.testing.assert_array_equal(near, expected)
 
 

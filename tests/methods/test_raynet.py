@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,6 +18,7 @@ from desnow.training.augmentation import rotation
 from tests.clouds import as_map, awkward_rows
 
 WEIGHTS = ["default", "simulated"]
+RELEASED = Path(__file__).parents[1] / "released" / "second" / "raynet.safetensors"
 
 
 @pytest.mark.parametrize("weights", WEIGHTS)
@@ -24,10 +27,27 @@ def test_it_cleans_snow_and_spares_a_clear_scan(street, fall, weights):
     assert desnow.detect(street.cloud, weights=weights).mean() < 0.001
 
 
-def test_heading_tilt_and_place_play_no_part(fall):
+def moved_and_not(fall, **options):
     moved = fall.cloud.xyz @ rotation(123, 40).T + (5e5, 5e6, 300)
-    changed = desnow.detect(moved, origin=(5e5, 5e6, 300)) != desnow.detect(fall.cloud.xyz)
-    assert changed.sum() <= 0.002 * fall.snow.sum()  # Equally near rays may swap places.
+    return (
+        desnow.detect(moved, origin=(5e5, 5e6, 300), **options),
+        desnow.detect(fall.cloud.xyz, **options),
+    )
+
+
+def test_heading_tilt_and_place_play_no_part_in_exact_searches(fall):
+    moved, unmoved = moved_and_not(fall, weights=RELEASED)
+    assert unmoved.sum() > 0.8 * fall.snow.sum()
+    assert (moved != unmoved).sum() <= 0.002 * fall.snow.sum()  # Equally near rays may swap places.
+
+
+def test_heading_tilt_and_place_change_only_borderline_verdicts(fall):
+    """The screen's cells turn with the frame."""
+    moved, unmoved = moved_and_not(fall)
+    assert (moved != unmoved).sum() <= 0.015 * fall.snow.sum()
+    assert Confusion.of(moved, fall.snow).f1 == pytest.approx(
+        Confusion.of(unmoved, fall.snow).f1, abs=0.3
+    )
 
 
 def test_the_threshold_cuts_the_probabilities(fall):

@@ -10,7 +10,7 @@ import desnow
 from desnow.geometry.scan import Scan
 from desnow.io.weights import write_weights
 from desnow.methods.raynet import features
-from desnow.methods.raynet.model import judge_by
+from desnow.methods.raynet.isolation import Screen
 from desnow.methods.raynet.stages import Stages, first_stage, second_stage
 
 norm, log = np.linalg.norm, np.log2
@@ -129,9 +129,9 @@ def computed(fall):
     jitter = np.random.default_rng(0).normal(0, 1e-3, fall.cloud.xyz.shape)
     xyz = fall.cloud.xyz + jitter * norm(fall.cloud.xyz, axis=1, keepdims=True)
     scan, seen = Scan(desnow.PointCloud.from_array(xyz), threads=1), []
-    stages = Stages(judges_things=True)
-    candidates = first_stage(scan, stages, judge_by(desnow.load_method().model.shape))
-    second_stage(scan, stages, candidates, lambda *given: seen.append(given) or 0)
+    stages, random = Stages(), np.random.default_rng(1)
+    candidates = first_stage(scan, stages, lambda points, _: random.random(len(points)))
+    second_stage(scan, stages, candidates, lambda *given: seen.append(given) or given[1][0])
     ((points, table),) = seen
     assert len(points) > 500
     expected = shape_features(scan.xyz, points)
@@ -146,16 +146,36 @@ def test_a_feature_is_what_it_is_defined_to_be(computed, name):
     assert np.isclose(ours, expected, rtol=0, atol=0.02).mean() > 0.99
 
 
+def test_the_gaps_are_those_to_the_neighbours_that_a_screen_gives(fall):
+    screen = Screen(scan := Scan(fall.cloud))
+    points, ranges = screen.isolated, scan.ranges[screen.isolated, None]
+    near, table = screen.describe(points)
+    found = dict(zip(Stages(screens=True).inputs()["shape"], table, strict=True))
+    distances = norm(scan.xyz[near] - scan.xyz[points, None], axis=2) + 1e-4
+    ways = scan.xyz[near] - scan.xyz[points, None]
+    units = ways / distances[..., None], ways / norm(ways, axis=2, keepdims=True)
+    cosines = abs(np.tril(np.einsum("pia,pja->pij", *units), -1)).max(axis=(1, 2))
+    expected = {
+        "range": log(ranges[:, 0]),
+        "gaps_in_line": log(1.002 - cosines),
+        **{f"gap_{n}": log(distances / ranges + 1e-4)[:, n - 1] for n in (1, 2, 4)},
+        "gaps_along_ray": (abs(scan.ranges[near] - ranges) / distances).mean(axis=1),
+        "gaps_isolated": np.isin(near, points).mean(axis=1),
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, rtol=0, atol=0.02, err_msg=name)
+
+
 def test_weights_that_lack_a_feature_ignore_it(tmp_path, fall):
     """As when a feature is appended after they were trained."""
     stored = desnow.load_method().model.to_weights({})
     zeroed, lacking = dict(stored.arrays), dict(stored.arrays)
     inputs = {name: list(names) for name, names in stored.config["inputs"].items()}
     for network in ("shape", "rays"):
-        key, column = f"{network}.0.weight", inputs[network].index("off_patch")
+        key, column = f"{network}.0.weight", inputs[network].index("isolation")
         zeroed[key] = zeroed[key] * (np.arange(len(inputs[network])) != column)
         lacking[key] = np.delete(lacking[key], column, axis=1)
-        inputs[network].remove("off_patch")
+        inputs[network].remove("isolation")
     config = {**stored.config, "inputs": inputs}
     write_weights(tmp_path / "zeroed.safetensors", replace(stored, arrays=zeroed))
     write_weights(tmp_path / "lacking.safetensors", replace(stored, arrays=lacking, config=config))

@@ -6,9 +6,6 @@ import pytest
 import desnow
 from benchmarks import lane
 from benchmarks.rods import standing_in
-from desnow.geometry.scan import Scan
-from desnow.methods.raynet.features import FAR_WINDOWS, WINDOWS
-from desnow.methods.raynet.shadows import Shadows
 from desnow.simulation import obstacles
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
@@ -16,30 +13,6 @@ from desnow.simulation.street import scan_street
 
 WEIGHTS = ["default", "simulated"]
 GROUND = -Sensor.height
-
-
-def test_a_window_holds_the_echoes_of_its_cells(fall):
-    scan, windows = Scan(fall.cloud), [*WINDOWS.values(), *FAR_WINDOWS.values()]
-    is_isolated, points = scan.to_points(fall.snow), np.flatnonzero(scan.to_points(fall.snow))[::25]
-    found = np.empty((4 * len(windows), len(points)), np.float32)
-    Shadows.of(scan, np.eye(4), is_isolated).describe(scan, points, np.float32(windows), found)
-
-    cell, (x, y, z), ranges = np.pi / 256, scan.xyz.T, scan.ranges
-    columns, rows = (np.arctan2(y, x) + np.pi) / cell, (z / ranges + 1) / cell
-    expected = []
-    for point in points:
-        for half, low, high in np.divide(windows, cell * max(ranges[point], 1)):
-            left, right = np.floor(columns[point] + np.array([-1, 1]) * min(half, 255))
-            bottom, top = np.floor(rows[point] + (low, high))
-            inside = (
-                ((columns - left) % 512 < right + 1 - left) & (rows >= bottom) & (rows < top + 1)
-            )
-            height = min(top, rows.max() // 1) + 1 - max(bottom, rows.min() // 1)
-            for own in (inside & ~is_isolated, inside & is_isolated):
-                expected.append(np.log((own.sum() + 0.5) / (right + 1 - left) / max(height, 1)))
-                expected.append(np.log2(ranges[own] / ranges[point]).sum() / (own.sum() + 1))
-    # The kernel's logarithm of a range is within 0.09, and an echo at a cell's edge may cross it.
-    assert np.isclose(found.T.ravel(), expected, rtol=0, atol=0.12).mean() > 0.98
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 from desnow.cleaning.weather.measurement import warm_up_measurement
 from desnow.cleaning.weather.tracker import WeatherTracker
-from desnow.methods.raynet.model import warm_up_networks
+from desnow.methods.raynet.warming import warm_up_networks
 
 
 def warm_up_last_steps() -> None:

@@ -1,13 +1,15 @@
-"""A SIMD value for kernels: 64 bytes of floats that are computed on at once.
+"""A SIMD value for kernels: 64 bytes of numbers that are computed on at once.
 
 Numba vectorises simple loops only. With this type a kernel keeps vectors in registers across
 branches, as a tree search must. LLVM lowers it to what the processor has: one AVX-512 register,
 two AVX2 ones or four NEON ones.
 
-Lanes support `+ += - * /`, with each other and with a scalar on the right. Loads and stores take
-an offset into the flat memory of a C-contiguous array, and check no bounds.
+Lanes support `+ += - * /`, with each other and with a scalar on the right; those of integers
+only add. Loads and stores take an offset into the flat memory of a C-contiguous array, and check
+no bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -76,8 +78,12 @@ def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> No
     lower_builtin(symbol, _LanesType, types.Any)(_generator(emit))
 
 
-_define_operator(operator.add, ir.IRBuilder.fadd)
-_define_operator(operator.iadd, ir.IRBuilder.fadd)
+def _add(builder: Any, left: Any, right: Any) -> Any:
+    return (builder.add if isinstance(left.type.element, ir.IntType) else builder.fadd)(left, right)
+
+
+_define_operator(operator.add, _add)
+_define_operator(operator.iadd, _add)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
@@ -103,6 +109,10 @@ count_less = _lanewise(_count_less, types.int64)
 """In how many lanes the first operand is less than the second."""
 less = _lanewise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
 """1 in the lanes where the first operand is less than the second, and 0 in the others."""
+above = _lanewise(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, a.type(math.inf))
+)
+"""The first operand in the lanes where it exceeds the second, and infinity in the others."""
 
 
 def _llvm_call(builder: Any, name: str, *operands: Any) -> Any:
@@ -171,7 +181,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def repeat(_: Any, scalar: Any) -> Any:
-    """Lanes that all hold one float."""
+    """Lanes that all hold one number."""
     lanes = _LanesType(scalar)
     return lanes(scalar), lambda context, builder, _, args: _repeat(builder, args[0], lanes.count)
 
@@ -200,6 +210,20 @@ def with_low_bits(_: Any, lanes: Any, mask: Any, bits: Any) -> Any:
         return builder.bitcast(builder.or_(kept, _repeat(builder, args[2], DOUBLES)), args[0].type)
 
     return lanes(lanes, types.int64, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def numbered(_: Any, lanes: Any, mask: Any, first: Any) -> Any:
+    """Lanes of float32 whose mantissa bits under `mask` count up from `first`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(ir.IntType(32), SINGLES)
+        under, start = (_repeat(builder, each, SINGLES) for each in args[1:])
+        kept = builder.and_(builder.bitcast(args[0], words), builder.not_(under))
+        numbers = builder.add(start, words(list(range(SINGLES))))
+        return builder.bitcast(builder.or_(kept, numbers), args[0].type)
+
+    return lanes(lanes, types.int32, types.int32), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

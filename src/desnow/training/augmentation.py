@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Floats, Mask, PointCloud
 from desnow.geometry.beams import beam_numbers
+from desnow.geometry.index.direction_grid import direction_grid, nearest_directions
 from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.sensors.placement import as_stated
@@ -27,6 +28,9 @@ _USUAL_SHARE = 0.1  # Of the rays meet a flake, unless the flakes are thinned.
 _NEAR_BLIND_RANGE = 1.2  # Metres. A sensor that sees nearer than this meets flakes on many rays.
 _GROUND = -2.0  # Metres: the foot of a rod, at or under the road of a roof-mounted sensor.
 _THING_COST = 6.0  # Of removing a point of an obstacle, against leaving a flake.
+_BESIDE = 0.01  # Radians within which a surface's echo shows what lies on a flake's ray.
+_CLEARANCE = 0.5  # Metres between a flake that is moved and that surface.
+_ROAD_USER_COST = 2.5  # A further factor.
 _USUAL_POINTS = 40  # Of an obstacle. Each of fewer is a larger loss, and each of more a smaller.
 _FEWEST_POINTS = 4  # Fewer show no thing, and would only teach that lone flakes must stay.
 
@@ -160,6 +164,7 @@ def with_things(
     )
     points = np.bincount(seen.things)[seen.things]
     factors = np.where(points < _FEWEST_POINTS, 0.2, np.sqrt(_USUAL_POINTS / points).clip(0.4, 2))
+    factors *= np.array([_ROAD_USER_COST if each.kind else 1 for each in things])[seen.things]
     return example[~hidden].joined(
         seen.xyz, seen.reflectivity, snow=False, weight=_THING_COST * factors
     )
@@ -171,6 +176,19 @@ def lighter(example: Example, random: Generator) -> Example:
     stray = are_isolated(scan.tree, scan.ranges < 15, 0.1 + 0.015 * scan.ranges, 2, "l2")
     loose = example.snow | scan.to_rows(stray)
     return example[~loose | (random.random(len(loose)) < log_uniform(random, 0.005, 1))]
+
+
+def farther(example: Example, factor: float) -> Example:
+    """With its flakes so many times as far away, but for those that the scene would then hide."""
+    scene, flakes = example.xyz[~example.snow], example.xyz[example.snow]
+    if not len(scene):
+        return example
+    reach, ranges = (np.linalg.norm(each, axis=1, keepdims=True) for each in (scene, flakes))
+    grid = direction_grid((scene / reach).T.astype("f4", "C"), np.zeros(len(scene), np.uint8), 1)
+    behind, _ = nearest_directions(grid, flakes / ranges, within=_BESIDE)
+    kept = ~example.snow
+    kept[example.snow] = ((behind < 0) | (factor * ranges + _CLEARANCE < reach[behind, 0]))[:, 0]
+    return replace(example, xyz=example.xyz * np.where(example.snow, factor, 1)[:, None])[kept]
 
 
 def rescaled(example: Example, random: Generator, most: float) -> Example:

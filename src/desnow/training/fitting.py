@@ -15,6 +15,7 @@ from desnow.cloud import Mask, Singles
 from desnow.compute import threads
 from desnow.compute.perceptron import Perceptron
 from desnow.errors import DesnowError
+from desnow.training.checkpoint import Checkpoint
 from desnow.training.run import Run
 from desnow.training.state import Arrays, load_arrays, to_arrays
 from desnow.training.task import TrainingTask, warm_up_and_anneal
@@ -49,6 +50,10 @@ class Table:
         return cls.joined(threads.run(make, examples, threads.default_threads()))
 
     @classmethod
+    def empty(cls, features: int) -> "Table":
+        return cls(np.zeros((0, features), "f4"), np.zeros(0, np.bool_), np.zeros(0, "f4"))
+
+    @classmethod
     def joined(cls, tables: Sequence["Table"]) -> "Table":
         columns = zip(*((each.features, each.truth, each.weight) for each in tables), strict=True)
         return cls(*map(np.concatenate, columns))
@@ -57,6 +62,7 @@ class Table:
 class _TableTask(TrainingTask):
     released_inputs: Sequence[Sequence[int]] = ()
     """For each release, the places of the features that it had. By default, they come first."""
+    decay = 0.0
 
     def __init__(
         self, title: str, table: Table, sizes: Sequence[int], peak_rate: float, seed: int
@@ -89,7 +95,7 @@ class _TableTask(TrainingTask):
         )
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.network.parameters(), weight_decay=0.01, fused=True)
+        return torch.optim.AdamW(self.network.parameters(), weight_decay=self.decay, fused=True)
 
     def take_over(self, weights: Arrays) -> bool:
         """The old network becomes a part of this one, whose other units at first add nothing."""
@@ -113,12 +119,19 @@ class _TableTask(TrainingTask):
         return self.peak_rate * warm_up_and_anneal(self.progress)
 
 
+def stored_inputs(title: str, run: Run) -> int | None:
+    """How many features the perceptron in a run's checkpoint reads, if there is one."""
+    path = run.checkpoint_of(title)
+    return Checkpoint.read(path).network["0.weight"].shape[1] if path and path.exists() else None
+
+
 def fit_perceptron(
     title: str,
     table: Table,
     start: Perceptron | Sequence[int],
     run: Run,
     released_inputs: Sequence[Sequence[int]] = (),
+    decay: float = 0.01,
 ) -> Perceptron:
     """Train on from a perceptron, or from nothing with hidden layers of the given sizes.
 
@@ -143,7 +156,7 @@ def fit_perceptron(
         load_arrays(task.network, dict(zip(task.network.state_dict(), parts, strict=True)))
     else:
         task = _TableTask(title, table, [len(mean), *start, 1], _RATE, run.seed)
-    task.released_inputs = released_inputs
+    task.released_inputs, task.decay = released_inputs, decay
     fit(task, run)
 
     learned = list(to_arrays(task.network.state_dict()).values())

@@ -35,6 +35,9 @@ class Run:
     def with_default_epochs(self, epochs: int) -> Self:
         return replace(self, epochs=self.epochs or epochs)
 
+    def checkpoint_of(self, title: str) -> Path | None:
+        return self.checkpoints and self.checkpoints / f"{title.replace(' ', '-')}.safetensors"
+
     def card(
         self,
         files: Mapping[str, Sequence[str]],

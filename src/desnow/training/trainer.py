@@ -33,7 +33,7 @@ _PRECISIONS: dict[torch.dtype, Literal["32-true", "bf16-mixed", "16-mixed"]] = {
 def fit(task: TrainingTask, run: Run) -> list[Epoch] | None:
     """Train, and leave the network at its best validation. Only DDP's rank 0 gets the history."""
     fingerprint = f"{task.fingerprint} {run.epochs} {run.seed} {run.minutes}"
-    path = run.checkpoints and run.checkpoints / f"{task.title.replace(' ', '-')}.safetensors"
+    path = run.checkpoint_of(task.title)
     state = _resume(task, path, fingerprint) if path and path.exists() else Checkpoint(fingerprint)
     if not state.finished:
         # Lightning's tips and banners concern its own users, not ours.

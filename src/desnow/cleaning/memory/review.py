@@ -12,10 +12,12 @@ from desnow.compute.perceptron import Perceptron
 from desnow.compute.threads import share
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.methods.base import Method, Verdict
+from desnow.methods.raynet.budget import second_look
 from desnow.methods.raynet.memory_features import Testimony, Witness, describe, in_doubt
 from desnow.methods.raynet.method import Raynet
 
-_GRAIN = 500  # Points worth a thread's waking.
+_BUDGET = (250, 0.004)  # Points, and a share of the scan's. More save no further obstacle.
+_GRAIN = 300  # Points worth a thread's waking.
 
 
 def reviewed(
@@ -45,7 +47,11 @@ def _lent_network() -> Perceptron:
 def _probabilities(
     network: Perceptron, current: Witness, earlier: Sequence[Testimony], points: PointIndices
 ) -> Singles:
-    def judge(start: int, stop: int) -> Singles:
-        return network.probabilities(describe(current, earlier, points[start:stop]))
+    def judge(some: PointIndices) -> Singles:
+        def judge_span(start: int, stop: int) -> Singles:
+            return network.probabilities(describe(current, earlier, some[start:stop]))
 
-    return np.concatenate(share(judge, len(points), current.scan.threads, _GRAIN))
+        return np.concatenate(share(judge_span, len(some), current.scan.threads, _GRAIN))
+
+    budget = int(_BUDGET[0] + _BUDGET[1] * len(current.scan))
+    return second_look(judge, points, current.probability[points], budget)

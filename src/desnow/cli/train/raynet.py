@@ -7,7 +7,7 @@ from desnow.cli import training
 from desnow.cli.reading import DatasetOptions
 from desnow.errors import needing_extras
 
-_EXAMPLES = "Variants to learn from: 9000; 3000 with --unlabelled; 600 with --from."
+_EXAMPLES = "Variants to learn from: 12000; 3000 with --unlabelled; 600 with --from."
 _MISSED = "The labels miss some flakes: take lone echoes in open air for snow too."
 _CAUTION = "More keeps more of dark things, and leaves more flakes in a lone scan."
 

@@ -28,7 +28,7 @@ _SPARE = 1.4  # Times the vectors that are wanted, which the first window should
 _GROWTH = 1.5  # Of a window that held too few.
 _BATCH = 32  # Vectors read at a time; and spare candidates, at which the worst are dropped.
 _SLACK = 3e-4  # A vector may be so much longer than 1, or rounded.
-_STRETCH = 1.05  # The most that `_azimuth` changes for a radian.
+_STRETCH = 1.05  # The most that `azimuth_of` changes for a radian.
 _ALL_AROUND = 2.01  # The longest chord.
 _NO_SENSORS = np.zeros(0, np.uint8)
 
@@ -111,7 +111,7 @@ def nearest_directions(
 
 
 @inline
-def _azimuth(x: Any, y: Any) -> Any:
+def azimuth_of(x: Any, y: Any) -> Any:
     """From 0 to 2π, to within two degrees. Unlike the library's, it vectorises."""
     one, quarter = np.float32(1), np.float32(math.pi / 4)
     slant = (abs(y) - abs(x)) / (abs(x) + abs(y) + np.float32(1e-30))
@@ -128,7 +128,7 @@ def _count(grid: DirectionGrid, sensors: Sensors, cells: Indices) -> int:
     top, right, nowhere = np.float32(grid.rows - 1), np.float32(columns - 1), len(starts) - 3
     for vector in range(len(cells)):
         x, y, z = xs[vector], ys[vector], zs[vector]
-        row, column = max(z - bottom, np.float32(0)) * scale, _azimuth(x, y) * scale
+        row, column = max(z - bottom, np.float32(0)) * scale, azimuth_of(x, y) * scale
         row, column = row if row < top else top, column if column < right else right
         cell = np.int32(row) * columns + np.int32(column)
         cells[vector] = cell if abs(x) + abs(y) + abs(z) < 2 else nowhere
@@ -196,7 +196,7 @@ def densities(grid: DirectionGrid, sensors: Sensors, step: int) -> Doubles:
         at = index * step
         base = sensors[at] * grid.rows * grid.columns
         found[index] = _density(
-            grid, float(xyz[2, at]), float(_azimuth(xyz[0, at], xyz[1, at])), base
+            grid, float(xyz[2, at]), float(azimuth_of(xyz[0, at], xyz[1, at])), base
         )
     return found
 
@@ -277,7 +277,7 @@ def _search(
         place = places[query, 0], places[query, 1], places[query, 2]
         if not abs(place[0]) + abs(place[1]) + abs(place[2]) < 2:
             continue
-        azimuth = float(_azimuth(np.float32(place[0]), np.float32(place[1])))
+        azimuth = float(azimuth_of(np.float32(place[0]), np.float32(place[1])))
         base, count = sensors[query] * grid.rows * columns, 0
         chord = math.sqrt((_SPARE * k + 2) / (math.pi * _density(grid, place[2], azimuth, base)))
         while True:

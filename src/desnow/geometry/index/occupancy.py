@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin
 from desnow.compute.jit import inline, kernel
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.places import find_nearest, transform
 from desnow.geometry.index.tree import Nodes
 from desnow.geometry.scan import Scan
@@ -25,8 +26,9 @@ class _Grid(NamedTuple):
 class Occupancy:
     """Some of a scan's points, for many questions with one radius."""
 
-    def __init__(self, scan: Scan, points: Mask, radius: float) -> None:
-        self.points, self._tree = points, scan.tree
+    def __init__(self, scan: Scan, points: PointIndices, radius: float) -> None:
+        self.points, self._tree = np.zeros(len(scan), np.bool_), scan.tree
+        self.points[points] = True
         self._grid = _Grid(np.zeros((_SIDE, _SIDE), np.uint32), scan.origin, radius)
         _mark(self._grid, scan.coordinates, points)
 
@@ -62,13 +64,9 @@ def _mark_near(
 
 
 @kernel
-def _mark(grid: _Grid, xyz: Doubles, points: Mask) -> None:
+def _mark(grid: _Grid, xyz: Doubles, points: PointIndices) -> None:
     columns, origin, radius = grid
-    cells, bits = np.empty(len(points), np.uint16), np.empty(len(points), np.uint32)
-    for point in range(len(points)):  # Apart from the scattering, this loop vectorises.
+    for point in points:
         row = _cell(xyz[0, point] - origin[0], radius, _SIDE - 1)
-        cells[point] = row * _SIDE + _cell(xyz[1, point] - origin[1], radius, _SIDE - 1)
-        bits[point] = points[point] << _cell(xyz[2, point] - origin[2], radius, _LEVELS - 1)
-    flat = columns.ravel()
-    for point in range(len(points)):
-        flat[cells[point]] |= bits[point]
+        column = _cell(xyz[1, point] - origin[1], radius, _SIDE - 1)
+        columns[row, column] |= 1 << _cell(xyz[2, point] - origin[2], radius, _LEVELS - 1)

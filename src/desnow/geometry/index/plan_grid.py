@@ -15,10 +15,11 @@ from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 
 _WIDTH = lanes.SINGLES
-_CELL = 0.25  # Metres.
-_SIDE = 256  # Cells. What lies farther out falls into the border's.
+_CELL = 0.4  # Metres.
+_SIDE = 128  # Cells. What lies farther out falls into the border's.
 _MOST_BLOCKS = 96  # Of points, read for one place. Where there are more, an even sample stands in.
-_TERMS = 7  # Of a block: six terms of a quadric, and the points' weights.
+_FARTHEST = 1e4  # Metres. Places are cut to this, so that float32 products cannot overflow.
+_TERMS = 5  # Of a block: four terms of a quadric, and the points' weights.
 
 
 class Ellipsoid(NamedTuple):
@@ -27,29 +28,23 @@ class Ellipsoid(NamedTuple):
     wide: float
     deep: float
     tall: float
-    behind: float = 0.0
-    """How far its centre is behind the place."""
     above: float = 0.0
-    turn: float = 0.0
-    """Degrees about the vertical. A turned one has its centre on the place's vertical."""
+    """How far its centre is above the place."""
 
 
 class Ellipsoids(NamedTuple):
     factors: Singles
-    """For each, those of 1, side², side × depth, depth², depth, height² and height."""
+    """For each, those of 1, side², depth², height² and height."""
     reach: float
     """Of them all, seen from above."""
 
     @classmethod
     def of(cls, ellipsoids: Iterable[Ellipsoid]) -> "Ellipsoids":
         factors, reach = [], 0.0
-        for wide, deep, tall, behind, above, turn in ellipsoids:
-            c, s = math.cos(math.radians(turn)), math.sin(math.radians(turn))
-            a, b, up = -(wide**-2), -(deep**-2), -(tall**-2)
-            level = a * c * c + b * s * s, 2 * (a - b) * c * s, a * s * s + b * c * c
-            constant = 1 + b * behind**2 + up * above**2
-            factors.append((constant, *level, -2 * b * behind, up, -2 * up * above))
-            reach = max(reach, wide, deep + abs(behind))
+        for wide, deep, tall, above in ellipsoids:
+            up = -(tall**-2)
+            factors.append((1 + up * above**2, -(wide**-2), -(deep**-2), up, -2 * up * above))
+            reach = max(reach, wide, deep)
         return cls(np.array(factors, np.float32), reach)
 
 
@@ -60,8 +55,9 @@ class PlanGrid(NamedTuple):
     """(4, points and some padding): x, y, z and weight."""
 
     @classmethod
-    def of(cls, places: Singles, weights: Singles) -> "PlanGrid":
-        """For (3, points) places with z up, and mostly within 32 m of (0, 0)."""
+    def of(cls, places: Singles, weights: Singles | None = None) -> "PlanGrid":
+        """For (3, points) places with z up, and mostly within 25 m of (0, 0)."""
+        weights = np.ones(places.shape[1], np.float32) if weights is None else weights
         grid = cls(np.zeros(_SIDE**2 + 2, np.int32), np.zeros((4, len(weights) + _WIDTH), "f4"))
         _sort(places, weights, grid)
         return grid
@@ -81,15 +77,17 @@ class PlanGrid(NamedTuple):
 
 
 @kernel
-def places_in(coordinates: Doubles, points: NDArray[np.intp], frame: Doubles) -> Singles:
-    """(3, points) in a grid's frame, which a 4×4 matrix takes them into."""
-    places = np.empty((3, len(points)), np.float32)
-    for index in range(len(points)):
-        point = np.uint64(points[index])
-        x, y, z = coordinates[0, point], coordinates[1, point], coordinates[2, point]
-        for axis in range(3):
-            turned = frame[axis, 0] * x + frame[axis, 1] * y + frame[axis, 2] * z
-            places[axis, index] = min(max(turned + frame[axis, 3], -1e4), 1e4)
+def places_in(coordinates: Doubles, count: int, frame: Doubles) -> Singles:
+    """The first of some (3, N) points in a grid's frame, which a 4×4 matrix takes them into."""
+    places = np.empty((3, count), np.float32)
+    for axis in range(3):
+        a, b, c, shift = frame[axis]
+        for point in range(count):
+            turned = (
+                a * coordinates[0, point] + b * coordinates[1, point] + c * coordinates[2, point]
+            )
+            turned = turned + shift if turned + shift > -_FARTHEST else -_FARTHEST
+            places[axis, point] = turned if turned < _FARTHEST else _FARTHEST
     return places
 
 
@@ -171,15 +169,7 @@ def _count(
             if not lanes.count_less(u * u + v * v, reach * reach):  # The cells' corners.
                 continue
             side, depth = v * c - u * s, u * c + v * s
-            parts = (
-                side * side,
-                side * depth,
-                depth * depth,
-                depth,
-                height * height,
-                height,
-                weights,
-            )
+            parts = side * side, depth * depth, height * height, height, weights
             for term in range(_TERMS):
                 lanes.store(terms, (count * _TERMS + term) * _WIDTH, parts[term])
             count += 1
@@ -187,10 +177,10 @@ def _count(
             total = lanes.repeat(np.float32(0))
             for block in range(count):
                 at, inside = block * _TERMS * _WIDTH, lanes.repeat(factors[row, 0])
-                for term in range(6):
+                for term in range(_TERMS - 1):
                     value = lanes.load(terms, at + term * _WIDTH)
                     inside = lanes.multiply_add(value, factors[row, term + 1], inside)
-                weights = lanes.load(terms, at + 6 * _WIDTH)
+                weights = lanes.load(terms, at + (_TERMS - 1) * _WIDTH)
                 total = lanes.multiply_add(lanes.maximum(inside, 0.0), weights, total)
             counts[row, index] = step * lanes.total(total)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from desnow.cloud import Doubles, Mask, Origin, Singles
+from desnow.compute import lanes
 from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.levelling import level_axes
@@ -123,12 +124,11 @@ def _best_overlap(grid: Bytes, spots: Doubles) -> tuple[float, float, float]:
             left = math.floor(sine * x + cosine * y) + (_SIDE - _SHIFTS) // 2
             corners[count] = top * _SIDE + left
             count += min(top, left) >= 0 and max(top, left) < _SIDE - _SHIFTS
-        scores[:] = 0
-        for spot in range(count):
-            for row in range(_SHIFTS):
-                first = np.uint64(corners[spot] + row * _SIDE)
-                for column in range(np.uint64(_SHIFTS)):
-                    scores[np.uint64(row * _SHIFTS) + column] += grid[first + column]
+        for row in range(_SHIFTS):  # Lanes are two rows long, so the next row overwrites half.
+            sums = lanes.repeat(np.uint8(0))
+            for spot in range(count):
+                sums += lanes.load(grid, corners[spot] + row * _SIDE)
+            lanes.store(scores, row * _SHIFTS, sums)
         for row in range(1, _SHIFTS - 1):
             for at in range(row * _SHIFTS + 1, (row + 1) * _SHIFTS - 1):
                 if scores[np.uint64(at)] > best_score:

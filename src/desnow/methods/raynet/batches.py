@@ -11,6 +11,7 @@ from desnow.compute.lanes import Lanes
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.rays import Sensors
 from desnow.geometry.index.tree import Indices
+from desnow.geometry.scan import Scan
 
 WIDTH = lanes.SINGLES
 Vector = tuple[Lanes, Lanes, Lanes]
@@ -27,6 +28,10 @@ class ScanArrays(NamedTuple):
     sensors: Sensors
     score: Singles
     """From 0 to 1, what the previous stage thinks of the point."""
+
+    @classmethod
+    def of(cls, scan: Scan, score: Singles) -> "ScanArrays":
+        return cls(scan.coordinates, scan.ranges, scan.origins, scan.sensors, score)
 
 
 @kernel

@@ -18,6 +18,7 @@ from desnow.methods.scene_sample import kept_near
 _FEWEST = 30  # Flakes, and surface points, that are needed to calibrate.
 _SAMPLE = 1024  # Points of each kind that do so.
 _GLARE = 3.0  # Metres within which a flake may fill the beam, and outshine a surface.
+_PLAIN = 0.5  # Of the way from dark to the surfaces' median, which no farther flake reaches.
 _DARK_SHARE = 0.95  # Of the flakes are dark. The rest may be obstacles that were taken for flakes.
 
 # The rule that the second release's weights ask for. Their scores rest on these numbers.
@@ -38,9 +39,8 @@ class Brightness(NamedTuple):
     """The same, at the flakes' ranges."""
 
     @classmethod
-    def of(cls, scan: Scan, is_flake: Mask, is_suspected: Mask) -> "Brightness | None":
+    def of(cls, scan: Scan, flakes: PointIndices, is_suspected: Mask) -> "Brightness | None":
         """None if the intensities tell nothing. No suspected point counts as a surface."""
-        flakes = np.flatnonzero(is_flake)
         if len(flakes) < _FEWEST or (intensity := point_intensities(scan)) is None:
             return None
         flakes = evenly(flakes, _SAMPLE)
@@ -60,8 +60,9 @@ class Brightness(NamedTuple):
         return float(self.of_surfaces[len(self.of_surfaces) // 2]) - self.dark
 
     def are_plainly_real(self, points: PointIndices, ranges: Doubles) -> Mask:
-        """Brighter than most surfaces, which a flake can be only close to the sensor."""
-        return (self.of_points[points] > self.dark + self.span) & (ranges[points] > _GLARE)
+        """As bright as a flake can be only closer to the sensor, where it fills more of a beam."""
+        share = (self.of_points[points] - self.dark) / self.span
+        return (ranges[points] > _GLARE) & (share > _PLAIN) & (share * ranges[points] > _GLARE)
 
     def ranks(self, points: PointIndices) -> tuple[Doubles, Doubles]:
         """The logarithm of the flakes for each as bright, and the share of darker surfaces."""
@@ -74,10 +75,10 @@ class Brightness(NamedTuple):
 def spare_bright(scan: Scan, probabilities: Singles) -> None:
     """Lower the probabilities of bright points, as weights with `Stages.spares_bright` expect."""
     is_suspected = probabilities > _SPARED
-    if not (brightness := Brightness.of(scan, is_suspected, is_suspected)):
+    suspected = np.flatnonzero(is_suspected)
+    if not (brightness := Brightness.of(scan, suspected, is_suspected)):
         return
-    suspected, intensity = np.flatnonzero(is_suspected), brightness.of_points
-    dark, span = brightness.dark, brightness.span
+    intensity, dark, span = brightness.of_points, brightness.dark, brightness.span
     spread = dark - quantile(brightness.of_flakes, 0.5)
     limit = dark + min(_BRIGHT * span, _SPREADS * spread)
     bright = suspected[intensity[suspected] > limit]

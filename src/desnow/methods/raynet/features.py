@@ -12,7 +12,7 @@ natural logarithm of a quarter plus the points in an `Ellipsoid`.
 from collections.abc import Iterable, Mapping
 
 from desnow.geometry.index.plan_grid import Ellipsoid
-from desnow.methods.raynet.shadows import Window
+from desnow.geometry.index.totals import Window
 
 
 def _each(numbers: Iterable[int], definitions: Mapping[str, str]) -> dict[str, str]:
@@ -58,7 +58,17 @@ SHAPE |= {
     "isolation_here": "The same, for the points at about the point's range.",
     "isolation_beyond": "The same, for the points up to three times as far away.",
 }
-"""What both networks read."""
+"""What the ray network reads of a point's exact neighbours, and the first too unless it screens."""
+
+GAPS = {
+    **{name: SHAPE[name] for name in ("range", "isolated")},
+    **_each((1, 2, 4), {"gap_{n}": "As spacing_{n}, among the points that are stored around it."}),
+    "gaps_along_ray": "As along_ray_4, for those.",
+    "gaps_in_line": "The logarithm of how far any two of those are from a line through the point.",
+    "gaps_isolated": "As isolated_4, for those.",
+    **{name: SHAPE[name] for name in ("isolation", "isolation_here", "isolation_beyond")},
+}
+"""What a screen reads in their place."""
 
 _ANGLE = {"angle_{n}": "The logarithm of the angle to ray {n}."}
 _STEP = {"step_{n}": "The step to ray {n}."}
@@ -96,77 +106,98 @@ RAYS = {
 }
 """What the ray network reads after those."""
 
+_CLOSE, _NEAR = Window(-0.1, 0.1, -0.3, 0.3), Window(-0.4, 0.4, -0.45, 0.45)
+_WIDE, _ABOVE = Window(-1.5, 1.5, -0.45, 0.45), Window(-1.5, 1.5, 0.7, 2.0)
+_BELOW = Window(-0.15, 0.15, -1.0, -0.3)
 WINDOWS = {
-    "close": Window(0.1, -0.3, 0.3),
-    "near": Window(0.4, -0.45, 0.45),
-    "wide": Window(1.5, -0.45, 0.45),
-    "below": Window(0.15, -1.0, -0.3),
-    "above": Window(1.5, 0.7, 2.0),
+    "dense": {
+        "own": Window(-0.03, 0.03, -0.03, 0.03),
+        "close": _CLOSE,
+        "near": _NEAR,
+        "wide": _WIDE,
+        "below": _BELOW,
+    },
+    "isolated": {"close": _CLOSE, "near": _NEAR, "above": _ABOVE},
+    "plan": {
+        "column": Window(-0.05, 0.05, -0.07, 0.07),
+        "slab": Window(-0.2, 0.2, -0.12, 0.12),
+        "before": Window(-0.2, 0.2, -0.7, -0.25),
+        "behind": Window(-0.2, 0.2, 0.25, 0.7),
+        "sheet": Window(-0.9, 0.9, -0.12, 0.12),
+        "room": Window(-0.9, 0.9, -0.9, 0.9),
+    },
 }
-"""Of directions about a point, in which its shadow is sought."""
-NEARBY = {
-    "ball": Ellipsoid(0.3, 0.3, 0.3),
-    "slab": Ellipsoid(0.3, 0.13, 0.7),
-    "column": Ellipsoid(0.3, 0.3, 1.0),
-    "upright": Ellipsoid(0.07, 0.08, 1.3),
-    "under": Ellipsoid(0.3, 0.2, 0.5, above=-0.75),
-}
+"""In three grids: the dense points and the isolated ones by direction, and the latter from above.
+
+The scene shows through snow, but a dark thing swallows the rays that it does not return. Points
+beyond 25 m count as dense.
+"""
+
+
+def _in_windows(grids: Mapping[str, Mapping[str, Window]]) -> dict[str, str]:
+    return {
+        f"{what}_{grid}_{name}": text
+        for grid, windows in grids.items()
+        for name in windows
+        for what, text in (
+            ("density_of", "The logarithm of the window's points in a cell."),
+            ("depth_of", "About their mean depth, less the point's: see `Totals`."),
+        )
+    }
+
+
 SURROUNDINGS = {
     "elevation": "The sine of the point's elevation.",
     "height": "Metres above the lowest tenth of the scan's near points, from −1 to 4.",
-    **{f"isolated_in_{name}": "The count of the isolated points." for name in NEARBY},
-    **{
-        f"{what}_{kind}_{name}": text.format(kind=kind)
-        for name in WINDOWS
-        for kind in ("dense", "isolated")
-        for what, text in (
-            ("density_of", "The natural logarithm of the window's {kind} echoes in a cell."),
-            ("depth_of", "About the mean logarithm of their range over the point's."),
-        )
-    },
+    **_in_windows(WINDOWS),
 }
-"""What both networks read first, if they judge things. Points beyond 25 m count as dense."""
+"""What both networks read first, if the first is a screen."""
 
+_FAR = {
+    "person": Window(-0.22, 0.22, -0.8, 0.1),
+    "car": Window(-0.9, 0.9, -0.7, 0.3),
+    "ring": Window(-1e3, 1e3, -0.45, 0.45),
+    "air": Window(-1e3, 1e3, 0.7, 2.5),
+}
 FAR_WINDOWS = {
-    "person": Window(0.22, -0.8, 0.1),
-    "car": Window(0.9, -0.7, 0.3),
-    "ring": Window(1e3, -0.45, 0.45),
-    "air": Window(1e3, 0.7, 2.5),
+    "dense": {"above": _ABOVE, **_FAR},
+    "isolated": {"wide": _WIDE, "below": _BELOW, **_FAR},
+    "plan": {
+        "near_left": Window(-0.9, -0.2, -0.8, -0.15),
+        "far_left": Window(-0.9, -0.2, 0.15, 0.8),
+        "near_right": Window(0.2, 0.9, -0.8, -0.15),
+        "far_right": Window(0.2, 0.9, 0.15, 0.8),
+        "well_before": Window(-1.0, 1.0, -4.0, -1.2),
+        "well_behind": Window(-1.0, 1.0, 1.2, 4.0),
+        "sector": Window(-4.0, 4.0, -0.6, 0.6),
+        "ring": Window(-1e3, 1e3, -1.0, 1.0),
+    },
 }
 AROUND = {
+    "ball": Ellipsoid(0.3, 0.3, 0.3),
     "body": Ellipsoid(0.35, 0.16, 1.1),
-    "before_body": Ellipsoid(0.35, 0.25, 1.1, behind=-0.45),
-    "behind_body": Ellipsoid(0.35, 0.25, 1.1, behind=0.45),
     "head": Ellipsoid(0.25, 0.14, 0.45, above=0.5),
     "legs": Ellipsoid(0.3, 0.25, 0.5, above=-0.6),
-    "sheet": Ellipsoid(0.9, 0.14, 0.8),
-    "room": Ellipsoid(0.9, 0.9, 0.7),
-    "ceiling": Ellipsoid(0.9, 0.9, 0.7, above=1.2),
-    "floor": Ellipsoid(0.9, 0.9, 0.6, above=-1.0),
+    "ceiling": Ellipsoid(0.35, 0.35, 0.9, above=1.3),
+    "upright": Ellipsoid(0.07, 0.08, 1.3),
     "stalk": Ellipsoid(0.03, 0.06, 1.0),
 }
-PANES = [Ellipsoid(0.9, 0.07, 0.9, turn=turn) for turn in range(0, 180, 18)]
-"""Upright planes through a point, such as a pane of glass or a car's side."""
 SOLID = {"close": Ellipsoid(0.3, 0.2, 0.6), "around": Ellipsoid(0.9, 0.9, 1.2)}
 THINGS = {
-    **{
-        f"{what}_{kind}_{name}": f"As {what}_{kind}_close, in a further window."
-        for name in FAR_WINDOWS
-        for kind in ("dense", "isolated")
-        for what in ("density_of", "depth_of")
-    },
+    **_in_windows(FAR_WINDOWS),
     **{f"seen_in_{name}": "The count of the points that have a score." for name in AROUND},
-    "seen_in_best_pane": "The highest such count in an upright plane.",
-    "seen_in_usual_pane": "The mean of those planes' counts.",
     **{f"solid_{name}": "The count of those points, each times 1 − its score." for name in SOLID},
+}
+"""What the ray network reads after its rays, if the first is a screen."""
+
+BRIGHT = {
+    **{f"bright_{name}": "The count of the bright points, less that of none." for name in SOLID},
     "rarely_so_bright": "The natural logarithm of the flakes for each that is as bright.",
     "bright_as_surfaces": "The share of the surfaces at the flakes' ranges that are darker.",
-    **{f"bright_{name}": "The count of the bright points, less that of none." for name in SOLID},
 }
-"""What the ray network reads last, if it judges things.
+"""What it reads last. These are 0 except when a bright point is judged again.
 
-The last four are 0 unless the point is brighter than nearly all the scan's flakes, and those are
-darker than its surfaces.
+A point is *bright* if it is brighter than nearly all the scan's flakes, and those are dark.
 """
 
 ECHOES = {
@@ -178,9 +209,10 @@ ECHOES = {
 }
 TRACES = {
     "spot": Ellipsoid(0.2, 0.15, 0.35),
-    "body": Ellipsoid(0.5, 0.4, 1.2),
-    "car": Ellipsoid(2.0, 2.0, 1.2),
+    "upright": Ellipsoid(0.08, 0.1, 1.3),
+    "body": Ellipsoid(0.4, 0.35, 1.2),
 }
+CAR = Ellipsoid(1.6, 1.6, 1.2)
 _SPARED = {
     f"spared_in_{name}": "The count of the suspected points that are real." for name in TRACES
 }
@@ -193,7 +225,9 @@ MEMORY = {
     "elevation": SURROUNDINGS["elevation"],
     "snowfall": "The natural logarithm of the share of the scan that is surely snow.",
     "witnesses": "How many earlier scans there are, up to three.",
-    **{f"{name}_now": f"In its own scan. {text}" for name, text in (ECHOES | _SPARED).items()},
+    **{f"{name}_now": f"In its own scan. {text}" for name, text in _SPARED.items()},
+    "spared_in_car_now": "As spared_in_spot_now, in a larger space.",
+    "followed_car_last": "As followed_spot_last, in that space.",
     **{
         f"{name}_riding": f"In the last, at rest with the sensor. {text}"
         for name, text in ECHOES.items()

@@ -15,14 +15,15 @@ from desnow.compute.jit import inline, kernel
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.occupancy import Occupancy
 from desnow.geometry.index.places import nearest_to, transformed
-from desnow.geometry.index.plan_grid import Ellipsoids, places_in
+from desnow.geometry.index.plan_grid import Ellipsoids, PlanGrid, places_in
 from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan
 from desnow.methods.raynet import features
-from desnow.methods.raynet.thing_features import NO_POINTS, Level
+from desnow.methods.raynet.level import Level
+from desnow.methods.raynet.thing_features import NO_POINTS
 
 _DOUBT = (0.02, 0.98)  # Between these probabilities, a point is always weighed.
-_NEAR = 0.25  # Metres. A surer flake is weighed only if an earlier scan kept a point so near.
+_NEAR = 0.25  # Metres. A surer flake is weighed only if an earlier scan spared a point so near.
 _OWN_VEHICLE = 2.5  # Metres. A point nearer to its sensor may have travelled on with it.
 _ECHOES = 4  # Of each scan: the nearest to the point.
 _REACH = 0.5  # Metres within which they are sought.
@@ -30,6 +31,7 @@ _OFF_LINE = 0.04  # Metres. A pole's width, range noise and the error of the mot
 _STEP = 1.5  # Metres within which a thing is followed from one scan to the one before.
 _OF_ECHOES = len(features.ECHOES)
 _TRACES = Ellipsoids.of(features.TRACES.values())
+_CAR = Ellipsoids.of([features.CAR])
 
 
 class Witness:
@@ -39,9 +41,13 @@ class Witness:
         self.scan, self.probability, self.level = scan, probability, Level(scan)
         self.scored = np.flatnonzero(probability > 0)
         spared = self.scored[probability[self.scored] < _DOUBT[1]]
-        self.spared = self.level.grid(spared, 1 - probability[spared])
+        self.spared = PlanGrid.of(self.level.places(spared), 1 - probability[spared])
         """The points that came under suspicion, by how likely they are to be real."""
-        self.kept = Occupancy(scan, (probability <= 0.5) & (scan.ranges > _OWN_VEHICLE), _NEAR)
+        # A filter has no doubts, so any of its kept points may be one that it removes next time.
+        kept = (
+            spared[probability[spared] <= 0.5] if len(spared) else np.flatnonzero(probability == 0)
+        )
+        self.kept = Occupancy(scan, kept[scan.ranges[kept] > _OWN_VEHICLE], _NEAR)
 
 
 class Testimony(NamedTuple):
@@ -66,26 +72,24 @@ def describe(current: Witness, earlier: Sequence[Testimony], points: PointIndice
     xyz, places = np.ascontiguousarray(scan.xyz[points]), level.places(points)
     views, still = level.views(points, places), np.eye(4)
 
-    def echoes_of(witness: Witness, motion: Doubles, skip: int = 0) -> Singles:
+    def echoes_of(witness: Witness, motion: Doubles) -> Singles:
         there = transformed(xyz, motion)
-        found = nearest_to(witness.scan.tree, there, _ECHOES + skip, within=_REACH)[0][:, skip:]
+        found, _ = nearest_to(witness.scan.tree, there, _ECHOES, within=_REACH)
         back = level.frame[:3, :3] @ motion[:3, :3].T
-        return _echoes(witness.scan.coordinates, witness.probability, there, found.copy(), back)
+        return _echoes(witness.scan.coordinates, witness.probability, there, found, back)
 
-    def traces_of(witness: Witness, at: Singles) -> Singles:
-        counts = witness.spared.counts(at, views, _TRACES)
-        np.log(counts + NO_POINTS, out=counts)
-        return counts
+    def traces_of(witness: Witness, at: Singles, shapes: Ellipsoids = _TRACES) -> Singles:
+        return np.log(witness.spared.counts(at, views, shapes) + NO_POINTS)  # type: ignore[no-any-return]
 
-    echoes, each_scan = np.stack([echoes_of(*each) for each in earlier]), []
+    echoes, each_scan, came_from = np.stack([echoes_of(*each) for each in earlier]), [], []
     middle, travel = current.spared.centres(places, _STEP / 2) - places, np.zeros_like(places)
     for (witness, motion), near in zip(earlier, echoes, strict=True):
-        there = places_in(scan.coordinates, points, witness.level.frame @ motion)
+        there = places_in(xyz.T.copy(), len(xyz), witness.level.frame @ motion)
         # The points that were spared around this one are followed back, as one thing.
         travel = witness.spared.centres(there + middle + travel, _STEP) - there - middle
-        each_scan.append(
-            [*_summary(near), *traces_of(witness, there), *traces_of(witness, there + travel)]
-        )
+        came_from.append(there + travel)
+        traces = (traces_of(witness, each) for each in (there, came_from[-1]))
+        each_scan.append(np.vstack([_summary(near), *traces]))
     flakes = np.count_nonzero(current.probability[current.scored] > _DOUBT[1])
     rows = [
         np.log(own / (1 - own)),
@@ -93,8 +97,9 @@ def describe(current: Witness, earlier: Sequence[Testimony], points: PointIndice
         views[2] / np.maximum(scan.ranges[points], 1e-3),
         np.full(len(points), math.log(flakes / len(scan) + 1e-4)),
         np.full(len(points), min(len(earlier), 3)),
-        *_summary(echoes_of(current, still, skip=1)),
         *traces_of(current, places),
+        *traces_of(current, places, _CAR),
+        *traces_of(earlier[0].witness, came_from[0], _CAR),
         *_summary(echoes_of(earlier[0].witness, still)),
         *each_scan[0],
         *np.mean(each_scan, axis=0),

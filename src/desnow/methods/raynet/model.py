@@ -13,7 +13,7 @@ from desnow.geometry.scan import Scan
 from desnow.io.weights import Weights
 from desnow.methods.guard import UNFITTED_RULES
 from desnow.methods.raynet import features
-from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage, warm_up_features
+from desnow.methods.raynet.stages import Judge, Stages, first_stage, second_stage
 
 NAME = "raynet"
 _FEATURES_VERSION = 2  # From which on weights name their features.
@@ -21,13 +21,6 @@ _FEATURES_VERSION = 2  # From which on weights name their features.
 
 def judge_by(network: Perceptron) -> Judge:
     return lambda _, features: network.probabilities(features)
-
-
-def warm_up_networks() -> None:
-    """Load or compile the kernels of the features and the networks, and no others."""
-    warm_up_features()
-    table = np.zeros((1, 1), np.float32)
-    Perceptron([(table, table[0])]).probabilities(table)
 
 
 @dataclass(frozen=True)
@@ -40,6 +33,8 @@ class Model:
 
     def probabilities(self, scan: Scan) -> Singles:
         """From this scan alone, and before the guard."""
+        if len(scan) < self.stages.fewest_points:
+            return np.zeros(len(scan), np.float32)
         candidates = first_stage(scan, self.stages, judge_by(self.shape))
         return second_stage(scan, self.stages, candidates, judge_by(self.rays))
 

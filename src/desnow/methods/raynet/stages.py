@@ -7,30 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from desnow.cloud import Doubles, Mask, Singles
+from desnow.cloud import Mask, Singles
 from desnow.compute.jit import kernel
-from desnow.compute.threads import share
-from desnow.geometry.index.neighbours import PointIndices, isolated_with_nearest, nearest
+from desnow.compute.threads import both, share
+from desnow.geometry.index.curve_neighbours import WINDOW
+from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.tree import Indices
 from desnow.geometry.scan import Scan
-from desnow.methods.raynet import ray_features, scan_features, shape_features
+from desnow.methods.raynet import ray_features
 from desnow.methods.raynet.batches import ScanArrays
 from desnow.methods.raynet.brightness import Brightness
-from desnow.methods.raynet.features import RAYS, SHAPE, SURROUNDINGS, THINGS
-from desnow.methods.raynet.thing_features import Surroundings, Things, warm_up_things
+from desnow.methods.raynet.budget import second_look
+from desnow.methods.raynet.features import BRIGHT, GAPS, RAYS, SHAPE, SURROUNDINGS, THINGS
+from desnow.methods.raynet.isolation import Isolation, Screen, Search
+from desnow.methods.raynet.thing_features import BrightThings, Things
 
-MAX_RANGE = 25.0
-"""Metres beyond which nothing is snow: a flake there is too faint to echo."""
-
-_SURFACE_NEIGHBOURS = 2  # A point with so many others close by lies on a surface, or in a gust.
-_SURFACE_ANGLE = 0.012  # Radians that count as close: two firings at steps of a third of a degree.
-_SURFACE_RADIUS = 0.03  # Metres that count as close near the sensor, where range noise rules.
 _SURE_SHARES = (0.001, 0.02)  # Of sure flakes in a scan: next to none, and plain snowfall.
-_DOUBTS = (0.12, 0.01)  # At those shares, the score that earns a point a closer look.
+_CLEAR_DOUBT = 0.12  # At the first, the score that earns a point a closer look.
+_UNLIKELY = 0.01  # The highest probability of a point that gets none.
 _LIKELY = 0.3  # The score of a likely flake.
 _PLAIN = 0.95  # That of a flake whose intensity counts. Likely ones take in bright twigs.
-_SCAN_GRAIN = 3_000  # Points worth a thread's waking, in the search for isolated ones.
-_CANDIDATE_GRAIN = 250  # The same, for points that a network judges.
+_BRIGHT_DOUBT = 0.1  # The probability over which a bright point is judged again.
+_BUDGET = (600, 0.015)  # Points, and a share of the scan's. Heavy real snow needs about so many.
+_GRAIN = 250  # Points that a network judges, for which a thread is worth waking.
 
 Judge = Callable[[PointIndices, Singles], Singles]
 """Gives points, described by the columns of their features, a probability each."""
@@ -46,29 +45,35 @@ class Stages:
     """How many of those steps start from every possible flake, and not only from likely ones."""
     fewest_claimed: int = 16
     """The fewest neighbours for which one of the other steps is taken."""
+    longest_stretch: int = 0
+    """The most points of the Morton curve between two flakes that each step takes in as well."""
+    doubt: float = 0.01
+    """In plain snowfall, the score that earns a point a look by the second network."""
     settled: float = 1.0
     """The score above which the first network's verdict stands, unseen by the second."""
+    clear_air: float = 0.0
+    """If no point scores over this, the second network is not asked, and everything stays."""
     spares_bright: bool = False
     """Whether a rule keeps the points that are brighter than the scan's flakes."""
-    judges_things: bool = False
-    """Whether the networks also read the shapes, shadows and brightness around a point."""
+    screens: bool = False
+    """Whether the first network needs no search, and both read what stands around a point."""
+
+    @property
+    def fewest_points(self) -> int:
+        """In a scan that the networks can judge."""
+        return WINDOW if self.screens else ray_features.RAYS + 1
 
     def inputs(self) -> dict[str, list[str]]:
         """Each network's features, in the order of the rows that it is given."""
-        first, last = (SURROUNDINGS, THINGS) if self.judges_things else ((), ())
-        return {"shape": [*first, *SHAPE], "rays": [*first, *SHAPE, *RAYS, *last]}
+        if self.screens:
+            return {
+                "shape": [*SURROUNDINGS, *GAPS],
+                "rays": [*SURROUNDINGS, *SHAPE, *RAYS, *THINGS, *BRIGHT],
+            }
+        return {"shape": [*SHAPE], "rays": [*SHAPE, *RAYS]}
 
 
-class Span(NamedTuple):
-    """Points that the first network saw together, with what the second needs."""
-
-    points: PointIndices
-    neighbours: Indices
-    features: Singles
-
-
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(NamedTuple):
     """What the first network made of a scan."""
 
     points: PointIndices
@@ -77,74 +82,35 @@ class Candidates:
     """For every point of the scan; 0 for those that it did not see."""
     doubt: float
     """The score above which a point is a possible flake."""
-    spans: list[Span]
-    isolated: PointIndices
-    dense_counts: Doubles
-    """Of the points that are not isolated, by their band of range."""
-    surroundings: Surroundings | None
+    isolation: Isolation
 
 
 def first_stage(scan: Scan, stages: Stages, judge: Judge) -> Candidates:
-    """Judge the isolated points by their shape, and then the neighbours of the possible flakes."""
-    tree, ranges, k = scan.tree, scan.ranges, shape_features.NEIGHBOURS
-    unseen = ranges < (MAX_RANGE if len(scan) > ray_features.RAYS else 0)
-    radii = np.empty(len(scan))
-    arrays, score = _arrays(scan, np.zeros(len(scan), np.float32)), np.zeros(len(scan), np.float32)
+    """Judge the isolated points, and then the neighbours of the possible flakes."""
+    isolation = Screen(scan) if stages.screens else Search(scan)
+    isolated, unseen, score = isolation.isolated, isolation.dense, np.zeros(len(scan), np.float32)
 
-    def find_isolated(start: int, stop: int) -> tuple[PointIndices, Indices, Doubles, Doubles]:
-        own = _with_radii(ranges, unseen, start, stop, radii)
-        isolated, neighbours = isolated_with_nearest(tree, own, radii, _SURFACE_NEIGHBOURS, k)
-        arrays.score[isolated], unseen[isolated] = 1, False
-        count = partial(scan_features.count_by_band, ranges)
-        return isolated, neighbours, count(isolated), count(own)
-
-    found = list(zip(*share(find_isolated, len(scan), tree.threads, _SCAN_GRAIN), strict=True))
-    isolated, known = np.concatenate(found[0]), np.concatenate(found[1])
-    isolated_counts, counts = np.sum(found[2:], axis=1)
-    by_band = scan_features.of_isolation(isolated_counts, counts - isolated_counts)
-
-    surroundings = Surroundings(scan, arrays, isolated) if stages.judges_things else None
-    first = len(SURROUNDINGS) * stages.judges_things
-
-    def examine(points: PointIndices, known: Indices | None) -> list[Span]:
-        def examine_span(start: int, stop: int) -> Span:
-            own = points[start:stop]
-            neighbours = nearest(tree, own, k) if known is None else known[start:stop]
-            features = np.empty((first + len(SHAPE), len(own)), np.float32)
-            shape_features.describe(arrays, by_band, own, neighbours, features[first:])
-            if surroundings:
-                surroundings.describe(own, features[:first])
+    def examine(points: PointIndices) -> list[tuple[PointIndices, Indices]]:
+        def examine_span(start: int, stop: int) -> tuple[PointIndices, Indices]:
+            neighbours, features = isolation.describe(own := points[start:stop])
             score[own] = judge(own, features)
-            return Span(own, neighbours, features)
+            return own, neighbours
 
-        return share(examine_span, len(points), scan.threads, 2 * _CANDIDATE_GRAIN)
+        return share(examine_span, len(points), scan.threads, 8 * _GRAIN)
 
-    spans = latest = examine(isolated, known)
-    sure_share = np.count_nonzero(score[isolated] > ray_features.SURE) / max(len(scan), 1)
-    doubt = float(np.interp(sure_share, _SURE_SHARES, _DOUBTS))
+    seen, latest = [isolated], examine(isolated)
+    sure_share = np.count_nonzero(score[isolated] > ray_features.SURE) / len(scan)
+    doubt = float(np.interp(sure_share, _SURE_SHARES, (_CLEAR_DOUBT, stages.doubt)))
     # In a thick gust, flakes are as close together as the points of a surface: follow it inwards.
     for step in range(stages.gust_steps):
         least = np.float32(doubt if step < stages.wide_steps else _LIKELY)
-        claimed = np.concatenate([_claim(*span[:2], score, least, unseen) for span in latest])
+        beside = [_claim(*span, score, least, unseen) for span in latest]
+        claimed = np.concatenate([*beside, _claim_between(score, stages.longest_stretch, unseen)])
         if len(claimed) < (1 if step < stages.wide_steps else stages.fewest_claimed):
             break
-        latest = examine(np.sort(claimed), None)
-        spans = spans + latest
-    seen = np.concatenate([span.points for span in spans])
-    return Candidates(seen, score, doubt, spans, isolated, counts - isolated_counts, surroundings)
-
-
-@kernel
-def _with_radii(
-    ranges: Doubles, chosen: Mask, start: int, stop: int, radii: Doubles
-) -> PointIndices:
-    """The chosen points of a span. Fills in how close each one's neighbours on a surface are."""
-    points, count = np.empty(stop - start + 1, np.intp), 0
-    for point in range(np.uint64(start), np.uint64(stop)):
-        radii[point] = max(_SURFACE_ANGLE * ranges[point], _SURFACE_RADIUS)
-        points[np.uint64(count)] = point
-        count += chosen[point]
-    return points[:count]
+        seen.append(np.sort(claimed))
+        latest = examine(seen[-1])
+    return Candidates(np.concatenate(seen), score, doubt, isolation)
 
 
 @kernel
@@ -164,77 +130,78 @@ def _claim(
 
 
 @kernel
-def _take_columns(table: Singles, columns: PointIndices, into: Singles) -> None:
-    """Fill the first rows of `into`. NumPy's `take` is slower, since it checks each index."""
-    for row in range(len(table)):
-        for index in range(len(columns)):
-            into[row, index] = table[row, np.uint64(columns[index])]
+def _claim_between(score: Singles, longest: int, unseen: Mask) -> PointIndices:
+    """The same between likely flakes on the curve, which finds clumps that no flake is beside."""
+    flakes, claimed = np.empty(len(score) + 1, np.int32), np.empty(len(score) + 1, np.intp)
+    found = count = 0
+    for point in range(len(score) if longest else 0):
+        flakes[np.uint64(found)] = point
+        found += score[point] > _LIKELY
+    for index in range(1, found):
+        if flakes[index] - flakes[index - 1] <= longest + 1:
+            for other in range(np.uint64(flakes[index - 1] + 1), np.uint64(flakes[index])):
+                claimed[np.uint64(count)] = other
+                count += unseen[other]
+                unseen[other] = False
+    return claimed[:count]
 
 
 def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judge) -> Singles:
-    """Judge the flakes in doubt by the rays around them. Gives every point's probability."""
-    arrays, scores = _arrays(scan, candidates.score), candidates.score[candidates.points]
-    possible, settled = scores > candidates.doubt, scores > stages.settled
-    probabilities = np.zeros(len(scan), np.float32)
-    probabilities[candidates.points] = np.where(settled, scores, np.minimum(scores, min(_DOUBTS)))
-    sure_flakes = ray_features.count_sure_flakes(arrays, candidates.points[possible])
-    unlikely = candidates.isolated[scores[: len(candidates.isolated)] < _LIKELY]
-    by_band = scan_features.of_isolation(
-        scan_features.count_by_band(scan.ranges, unlikely), candidates.dense_counts
-    )
-    is_doubtful = (candidates.score > candidates.doubt) & (candidates.score <= stages.settled)
-    things = None
-    if candidates.surroundings:
-        brightness = Brightness.of(scan, candidates.score > _PLAIN, candidates.score > _LIKELY)
-        things = Things(candidates.surroundings, candidates.points, scores, brightness)
-        is_doubtful[things.bright] |= candidates.score[things.bright] > stages.settled
-    doubtful = _among(candidates.spans, is_doubtful)
-    first = len(doubtful.features) - len(SHAPE)
-
-    def examine_span(start: int, stop: int) -> None:
-        own, last = np.arange(start, stop), first + len(SHAPE) + len(RAYS)
-        points, neighbours = doubtful.points[own], doubtful.neighbours[own]
-        features = np.empty((last + len(THINGS) * bool(things), len(own)), np.float32)
-        _take_columns(doubtful.features, own, features)
-        beside = scan.rays.nearest(points, ray_features.RAYS)
-        ray_features.describe(
-            arrays, sure_flakes, by_band, points, neighbours, beside, features[first:last]
-        )
-        if things:
-            things.describe(points, features[last:])
-        probabilities[points] = judge(points, features)
-
-    share(examine_span, len(doubtful.points), scan.threads, _CANDIDATE_GRAIN)
-    if things:
-        probabilities[things.plainly_real()] = 0
+    """Judge the flakes in doubt by their exact neighbours. Gives every point's probability."""
+    seen, score, doubt, _ = candidates
+    scores, probabilities = score[seen], np.zeros(len(scan), np.float32)
+    settled = scores > stages.settled
+    probabilities[seen] = np.where(settled, scores, np.minimum(scores, _UNLIKELY))
+    if scores.max(initial=0) <= max(doubt, stages.clear_air):
+        return probabilities
+    begin = partial(_Examiner, scan, stages, candidates, judge)
+    examine, _ = both(begin, lambda: (scan.rays, scan.tree), scan.threads)
+    doubtful = np.sort(seen[(scores > doubt) & ~settled])
+    if not examine.things:
+        probabilities[doubtful] = examine(doubtful)
+        return probabilities
+    budget = int(_BUDGET[0] + _BUDGET[1] * len(scan))
+    probabilities[doubtful] = second_look(examine, doubtful, score[doubtful], budget)
+    # Intensity comes last, and only ever keeps a point: a dark thing must fare no worse for it.
+    if brightness := Brightness.of(scan, seen[scores > _PLAIN], score > _LIKELY):
+        bright = np.sort(seen[brightness.of_points[seen] > brightness.dark])
+        probabilities[bright[brightness.are_plainly_real(bright, scan.ranges)]] = 0
+        if len(doubtful := bright[probabilities[bright] > _BRIGHT_DOUBT]):
+            again = partial(examine, bright=BrightThings(examine.things, brightness, bright))
+            before = probabilities[doubtful]
+            probabilities[doubtful] = second_look(again, doubtful, before, budget).clip(max=before)
     return probabilities
 
 
-def _among(spans: list[Span], chosen: Mask) -> Span:
-    parts = []
-    for points, neighbours, features in spans:
-        own = np.flatnonzero(chosen[points])
-        parts.append((points[own], neighbours[own], np.empty((len(features), len(own)), "f4")))
-        _take_columns(features, own, parts[-1][2])
-    every_point, every_neighbour, tables = zip(*parts, strict=True)
-    table = np.ascontiguousarray(np.hstack(tables))
-    return Span(np.concatenate(every_point), np.concatenate(every_neighbour), table)
+class _Examiner:
+    """Gives ascending points the second network's probabilities."""
 
+    def __init__(self, scan: Scan, stages: Stages, candidates: Candidates, judge: Judge) -> None:
+        seen, score, doubt, self._isolation = candidates
+        self._scan, self._judge, self._inputs = scan, judge, len(stages.inputs()["rays"])
+        self._arrays = ScanArrays.of(scan, score)
+        scores, isolated = score[seen], self._isolation.isolated
+        self._sure_flakes = ray_features.count_sure_flakes(self._arrays, seen[scores > doubt])
+        self._by_band = self._isolation.odds_of(isolated[scores[: len(isolated)] < _LIKELY])
+        surroundings = self._isolation.surroundings
+        self.things = surroundings and Things(surroundings, seen, scores)
 
-def warm_up_features() -> None:
-    """Describe no points, which needs the features' kernels and no index."""
-    points, found, score = np.zeros(0, np.intp), np.zeros((0, 0), np.int32), np.zeros(0, np.float32)
-    xyz = np.zeros((3, 3))
-    arrays = ScanArrays(xyz, xyz[0, :0], xyz, np.zeros(0, np.uint8), score)
-    warm_up_things(arrays)
-    counts = scan_features.count_by_band(arrays.ranges, points)
-    by_band = scan_features.of_isolation(counts, counts)
-    features = np.zeros((ray_features.COUNT, 0), np.float32)
-    shape_features.describe(arrays, by_band, points, found, features)
-    _take_columns(features, points, features)
-    sure_flakes = ray_features.count_sure_flakes(arrays, points)
-    ray_features.describe(arrays, sure_flakes, by_band, points, found, found, features)
+    def __call__(self, points: PointIndices, bright: BrightThings | None = None) -> Singles:
+        def examine_span(start: int, stop: int) -> Singles:
+            return self._judge(points[start:stop], self._features(points[start:stop], bright))
 
+        return np.concatenate(share(examine_span, len(points), self._scan.threads, _GRAIN))
 
-def _arrays(scan: Scan, score: Singles) -> ScanArrays:
-    return ScanArrays(scan.coordinates, scan.ranges, scan.origins, scan.sensors, score)
+    def _features(self, points: PointIndices, bright: BrightThings | None) -> Singles:
+        rows = features = np.empty((self._inputs, len(points)), np.float32)
+        if self.things:
+            of_things, of_light = np.split(features[-len(THINGS) - len(BRIGHT) :], [len(THINGS)])
+            rows = self.things.surroundings.describe(points, features)
+            self.things.describe(points, of_things)
+            of_light[:] = bright.describe(points) if bright else 0
+        neighbours = self._isolation.describe_shape(points, rows)
+        beside = self._scan.rays.nearest(points, ray_features.RAYS)
+        ray_features.describe(
+            self._arrays, self._sure_flakes, self._by_band, points, neighbours, beside, rows
+        )
+        return features

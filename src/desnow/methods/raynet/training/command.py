@@ -19,7 +19,7 @@ from desnow.training.unlabelled import Scans, checked_example
 
 _log = logging.getLogger(__name__)
 
-_EXAMPLES = 9000  # Variants to learn from, by default.
+_EXAMPLES = 12000  # Variants to learn from, by default.
 _SELF_LABELLING_EXAMPLES = 3000  # Fewer, since a teacher is trained on as many first.
 _FINE_TUNING_EXAMPLES = 600  # Trained weights need only adapt.
 _EPOCHS = 10  # Passes over the examples, by default.

@@ -65,7 +65,9 @@ class Curriculum:
         middle = random.choice(drive[-1].example.xyz)
         scans = [each[augmentation.towards(each.xyz, middle, sector)] for each, _ in drive]
         scans = [augmentation.sparser(each, np.random.default_rng(seed)) for each in scans]
-        if not drive[0].example.snow.any() and random.random() > _CLEAR_SHARE / 2:
+        if drive[0].example.snow.any():
+            scans = list(map(partial(augmentation.farther, factor=_reach(random)), scans))
+        elif random.random() > _CLEAR_SHARE / 2:
             optics, returns = augmentation.any_optics(random), one_of(random, get_args(Returns))
             weather = augmentation.any_weather(random, optics, len(scans[-1].xyz))
             snowed_on = partial(augmentation.snowed_on, optics=optics, returns=returns)
@@ -123,6 +125,7 @@ class Curriculum:
     def _real_snow(self, random: Generator) -> Example:
         example = self._as_recorded(random)
         example = example[augmentation.in_sector(example.xyz, _sector_width(random), random)]
+        example = augmentation.farther(example, _reach(random))
         if random.random() < 0.3:
             example = augmentation.lighter(example, random)
         if random.random() < 0.35:  # A single-return sensor.
@@ -146,6 +149,11 @@ class Curriculum:
         example = self._made_street(random)
         example = example[augmentation.in_sector(example.xyz, _sector_width(random), random)]
         return _in_any_weather(augmentation.rescaled(example, random, 1.4), random)
+
+
+def _reach(random: Generator) -> float:
+    """A factor on real flakes' ranges. One drive has few gusts as far off as others may."""
+    return one_of(random, (1, 1, random.uniform(1.2, 2.2)))
 
 
 def _sector_width(random: Generator) -> float:

@@ -13,7 +13,7 @@ from desnow.geometry.index.places import nearest_to, transformed
 from desnow.geometry.index.tree import build_tree
 from desnow.geometry.registration.motion import Landmarks, register
 from desnow.geometry.scan import Scan
-from desnow.methods.raynet.stages import MAX_RANGE
+from desnow.methods.raynet.isolation import MAX_RANGE
 from desnow.training.augmentation import Example
 
 # Each is so many metres, plus a share of the range.

@@ -13,8 +13,8 @@ from desnow.compute import threads
 from desnow.geometry.index.neighbours import are_isolated
 from desnow.geometry.scan import Scan
 from desnow.methods import guard
+from desnow.methods.raynet.isolation import MAX_RANGE
 from desnow.methods.raynet.model import Model
-from desnow.methods.raynet.stages import MAX_RANGE
 from desnow.methods.raynet.training.curriculum import Curriculum
 from desnow.simulation.draws import one_of
 from desnow.training import thinning

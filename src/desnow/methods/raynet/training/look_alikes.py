@@ -15,7 +15,7 @@ from desnow.training.augmentation import Example
 # How often each kind stands in a scan, and its top speed in metres a second.
 _KINDS = {
     "person": (5, 2.5),
-    "child": (4, 2.5),
+    "child": (5, 2.5),
     "animal": (1, 4),
     "cyclist": (1, 7),
     "car": (3, 15),
@@ -24,7 +24,7 @@ _KINDS = {
     "stalks": (2, 0),
     "grass": (1, 0),
     "hedge": (1, 0),
-    "foliage": (1, 0),
+    "foliage": (3, 0),
     "glass": (1, 0),
 }
 ANY = [name for name, (often, _) in _KINDS.items() for _ in range(often)]
@@ -48,7 +48,7 @@ class Moving(NamedTuple):
 
 
 def look_alikes(example: Example, kinds: list[str], random: Generator) -> list[Moving]:
-    """A few, on the ground. Where it snows, half of them stand towards flakes, and so in gusts."""
+    """A few, on the ground. Where it snows, half of them stand towards flakes, or among them."""
     sample = np.flatnonzero(~example.snow)[::7]
     scene, flakes = example.xyz[sample], example.xyz[example.snow]
     if not len(scene):
@@ -64,7 +64,8 @@ def look_alikes(example: Example, kinds: list[str], random: Generator) -> list[M
 def _stood(kind: str, towards: Floats, scene: Floats, random: Generator) -> Moving:
     figure, (x, y, _) = MAKERS[kind](random), towards[random.integers(len(towards))]
     azimuth = math.atan2(y, x) + random.normal(0, 0.03)
-    away = one_of(random, (random.uniform(4, 12), log_uniform(random, 2, 22)))
+    amid = min(math.hypot(x, y), 22) + random.uniform(0, 1.5)
+    away = one_of(random, (random.uniform(4, 12), log_uniform(random, 2, 22), max(amid, 2)))
     place = (max(figure.size[:2]) / 3 + away) * np.array([math.cos(azimuth), math.sin(azimuth)])
     near = np.hypot(*(scene[:, :2] - place).T) < _GROUND_REACH
     heights = scene[near if near.sum() > 20 else slice(None), 2]

@@ -1,8 +1,9 @@
 """Training raynet's three networks, one after the other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -21,21 +22,38 @@ from desnow.methods.raynet.training.curriculum import Curriculum
 from desnow.methods.raynet.training.drives import motion
 from desnow.methods.raynet.training.guard_rules import fitted_rules, gather
 from desnow.training.augmentation import Example, rotation
-from desnow.training.fitting import Table, fit_perceptron
+from desnow.training.fitting import Table, fit_perceptron, stored_inputs
 from desnow.training.run import Run
 
-_SHAPE_LAYERS = (48, 24)  # Small, since it judges every isolated point.
-_RAY_LAYERS = (128, 64, 24)  # It judges only those still in doubt.
+_FIRST = "shape network"
+_DECAY = 0.1  # Of the weights. With less, a network learns its examples' scans by heart.
+_CLEAR_AIR = 0.9  # A score that even the lightest snow exceeds, and most clear scans do not.
 _MEMORY_LAYERS = (48, 24)
 _POINTS_PER_EXAMPLE = 1200  # So that a few heavy scans do not fill the table.
 _FIRST_FLAKE_COST = 2.0  # A flake that the first network lets go is never seen by the second.
 _OPEN_AIR = 0.5  # Metres from the scene. A flake that stays there is an obstacle of its own.
 _OPEN_AIR_COST = 3.0  # Against 1 for a flake beside a surface.
 _MANY_FLAKES = 400  # Where there are fewer, each counts for more, or light snow would teach little.
-_BRIGHT_COST = 4.0  # A further factor, since a sensor that says an echo is real should be believed.
+_BRIGHT_COST = 3.0  # A further factor, since a sensor that says an echo is real should be believed.
 _FEWEST_DRIVES = 50  # With fewer, a memory network would do harm, so the weights get none.
 _MOTION_ERROR = (0.02, 0.05)  # Metres and degrees by which registration is usually off.
-_STAGES = Stages(gust_steps=8, wide_steps=2, fewest_claimed=1, settled=0.995, judges_things=True)
+
+
+class Design(NamedTuple):
+    stages: Stages
+    layers: Mapping[str, tuple[int, ...]]
+    """The hidden ones of the first two networks. The first judges far more points."""
+
+
+DESIGN = Design(
+    Stages(gust_steps=8, longest_stretch=24, doubt=0.08, settled=0.995, screens=True),
+    {"shape": (32, 16), "rays": (64, 32, 16)},
+)
+RELEASED = Design(
+    Stages(gust_steps=8, settled=0.98, spares_bright=True),
+    {"shape": (48, 24), "rays": (128, 64, 24)},
+)
+"""That in which the weights and checkpoints of the first two releases train on."""
 
 Stage = Callable[[Scan, Mask], tuple[PointIndices, Singles]]
 """The points of a labelled scan that a network sees, and their features."""
@@ -50,30 +68,45 @@ def train(
     The guard's rules are fitted last, to the networks' verdicts. `caution` is the logits by which
     the second network is made slower to remove than its costs would have it.
     """
+    stages, layers = _design_of(run, start)
+    inputs = stages.inputs()
 
-    def fitted(title: str, name: str, table: Table, layers: tuple[int, ...]) -> Perceptron:
-        rows = _STAGES.inputs()[name]
-        first = start and widened(getattr(start, name), start.stages.inputs()[name], rows)
-        released = [list(map(rows.index, each[name])) for each in (VERSION_1, Stages().inputs())]
-        return fit_perceptron(title, table, first or layers, run, released)
+    def tabulated(name: str, stage: Stage, count: int) -> Table:
+        tabulate = partial(_table, curriculum, stages.fewest_points, stage, len(inputs[name]))
+        return Table.of_examples(tabulate, max(count, 8), (run.seed, list(inputs).index(name)))
 
-    table = _tabulate(curriculum, _shape_stage, max(examples // 3, 8), (run.seed, 0))
+    def fitted(title: str, name: str, table: Table) -> Perceptron:
+        first = start and widened(getattr(start, name), start.stages.inputs()[name], inputs[name])
+        places = [] if stages.screens else [list(map(inputs[name].index, VERSION_1[name]))]
+        return fit_perceptron(title, table, first or layers[name], run, places, _DECAY)
+
+    table = tabulated("shape", partial(_shape_stage, stages), examples // 3)
     table.weight[table.truth] *= _FIRST_FLAKE_COST
-    shape = fitted("shape network", "shape", table, _SHAPE_LAYERS)
+    shape = fitted(_FIRST, "shape", table)
     # Fresh examples, so that each network sees the real mistakes of those before it.
-    table = _tabulate(curriculum, partial(_ray_stage, shape), max(examples, 8), (run.seed, 1))
-    is_bright = table.features[:, _STAGES.inputs()["rays"].index("bright_as_surfaces")] > 0
-    table.weight[is_bright & ~table.truth] *= _BRIGHT_COST
-    rays = _cautious(fitted("ray network", "rays", table, _RAY_LAYERS), caution)
-    # Wide steps show the networks surfaces to learn from. In use, they only cost time.
-    model = Model(shape, rays, replace(_STAGES, wide_steps=0))
+    table = tabulated("rays", partial(_ray_stage, stages, shape), examples)
+    if stages.screens:
+        is_bright = table.features[:, inputs["rays"].index("rarely_so_bright")] > 0
+        table.weight[is_bright & ~table.truth] *= _BRIGHT_COST
+    rays = _cautious(fitted("ray network", "rays", table), caution)
+    # Wide steps and clear air show the networks surfaces. In use, they only cost time.
+    model = Model(shape, rays, replace(stages, wide_steps=0, clear_air=_CLEAR_AIR * stages.screens))
     if (drives := examples // 8) >= _FEWEST_DRIVES:
-        tabulate = partial(_memory_table, curriculum, model)
-        table = Table.of_examples(tabulate, drives, (run.seed, 2))
+        table = Table.of_examples(partial(_memory_table, curriculum, model), drives, (run.seed, 2))
         first = start.memory if start and start.memory else _MEMORY_LAYERS
-        model = replace(model, memory=fit_perceptron("memory network", table, first, run))
+        model = replace(
+            model, memory=fit_perceptron("memory network", table, first, run, (), _DECAY)
+        )
     cases = gather(curriculum, model, examples // 20, (run.seed, 3))
     return replace(model, guard=fitted_rules(cases, (start or model).guard))
+
+
+def _design_of(run: Run, start: Model | None) -> Design:
+    """That of the weights or the checkpoint from which a run goes on, if there are any."""
+    if start:
+        return DESIGN if start.stages.screens else RELEASED
+    inputs = stored_inputs(_FIRST, run)
+    return DESIGN if inputs in (None, len(DESIGN.stages.inputs()["shape"])) else RELEASED
 
 
 def _cautious(network: Perceptron, logits: float) -> Perceptron:
@@ -81,7 +114,7 @@ def _cautious(network: Perceptron, logits: float) -> Perceptron:
     return Perceptron([*hidden, (matrix, biases - np.float32(logits))])
 
 
-def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
+def _shape_stage(stages: Stages, scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
     # The labels stand in for the network, with false alarms so that it also meets surfaces.
     alarm, seen = snow | (np.arange(len(scan)) % 8 == 0), []
 
@@ -89,30 +122,36 @@ def _shape_stage(scan: Scan, snow: Mask) -> tuple[PointIndices, Singles]:
         seen.append((points, features))
         return np.asarray(alarm[points], np.float32)
 
-    first_stage(scan, _STAGES, record)
-    points, features = zip(*seen, strict=True)
-    return np.concatenate(points), np.hstack(features)
+    first_stage(scan, stages, record)
+    return _joined(seen)
 
 
-def _ray_stage(shape: Perceptron, scan: Scan, _: Mask) -> tuple[PointIndices, Singles]:
-    seen = []
+def _ray_stage(
+    stages: Stages, shape: Perceptron, scan: Scan, _: Mask
+) -> tuple[PointIndices, Singles]:
+    seen = [(np.zeros(0, np.intp), np.zeros((len(stages.inputs()["rays"]), 0), np.float32))]
 
     def record(points: PointIndices, features: Singles) -> Singles:
         seen.append((points, features))
-        return np.zeros(len(points), np.float32)
+        return np.full(len(points), 0.5, np.float32)
 
-    second_stage(scan, _STAGES, first_stage(scan, _STAGES, judge_by(shape)), record)
-    (only_span,) = seen  # The scan has one thread.
-    return only_span
+    second_stage(scan, stages, first_stage(scan, stages, judge_by(shape)), record)
+    return _joined(seen)
 
 
-def _tabulate(curriculum: Curriculum, stage: Stage, examples: int, seed: tuple[int, int]) -> Table:
-    def tabulate(random: Generator) -> Table:
-        example = curriculum.draw(random)
-        scan = Scan(example.cloud(intensity=True), threads=1)
-        return _sampled(example, scan, *stage(scan, scan.to_points(example.snow)), random)
+def _joined(spans: Sequence[tuple[PointIndices, Singles]]) -> tuple[PointIndices, Singles]:
+    points, features = zip(*spans, strict=True)
+    return np.concatenate(points), np.hstack(features)
 
-    return Table.of_examples(tabulate, examples, seed)
+
+def _table(
+    curriculum: Curriculum, fewest: int, stage: Stage, inputs: int, random: Generator
+) -> Table:
+    example = curriculum.draw(random)
+    scan = Scan(example.cloud(intensity=True), threads=1)
+    if len(scan) < fewest:
+        return Table.empty(inputs)
+    return _sampled(example, scan, *stage(scan, scan.to_points(example.snow)), random)
 
 
 def _memory_table(curriculum: Curriculum, model: Model, random: Generator) -> Table:
@@ -120,7 +159,7 @@ def _memory_table(curriculum: Curriculum, model: Model, random: Generator) -> Ta
     drive = curriculum.draw_drive(random)
     scans = [Scan(each.example.cloud(intensity=True), threads=1) for each in drive]
     witnesses = [Witness(scan, model.probabilities(scan)) for scan in scans]
-    tables = [Table(np.zeros((0, len(MEMORY)), "f4"), np.zeros(0, np.bool_), np.zeros(0, "f4"))]
+    tables = [Table.empty(len(MEMORY))]
     for now in range(1, len(drive)):
         error, earlier = np.eye(4), []
         for before in reversed(range(now)):
