@@ -108,7 +108,7 @@ def conclude(settings: CleanerSettings, window: Window) -> list[Cleaning]:
     before, restoration = earlier_in(window, settings.memory), None
     last = next(before, None)
     motion = Once(partial(current.motion_to, last)) if last else None
-    if restorer or not verdict.is_clear:  # Otherwise earlier scans could change no point's fate.
+    if restorer or not verdict.is_final:
         verdict, earlier = recall(settings.method, current, chain([last], before) if last else ())
         restoration = restorer.restore_points(scan, verdict.snow, earlier) if restorer else None
         motion = Once(None, earlier[0].motion) if earlier else None

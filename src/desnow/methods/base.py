@@ -42,9 +42,9 @@ class Verdict:
         return self.snow.astype(np.float32) if self.scores is None else self.scores
 
     @property
-    def is_clear(self) -> bool:
-        """Whether nothing is snow, and the method's check saw no sign of any."""
-        return self.margin == math.inf and not self.snow.any()
+    def is_final(self) -> bool:
+        """Whether all of it stays, whatever earlier scans show: no check has found snowfall."""
+        return not (0 < self.margin < math.inf or self.snow.any())
 
     def carried(self, source: Scan, target: Scan) -> "Verdict":
         """The same verdict on each row, for another scan of the same cloud."""
