@@ -441,7 +441,8 @@ def test_the_audits_worst_scan_and_its_unjudged_points(view, consecutive, tmp_pa
     worst = next(loss for loss in own["losses"] if loss["kind"] != "moving")
     assert chromium.text("#name") == worst["scan"] == f"{worst['number']}.bin"
     spots = chromium.evaluate("[...document.getElementById('spots').options].map(o => o.text)")
-    assert any(spot.startswith(f"{worst['core']:,} wrongly removed") for spot in spots)
+    # A spot also takes in the moving points that touch the loss.
+    assert 0 <= int(spots[1].partition(" wrongly removed")[0]) - worst["core"] < 10
 
     for source in ([labels], [consecutive, "--audit"]):
         chromium.open(view(*source, "-m", "dsor"))

@@ -7,6 +7,8 @@ import numpy as np
 import desnow
 from desnow.cleaning.registry import DEFAULT
 from desnow.compute.kernel_cache import KernelCache, writable_folder
+from desnow.geometry.scan import Scan
+from desnow.methods.raynet.isolation import Search
 from desnow.papers.grids.range_image import Projection
 from desnow.simulation.sensors import Sensor, spinning
 from desnow.simulation.sequences import scan_sequence
@@ -36,5 +38,6 @@ def run_every_kernel() -> None:
     frames = scan_sequence(3, Sensor(spinning(np.linspace(-18, 10, 32), 0.4)), traffic=False)
     clouds = [desnow.simulate_snow(each.cloud, 1).cloud for each in frames]
     desnow.audit(clouds)
+    Search(Scan(clouds[0]))  # For the weights of earlier releases.
     for found in desnow.Tracker()(desnow.clean(clouds[0])):
         desnow.classify(clouds[0][found.rows])

@@ -14,6 +14,7 @@ from desnow.cloud import Doubles, Mask, Origin, PointCloud, Singles, as_origin
 from desnow.compute.jit import Strided, kernel
 from desnow.compute.threads import Once, default_threads
 from desnow.fields import SENSOR
+from desnow.geometry.index.morton import partition
 from desnow.geometry.index.neighbours import PointIndices
 from desnow.geometry.index.points import Indices, Points, distinct_points
 from desnow.geometry.index.rays import Rays, Sensors
@@ -258,6 +259,7 @@ def warm_up_index() -> None:
     """Load or compile the kernels that a scan needs, for each type of coordinate."""
     for dtype in (np.float32, np.float64):
         scan = Scan(PointCloud.from_array(np.eye(3, dtype=dtype)), 1)
+    partition(np.arange(4, dtype=np.int64), 1, 2)  # As for a large cloud, on two threads.
     tree_over(scan.points)
     scan.to_rows(scan.largest(scan.to_rows(scan.sensors)))
 

@@ -22,7 +22,7 @@ from desnow.cleaning.weather.severity import severity_of
 from desnow.cleaning.weather.whiteout import are_flakes, is_whiteout
 from desnow.cloud import Mask, Origin, PointCloud, as_origin
 from desnow.compute.sampling import evenly
-from desnow.geometry.index.neighbours import PointIndices
+from desnow.geometry.index.neighbours import PointIndices, nearest
 from desnow.geometry.levelling import Z_UP
 from desnow.geometry.sample import Sample
 from desnow.geometry.scan import Basis, Scan, Unjudged
@@ -109,7 +109,8 @@ def measure(scan: Scan, snow: Mask) -> Measurement:
 def warm_up_measurement() -> Measurement:
     """Load or compile every kernel that measuring may need, as in a whiteout."""
     scan = Scan(PointCloud.from_array(np.random.default_rng(0).normal(0, 4, (1000, 3))), 1)
-    return measure(scan, are_flakes(scan, np.arange(len(scan))))
+    nearest(scan.tree, points := np.arange(len(scan)), 1)
+    return measure(scan, are_flakes(scan, points))
 
 
 def _explain(scan: Scan, cause: Unjudged) -> None:

@@ -18,7 +18,7 @@ from desnow.geometry.scan import Scan
 
 _AGREEING = 0.4  # Metres by which two motions may differ and be the same: most of a cell.
 _LEAST_MATCHES = 9.0  # Facing each direction. On a bare motorway, nearly as many match by chance.
-_LEAST_SPREAD = 6.0  # Metres. Matches that lie closer together may be one truck, which moves.
+_LEAST_SPREAD = 5.0  # Metres. Matches along one truck, which moves, spread by up to 4.7.
 _LEAST_SHARE = 0.3  # Of the patches that face a direction. A metre's error leaves about 0.2.
 _LEAST_SHARE_AT_REST = 0.5  # The pattern of a sensor's beams travels with it, and feigns rest.
 _AT_REST = 0.1  # Metres.

@@ -154,8 +154,8 @@ def second_stage(scan: Scan, stages: Stages, candidates: Candidates, judge: Judg
     probabilities[seen] = np.where(settled, scores, np.minimum(scores, _UNLIKELY))
     if scores.max(initial=0) <= max(doubt, stages.clear_air):
         return probabilities
-    if stages.clear_air and not settled.any():  # Without one plain flake, few others are likely.
-        doubt = 0.5
+    if stages.clear_air and doubt > stages.doubt and not settled.any():
+        doubt = 0.5  # With no plain flake and few sure ones, a point that seems real is real.
     begin = partial(_Examiner, scan, stages, candidates, judge)
     examine, _ = both(begin, lambda: (scan.rays, scan.tree), scan.threads)
     doubtful = np.sort(seen[(scores > doubt) & ~settled])

@@ -35,6 +35,7 @@ _OPEN_AIR = 0.5  # Metres from the scene. A flake that stays there is an obstacl
 _OPEN_AIR_COST = 3.0  # Against 1 for a flake beside a surface.
 _MANY_FLAKES = 400  # Where there are fewer, each counts for more, or light snow would teach little.
 _BRIGHT_COST = 3.0  # A further factor, since a sensor that says an echo is real should be believed.
+_FEWEST = 100  # Examples. From fewer, the first network learns their weather and misses other snow.
 _FEWEST_DRIVES = 50  # With fewer, a memory network would do harm, so the weights get none.
 _MOTION_ERROR = (0.02, 0.05)  # Metres and degrees by which registration is usually off.
 
@@ -73,18 +74,18 @@ def train(
 
     def tabulated(name: str, stage: Stage, count: int) -> Table:
         tabulate = partial(_table, curriculum, stages.fewest_points, stage, len(inputs[name]))
-        return Table.of_examples(tabulate, max(count, 8), (run.seed, list(inputs).index(name)))
+        return Table.of_examples(tabulate, count, (run.seed, list(inputs).index(name)))
 
     def fitted(title: str, name: str, table: Table) -> Perceptron:
         first = start and widened(getattr(start, name), start.stages.inputs()[name], inputs[name])
         places = [] if stages.screens else [list(map(inputs[name].index, VERSION_1[name]))]
         return fit_perceptron(title, table, first or layers[name], run, places, _DECAY)
 
-    table = tabulated("shape", partial(_shape_stage, stages), examples // 3)
+    table = tabulated("shape", partial(_shape_stage, stages), max(examples // 3, _FEWEST))
     table.weight[table.truth] *= _FIRST_FLAKE_COST
     shape = fitted(_FIRST, "shape", table)
     # Fresh examples, so that each network sees the real mistakes of those before it.
-    table = tabulated("rays", partial(_ray_stage, stages, shape), examples)
+    table = tabulated("rays", partial(_ray_stage, stages, shape), max(examples, 8))
     if stages.screens:
         is_bright = table.features[:, inputs["rays"].index("rarely_so_bright")] > 0
         table.weight[is_bright & ~table.truth] *= _BRIGHT_COST
