@@ -20,6 +20,7 @@ _INHERITED = [
     "label",
     "of_kinds",
     "shares",
+    "surest",
     "estimate",
     "velocity",
     "course",

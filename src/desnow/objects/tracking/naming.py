@@ -13,6 +13,8 @@ from desnow.objects.tracking.tracks import YOUNG, Sightings, Tracks, doubt_veloc
 _NEWEST = 0.2  # The least weight of a sighting.
 _GRACE = (0.05, 0.2)  # By which a road user that stands, or that moves, may miss the confidence.
 _SURE_VEHICLE = 0.2  # Beyond the confidence, at which two sightings outweigh the past.
+_IDLE_DOUBT = 0.4  # The probability that counts as none for a vehicle or cycle that never moves.
+_SURE = 0.85  # Unless it has had this probability twice in a row.
 _STEADY = (0.3, 0.1)  # The lead in share that changes the class of a vehicle, or of clutter.
 _REVEALED = 1.25  # Times the most points that a thing has had, at which more of it is in view.
 _AGAIN = 8  # Sightings, after which the shape of a known thing is looked at again.
@@ -38,11 +40,18 @@ def rename(tracks: Tracks, sightings: Sightings, classes: Classes, confidence: f
     is_fresh = (counts == 1) | _outweighs_past(tracks, sightings, confidence)
     weights = np.where(is_fresh, 1, np.maximum(1 / counts, _NEWEST))[:, None]
     tracks["of_kinds"] += weights * (sightings.of_kinds - tracks["of_kinds"])
+    twice = np.minimum(sightings.of_kinds, tracks["last_kinds"])[:, :CLUTTER].max(axis=1)
+    tracks["surest"] = np.maximum(tracks["surest"], twice)
     tracks["last_kinds"] = sightings.of_kinds
     tracks["most_points"] = np.maximum(tracks["most_points"], sightings.counts)
 
     of_kinds, shares = tracks["of_kinds"].copy(), tracks["shares"].copy()
-    graces = np.where(tracks["velocity"].any(axis=1), _GRACE[1], _GRACE[0])
+    moves = tracks["velocity"].any(axis=1)
+    # What stands and stays in doubt is mostly clutter. A person gets the benefit of that doubt.
+    is_idle = (counts >= YOUNG) & ~moves & ~tracks["course"].any(axis=1)
+    idle = np.ix_(is_idle & (tracks["surest"] < _SURE), (VEHICLE, CYCLE))
+    of_kinds[idle] = np.maximum(of_kinds[idle] - _IDLE_DOUBT, 0) / (1 - _IDLE_DOUBT)
+    graces = np.where(moves, _GRACE[1], _GRACE[0])
     of_kinds[own, kinds] += graces * (kinds != CLUTTER) * ~is_fresh
     leads = np.select([kinds == VEHICLE, kinds == CLUTTER], _STEADY)
     shares[own, tracks["label"]] += leads * ~is_fresh

@@ -55,6 +55,7 @@ def blank_track(classes: int) -> Tracks:
         "of_kinds": (CLUTTER + 1,),  # Running means, which `naming` keeps.
         "shares": (classes,),
         "last_kinds": (CLUTTER + 1,),
+        "surest": (),  # The most that two sightings in a row have agreed on a road user.
     }
     floats = [(name, np.float64, shape) for name, shape in shapes.items()]
     track = np.zeros(1, [*((name, np.intp, ()) for name in counts), *floats])
