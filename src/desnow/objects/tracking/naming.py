@@ -49,7 +49,7 @@ def rename(tracks: Tracks, sightings: Sightings, classes: Classes, confidence: f
     moves = tracks["velocity"].any(axis=1)
     # What stands and stays in doubt is mostly clutter. A person gets the benefit of that doubt.
     is_idle = (counts >= YOUNG) & ~moves & ~tracks["course"].any(axis=1)
-    idle = np.ix_(is_idle & (tracks["surest"] < _SURE), (VEHICLE, CYCLE))
+    idle = np.flatnonzero(is_idle & (tracks["surest"] < _SURE))[:, None], [VEHICLE, CYCLE]
     of_kinds[idle] = np.maximum(of_kinds[idle] - _IDLE_DOUBT, 0) / (1 - _IDLE_DOUBT)
     graces = np.where(moves, _GRACE[1], _GRACE[0])
     of_kinds[own, kinds] += graces * (kinds != CLUTTER) * ~is_fresh
