@@ -24,7 +24,7 @@ def run(scans, method=STRICT, times=None, poses=None):
         alone.append(desnow.clean(scan.rows, method).snow)
         added = results[-1].snow & ~alone[-1]
         assert method == "raynet" or not added.any()
-        assert not added.any() or desnow.score(scan.rows)[added].min() > 0.02
+        assert not added.any() or desnow.score(scan.rows)[added].min() > 0.07
         gained += (alone[-1] & ~scan.snow).sum() - (results[-1].snow & ~scan.snow).sum()
         assert results[-1].motion is not None or (results[-1].snow == alone[-1]).all()
         flakes += (alone[-1] & scan.snow).sum()

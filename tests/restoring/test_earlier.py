@@ -113,8 +113,10 @@ def test_a_thing_that_stood_in_every_earlier_scan_and_is_gone_does_not_come_back
 
 def test_earlier_scans_that_show_nothing_do_little_harm(drive, blocked):
     blind = [each._replace(snow=~each.snow) for each in remembered(drive)]
-    found = right_and_invented(drive, blocked, blind)
-    assert found == pytest.approx(right_and_invented(drive, blocked, []), rel=0.1)
+    right, invented = right_and_invented(drive, blocked, blind)
+    right_alone, invented_alone = right_and_invented(drive, blocked, [])
+    assert right >= 0.9 * right_alone
+    assert invented <= 1.1 * invented_alone
 
 
 def test_each_sensor_of_a_merged_cloud_looks_from_its_own_place(drive, blocked):

@@ -17,6 +17,7 @@ from desnow.methods.raynet.memory_features import Testimony, Witness, describe, 
 from desnow.methods.raynet.method import Raynet
 
 _BUDGET = (250, 0.004)  # Points, and a share of the scan's. More save no further obstacle.
+_REAL = 0.07  # A probability. Below it, the network would take a real point for every 20 flakes.
 _GRAIN = 300  # Points worth a thread's waking.
 
 
@@ -27,6 +28,7 @@ def reviewed(
     points = in_doubt(current, earlier)
     if isinstance(method, Raynet) and (network := method.model.memory):
         scores = current.probability.copy()
+        points = points[scores[points] > min(_REAL, method.threshold)]
         scores[points] = _probabilities(network, current, earlier, points)
         if verdict.margin == math.inf:  # The guard has seen too few flakes to say that it snows.
             scores = np.minimum(scores, current.probability)
