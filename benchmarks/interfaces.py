@@ -4,6 +4,7 @@ python -m benchmarks.interfaces [functions] [commands] [training]
 """
 
 import shlex
+import shutil
 import sys
 import time
 from contextlib import chdir
@@ -144,6 +145,7 @@ def functions(street):
 
 def whole_processes(lines, repeats):
     def measure(line):
+        shutil.rmtree("b", ignore_errors=True)  # Or a folder's second run would only resume.
         start = time.perf_counter()
         _, megabytes = command(*shlex.split(line))
         return time.perf_counter() - start, megabytes
