@@ -115,7 +115,7 @@ def test_earlier_scans_that_show_nothing_do_little_harm(drive, blocked):
     blind = [each._replace(snow=~each.snow) for each in remembered(drive)]
     right, invented = right_and_invented(drive, blocked, blind)
     right_alone, invented_alone = right_and_invented(drive, blocked, [])
-    assert right >= 0.9 * right_alone
+    assert right == pytest.approx(right_alone, rel=0.1)
     assert invented <= 1.1 * invented_alone
 
 
